@@ -1,0 +1,71 @@
+/* The engine of one session: a pipeline, its options, and a chain of stage instances for each stream.
+ *
+ * An engine is for one thread at a time. Every call that changes it takes a transaction, which the caller
+ * commits, or rolls back after any failure, its own included. Results live in the transaction's arena and
+ * may point into the engine, so they must be used before the transaction ends. Errors go to its error. */
+#ifndef AX_ENGINE_ENGINE_H
+#define AX_ENGINE_ENGINE_H
+
+#include "array/report.h"
+#include "base/transaction.h"
+#include "kernels/simd.h"
+
+typedef struct ax_engine ax_engine;
+
+/* What the host allows. A limit of 0 means none. */
+typedef struct {
+    ax_simd simd;
+    ax_budget *budget; /* charged with all that the engine keeps; outlives it */
+    size_t max_stages;
+    size_t max_text_bytes;
+    size_t max_streams;
+    double max_work; /* operations in one request, as ax_spend counts them */
+
+    /* Optional. Called after each stage has run, with its processor's position in ax_processors_describe's
+     * list, and with -1 before the first: the host can time the stages between calls. */
+    void (*on_stage)(void *context, int processor);
+    void *on_stage_context;
+} ax_engine_host;
+
+/* The engine copies what it needs. On success the caller owns it, however the transaction ends. */
+AX_MUST_CHECK ax_status ax_engine_new(const ax_engine_host *host, const ax_pipeline *pipeline,
+                                      const ax_session_options *options, ax_transaction *transaction,
+                                      ax_engine **engine);
+
+/* Accepts NULL. No transaction may be open on the engine. */
+void ax_engine_free(ax_engine *engine);
+
+/* The options, with max_streams and streaming_dims filled in. */
+const ax_session_options *ax_engine_options(const ax_engine *engine);
+
+/* The pipeline as a list of stages, with every name and setting filled in. Valid until an update. */
+const ax_pipeline *ax_engine_pipeline(const ax_engine *engine);
+
+/* Runs a chunk, in the order as sent. Its layout is frozen, with any chunk dimension already guessed;
+ * passing the same pointer each time is fastest. `input` may be NULL or "" if there is only one. */
+AX_MUST_CHECK ax_status ax_engine_process(ax_engine *engine, ax_transaction *transaction, const char *input,
+                                          const ax_chunk *chunk, ax_report *report);
+
+AX_MUST_CHECK ax_status ax_engine_update(ax_engine *engine, ax_transaction *transaction,
+                                         const ax_stage_update *updates, size_t count, ax_report *report);
+
+/* In these three, a NULL `key` is an unset one. For a reset, a `stage` of NULL or "" means all. */
+AX_MUST_CHECK ax_status ax_engine_reset(ax_engine *engine, ax_transaction *transaction, const char *stage,
+                                        const char *key, ax_report *report);
+AX_MUST_CHECK ax_status ax_engine_read_state(const ax_engine *engine, ax_transaction *transaction,
+                                             const char *stage, const char *key, ax_stage_state *state);
+AX_MUST_CHECK ax_status ax_engine_load_state(ax_engine *engine, ax_transaction *transaction,
+                                             const char *stage, const char *key, const ax_stage_state *state,
+                                             ax_report *report);
+
+/* Configures a pipeline for given inputs, without data and without leaving an engine behind. */
+AX_MUST_CHECK ax_status ax_engine_check(const ax_engine_host *host, const ax_pipeline *pipeline,
+                                        const ax_named_layout *inputs, size_t input_count,
+                                        ax_transaction *transaction, ax_check_report *report);
+
+/* Describes the processor called `name`, or all of them, always in the same order, for NULL or "". */
+AX_MUST_CHECK ax_status ax_processors_describe(const char *name, ax_arena *arena,
+                                               const ax_processor_info **processors, size_t *count,
+                                               ax_error *error);
+
+#endif

@@ -1,0 +1,1 @@
+processor_sources += files()

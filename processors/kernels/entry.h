@@ -1,0 +1,17 @@
+/* The pass that every chunk takes on its way into the engine. */
+#ifndef AX_KERNELS_ENTRY_H
+#define AX_KERNELS_ENTRY_H
+
+#include "kernels/simd.h"
+
+typedef struct {
+    /* Copies `count` samples from any address, and returns whether all are finite. */
+    bool (*copy_and_scan)(void *out, const void *in, size_t count);
+
+    /* Converts `count` int16 values from any address. */
+    void (*from_int16)(void *out, const void *in, size_t count);
+} ax_entry_kernels;
+
+AX_DECLARE_KERNELS(entry);
+
+#endif

@@ -1,0 +1,33 @@
+processors_include = include_directories('.')
+processor_sources = []
+families = {}
+
+subdir('kernels')
+subdir('design')
+subdir('engine')
+
+registry = []
+foreach family : ['filter', 'spatial', 'spectral', 'shape', 'scale', 'event', 'math', 'combine']
+  subdir(family)
+  foreach name : families[family]
+    processor_sources += files(family / name + '.c')
+    registry += 'apply(@0@, @1@)'.format(family, name)
+  endforeach
+endforeach
+
+processor_sources += configure_file(
+  output: 'processor_list.h',
+  configuration: {'AX_EACH_PROCESSOR(apply)': ' '.join(registry)},
+)
+
+processors_lib = static_library(
+  'ax_processors',
+  processor_sources,
+  link_whole: kernel_libs,
+  dependencies: array_dep,
+)
+processors_dep = declare_dependency(
+  link_with: processors_lib,
+  include_directories: processors_include,
+  dependencies: array_dep,
+)

@@ -1,0 +1,8 @@
+# Each name is a processor, defined in the file of that name.
+families += {
+  'shape': [
+  ],
+}
+
+# What the processors of this family share.
+processor_sources += files()

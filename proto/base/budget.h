@@ -1,0 +1,56 @@
+/* Memory that is counted against a limit before it is taken. */
+#ifndef AX_BASE_BUDGET_H
+#define AX_BASE_BUDGET_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/status.h"
+
+/* What is charged to a budget is also charged to its parents. A budget outlives all that is charged
+ * to it, and may be used from any thread. Wherever one is asked for, NULL means no limit. */
+typedef struct ax_budget {
+    const char *name; /* completes "the memory limit of ...", such as "a session" */
+    size_t limit;
+    struct ax_budget *parent;
+    atomic_size_t used;
+} ax_budget;
+
+AX_MUST_CHECK ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error);
+void ax_budget_refund(ax_budget *budget, size_t bytes);
+
+/* Charges and allocates `count` elements, aligned to AX_ALIGNMENT and not cleared. Returns NULL, with
+ * a RESOURCE_EXHAUSTED error, if the size overflows or the memory cannot be had. */
+enum {
+    AX_ALIGNMENT = 64
+};
+AX_MUST_CHECK void *ax_budget_alloc(ax_budget *budget, size_t count, size_t size, ax_error *error);
+
+/* Frees and refunds what ax_budget_alloc returned. Accepts NULL. */
+void ax_budget_free(void *memory);
+
+/* a * b and a + b, or SIZE_MAX, which no allocation grants, if that overflows. */
+static inline size_t ax_size_multiply(size_t a, size_t b)
+{
+    size_t product;
+    return __builtin_mul_overflow(a, b, &product) ? (size_t)-1 : product;
+}
+
+static inline size_t ax_size_add(size_t a, size_t b)
+{
+    size_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? (size_t)-1 : sum;
+}
+
+static inline size_t ax_size_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t ax_size_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+#endif
