@@ -1,0 +1,1 @@
+"""A client for axdsp, a service for real-time signal processing."""
