@@ -1,0 +1,3 @@
+server_include = include_directories('.')
+server_sources = []
+server_deps = []
