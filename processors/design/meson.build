@@ -1,1 +1,3 @@
-processor_sources += files()
+processor_sources += files(
+  'window.c',
+)
