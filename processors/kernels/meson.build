@@ -1,6 +1,7 @@
 # Each of these is compiled once for every instruction set and real type.
 kernel_sources = files(
   'entry.c',
+  'fft.c',
 )
 
 simd_levels = {'baseline': []}
@@ -23,4 +24,7 @@ foreach level, flags : simd_levels
   endforeach
 endforeach
 
-processor_sources += files('simd.c')
+processor_sources += files(
+  'fft_plan.c',
+  'simd.c',
+)
