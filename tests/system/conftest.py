@@ -42,7 +42,7 @@ def _blame_the_test_that_broke_the_server(request):
 
 @pytest.fixture
 def start_server(tmp_path_factory):
-    """start_server(*flags, env=None) gives a listening Server, which is stopped and checked after the test."""
+    """start_server(*flags, env=None) gives a listening Server, stopped and checked after the test."""
     with contextlib.ExitStack() as cleanup:
 
         def start(*flags, **options):
@@ -55,7 +55,7 @@ def start_server(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def recordings():
-    """The public recordings: .ecog_lfp, .eeg_biosemi, .emg and .ecg, each with data, rate, labels and path."""
+    """Has .ecog_lfp, .eeg_biosemi, .emg and .ecg, each with data, rate, labels and path."""
     if not Recordings.directory.is_dir():
         pytest.skip(f"the recordings are not in {Recordings.directory}")
     return Recordings()

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pynng
+
 from axdsp.v1 import array_pb2, pipeline_pb2, service_pb2
 
 

@@ -33,8 +33,8 @@ def clean_environment(extra=None):
 class Server:
     """Runs the server and waits until it listens.
 
-    It listens on tcp://127.0.0.1:0 unless the flags or the environment name an address. Attributes: url (the
-    first), urls, port, address (HOST:PORT, for gRPC), grpc_url, admin_url, pid, process, log (standard error).
+    It listens on tcp://127.0.0.1:0 unless the flags or the environment name an address. `url` is the first
+    of `urls`, `address` its HOST:PORT, and `log` what the server has written to standard error.
     """
 
     def __init__(self, directory, *flags, env=None, **popen_arguments):

@@ -1,1 +1,54 @@
-"""A client for axdsp, a service for real-time signal processing."""
+"""A client for axdsp, a service for real-time signal processing.
+
+with axdsp.connect() as client, client.open("butterworth_filter(order=4, cutoff=50)") as session:
+    reply = session.process(axdsp.AxisArray.from_samples(samples, rate=1000))
+    filtered = reply.outputs["output"][0].data
+"""
+
+from axdsp import aio
+from axdsp.array import AxisArray, CoordinateAxis, LinearAxis, Trigger
+from axdsp.client import Client, Session, connect
+from axdsp.config import Failover, Tls
+from axdsp.errors import Error
+from axdsp.pipeline import Options, Pipeline, Stage
+from axdsp.results import (
+    Notice,
+    PipelineReport,
+    ProcessorInfo,
+    Recovery,
+    Reply,
+    Reset,
+    ServerInfo,
+    SettingInfo,
+    StageReport,
+    StageState,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AxisArray",
+    "Client",
+    "CoordinateAxis",
+    "Error",
+    "Failover",
+    "LinearAxis",
+    "Notice",
+    "Options",
+    "Pipeline",
+    "PipelineReport",
+    "ProcessorInfo",
+    "Recovery",
+    "Reply",
+    "Reset",
+    "ServerInfo",
+    "Session",
+    "SettingInfo",
+    "Stage",
+    "StageReport",
+    "StageState",
+    "Tls",
+    "Trigger",
+    "aio",
+    "connect",
+]

@@ -1,0 +1,1 @@
+"""The protocol, written once as coroutines for both the blocking and the asyncio client."""

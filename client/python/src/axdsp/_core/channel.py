@@ -1,0 +1,288 @@
+"""Gets each request of a session answered exactly once and in order, whatever becomes of its server."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from axdsp import errors
+from axdsp._codec.chunks import ChunkDecoder, ChunkEncoder
+from axdsp._codec.messages import decode_notices
+from axdsp._core import opening
+from axdsp._core.connection import Connection, Dialer, Search, is_passing
+from axdsp._core.replay import ReplayLog
+from axdsp._transport.link import LinkLost
+from axdsp.errors import Error
+from axdsp.results import Recovery, Reply
+from axdsp.v1.service_pb2 import CloseRequest, Header, OpenResponse, PingRequest, StreamResponse
+
+T = TypeVar("T")
+
+_log = logging.getLogger("axdsp")
+
+# Without failover, how long to wait for the server that holds the session to be reachable again.
+_RESUME_SECONDS = 3.0
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    """A numbered request, from when it is made until its outcome is read."""
+
+    kind: str
+    body: bytes
+    sequence: int = 0
+    outcome: Reply | Error | None = None
+
+
+class Channel:
+    """A session's own connection, numbering, window and recovery.
+
+    All work on the connection goes through `_persist`. When the work fails or is interrupted, the connection
+    is dropped, and the next work begins by finding the session again and sending what is unanswered.
+    """
+
+    def __init__(
+        self, dialer: Dialer, connection: Connection, opened: OpenResponse, log: ReplayLog | None
+    ) -> None:
+        self.opened = opened
+        self.endpoint = connection.endpoint
+        self.encoder = ChunkEncoder(opened.options.streaming_dims, opened.max_layout_id)
+        self.on_end: Callable[[], None] = lambda: None
+        self._decoder = ChunkDecoder(opened.output_layouts)
+        self._dialer = dialer
+        self._connection: Connection | None = connection
+        self._replay = log
+        self._window = opened.options.window
+        self._header = opening.header_of(opened)
+        self._answered = opened.next_sequence - 1
+        self._unanswered: deque[Request] = deque()
+        self._sent = 0  # How many of the unanswered requests this connection has carried.
+        self._search: Search | None = None  # Kept until work succeeds, so that one deadline covers all tries.
+        self._cause = ""
+        self._resume_id = b""  # Set while a resume may have taken effect unseen.
+        self._absent_from: set[str] = set()
+        self._recoveries: list[Recovery] = []
+        self._ended: Error | None = None
+
+    def check_alive(self) -> None:
+        if self._ended:
+            raise self._ended.with_traceback(None)
+
+    async def make_room(self) -> None:
+        """Waits until another request may be added."""
+        if len(self._unanswered) >= self._window:
+            await self.wait_for(self._unanswered[0])
+        if self._replay is not None and self._replay.is_full:
+            await self.snapshot()
+
+    def add(self, request: Request) -> None:
+        """From here on the request takes effect unless refused, even if the caller is interrupted."""
+        request.sequence = self._answered + len(self._unanswered) + 1
+        self._unanswered.append(request)
+
+    async def flush(self) -> None:
+        """Sends what has been added."""
+        await self._persist(self._send_unsent, is_progress=False)
+
+    async def wait_for(self, request: Request) -> Reply | Error:
+        while request.outcome is None:
+            await self._persist(self._exchange)
+        return request.outcome
+
+    async def query(self, work: Callable[[Connection], Awaitable[T]]) -> T:
+        """Runs requests that change nothing, after all that were added."""
+        if self._unanswered:
+            await self.wait_for(self._unanswered[-1])
+        return await self._persist(work)
+
+    def header(self, sequence: int = 0) -> Header:
+        header = self._header
+        header.sequence = sequence
+        header.acknowledged = self._answered
+        header.token = ""
+        return header
+
+    async def snapshot(self) -> bytes:
+        snapshot, _ = await self.query(lambda connection: opening.take_snapshot(connection, self.opened))
+        if self._replay is not None:
+            self._replay = self._replay.restarted(snapshot)
+        return snapshot
+
+    async def close(self) -> None:
+        """Never fails: a session that cannot be reached expires by itself."""
+        try:
+            # A connection that has lain idle may be dead unseen, so a second one is tried.
+            for _ in range(0 if self._ended else 2):
+                with contextlib.suppress(Error):
+                    if self._sent or not self._connection:
+                        self._drop("closing")
+                        self._connection = await self._dialer.dial(self.endpoint)
+                    await self._connection.call("close", CloseRequest(), self.header())
+                    break
+                self._drop("closing")
+        finally:
+            self.end(Error("FAILED_PRECONDITION", "closed", "the session is closed"))
+
+    def end(self, reason: Error) -> None:
+        self._ended = self._ended or reason
+        self._replay = None
+        self._drop(reason.message)
+        self.on_end()
+
+    # The steady state.
+
+    async def _send_unsent(self, connection: Connection) -> None:
+        while self._sent < len(self._unanswered):
+            request = self._unanswered[self._sent]
+            self._sent += 1
+            await connection.send(request.kind, self.header(request.sequence), request.body)
+
+    async def _exchange(self, connection: Connection) -> None:
+        """Settles the oldest request."""
+        if self._sent < len(self._unanswered):
+            await self._send_unsent(connection)
+        request = self._unanswered[0]
+        response = await connection.receive(request.kind)
+        if response.HasField("error"):
+            await self._handle_refusal(connection, errors.from_message(response.error))
+        else:
+            self._accept(request, response)
+
+    def _accept(self, request: Request, response: StreamResponse) -> None:
+        body = getattr(response, request.kind)
+        reply = Reply(body.metadata, self._decoder.decode(body) if request.kind == "process" else {})
+        if self._recoveries:
+            reply.recoveries, self._recoveries = tuple(self._recoveries), []
+        if self._replay is not None:
+            self._replay.append(request.kind, request.body)
+        request.outcome, request.body = reply, b""
+        self._answered = request.sequence
+        self._unanswered.popleft()
+        self._sent -= 1
+
+    async def _handle_refusal(self, connection: Connection, refusal: Error) -> None:
+        # The later requests leave a gap in the numbers, and are refused too. Only once they have been can the
+        # numbers be used again.
+        for later in list(self._unanswered)[1:]:
+            response = await connection.receive(later.kind)
+            if not response.HasField("error"):
+                raise connection.endpoint.lost(f"a request was accepted after this refusal: {refusal}")
+        self._sent = 0
+        if refusal.code == "UNAVAILABLE" and self._replay is not None:
+            await self._leave(connection, self._replay)
+            raise LinkLost(refusal.code, refusal.reason, f"{connection.endpoint.url}: {refusal.message}")
+        self.encoder.forget()
+        while self._unanswered:
+            self._unanswered.popleft().outcome = refusal
+
+    # Recovery.
+
+    async def _persist(self, work: Callable[[Connection], Awaitable[T]], is_progress: bool = True) -> T:
+        while True:
+            connection = self._connection or await self._recover()
+            try:
+                result = await work(connection)
+            except LinkLost as failure:
+                self._drop(failure.message)
+                self._ongoing_search().note(connection.endpoint, failure)
+            except BaseException as interruption:
+                # A refused query leaves the connection in step; anything else may have cut a message.
+                if self._unanswered or not isinstance(interruption, Error):
+                    self._drop(f"a call ended with {interruption!r}")
+                self._search = None
+                raise
+            else:
+                if is_progress:
+                    self._search = None
+                return result
+
+    def _drop(self, cause: str) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection, self._sent, self._cause = None, 0, cause
+
+    def _ongoing_search(self) -> Search:
+        if not self._search:
+            seconds = self._dialer.failover.deadline if self._dialer.failover else _RESUME_SECONDS
+            self._search = Search(self._dialer, self.endpoint, seconds)
+            self._absent_from.clear()
+        return self._search
+
+    async def _recover(self) -> Connection:
+        self.check_alive()
+        search = self._ongoing_search()
+        try:
+            connection, kind = await search.run(self._attach)
+        except BaseException:
+            self._search = None
+            raise
+        self._connection, self.endpoint = connection, connection.endpoint
+        self._header = opening.header_of(self.opened)
+        replayed = len(self._replay or ()) if kind == "restored" else 0
+        seconds = time.monotonic() - search.started
+        notices = decode_notices(self.opened.notices)
+        self._recoveries.append(Recovery(kind, self.endpoint.url, self._cause, replayed, seconds, notices))
+        _log.warning("session %s on %s after %.3f s (%s)", kind, self.endpoint.url, seconds, self._cause)
+        return connection
+
+    async def _attach(self, connection: Connection) -> Literal["resumed", "restored"]:
+        """Any address may lead to the session's server, since a load balancer may stand behind it."""
+        try:
+            await self._resume(connection)
+        except Error as error:
+            if error.reason == "stale_epoch":
+                self.end(error)
+            if isinstance(error, LinkLost) or error.code not in ("NOT_FOUND", "UNAVAILABLE"):
+                raise
+            if self._replay is None:
+                raise self._not_here(connection, error) from None
+            await self._restore(connection, self._replay)
+            return "restored"
+        return "resumed"
+
+    async def _resume(self, connection: Connection) -> None:
+        if not self._resume_id:
+            # A resume would take the session back from a client that has rightly taken it over.
+            await connection.call("ping", PingRequest(), opening.header_of(self.opened))
+            self._resume_id = opening.new_open_id()
+        # The decoder stays: the reply lists the newest layouts, and unanswered requests may quote older ones.
+        self.opened = await opening.resume(connection, self.opened.session_id, self._resume_id)
+        self._resume_id = b""
+
+    async def _restore(self, connection: Connection, log: ReplayLog) -> None:
+        try:
+            self.opened, self._decoder = await log.rebuild(connection, self.opened.max_message_bytes)
+        except Error as error:
+            if is_passing(error):
+                raise
+            message = (
+                f"the session was lost, and {connection.endpoint.url} cannot restore it: {error.message}"
+            )
+            # A replica that is full now is no reason to give up on the others.
+            raised = LinkLost if error.code == "RESOURCE_EXHAUSTED" else Error
+            raise raised(error.code, error.reason, message) from None
+        self._resume_id = b""
+
+    def _not_here(self, connection: Connection, error: Error) -> Error:
+        """What to raise when a server lacks the session and there is no snapshot."""
+        if error.code == "NOT_FOUND":
+            self._absent_from.add(connection.endpoint.url)
+        if len(self._absent_from) < len({endpoint.url for endpoint in self._dialer.endpoints}):
+            return connection.endpoint.lost(error.message)
+        lost = Error(error.code, error.reason, f"{error.message}; with failover it would have been restored")
+        self.end(lost)
+        return lost
+
+    async def _leave(self, connection: Connection, log: ReplayLog) -> None:
+        """Saves the session from a draining server, which spares the replay, and lets that server exit."""
+        with contextlib.suppress(Error):
+            snapshot, next_sequence = await opening.take_snapshot(connection, self.opened)
+            # A later state would lack the replies that have yet to be read.
+            if next_sequence == self._answered + 1:
+                self._replay = log.restarted(snapshot)
+            await connection.call("close", CloseRequest(), self.header())

@@ -1,0 +1,148 @@
+"""Connections that carry the schema's messages, and the search for a server that works."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from google.protobuf.message import DecodeError, Message
+
+from axdsp import errors
+from axdsp._codec.fields import field_prefix
+from axdsp._transport.link import Endpoint, Link, LinkLost, Runtime
+from axdsp._transport.private import PrivateServer
+from axdsp.config import Failover, Token
+from axdsp.v1.service_pb2 import Header, StreamRequest, StreamResponse
+
+T = TypeVar("T")
+
+_REQUEST_FIELDS = {field.name: field.number for field in StreamRequest.DESCRIPTOR.fields}
+_HEADER_FIELD = 1  # In every request.
+
+_FIRST_PAUSE = 0.005
+_LONGEST_PAUSE = 0.5
+
+
+class Connection:
+    """Requests are kept without their header, since a replay sends the same body under a new one."""
+
+    def __init__(self, dialer: Dialer, endpoint: Endpoint, link: Link) -> None:
+        self.endpoint = endpoint
+        self.close = link.close
+        self._dialer = dialer
+        self._link = link
+        self._token_in_force = ""
+
+    def send(self, kind: str, header: Header, body: bytes) -> Awaitable[None]:
+        """`kind` names a field of StreamRequest."""
+        if self._dialer.token and (token := self._dialer.current_token()) != self._token_in_force:
+            header.token = self._token_in_force = token
+        encoded = header.SerializeToString()
+        head = field_prefix(_HEADER_FIELD, len(encoded)) + encoded
+        return self._link.send(field_prefix(_REQUEST_FIELDS[kind], len(head) + len(body)) + head, body)
+
+    async def receive(self, kind: str) -> StreamResponse:
+        """The next reply, which is of this kind or an error."""
+        try:
+            response = StreamResponse.FromString(await self._link.receive())  # type: ignore[arg-type]
+        except DecodeError as error:
+            raise self.endpoint.lost(f"the reply is damaged: {error}") from error
+        if not response.HasField(kind):
+            if not response.HasField("error"):
+                raise self.endpoint.lost(f"the reply to a {kind} request is of another kind")
+            self._token_in_force = ""  # The refused request may have been the one that carried it.
+        return response
+
+    async def call(self, kind: str, request: Message, header: Header | None = None) -> StreamResponse:
+        """One round trip, with no other request under way. Raises a refusal."""
+        await self.send(kind, header or Header(), request.SerializeToString())
+        return accepted(await self.receive(kind))
+
+
+def accepted(response: StreamResponse) -> StreamResponse:
+    if response.HasField("error"):
+        raise errors.from_message(response.error)
+    return response
+
+
+def is_passing(error: errors.Error) -> bool:
+    """Whether another server, or this one later, might do better."""
+    return isinstance(error, LinkLost) or error.code == "UNAVAILABLE"
+
+
+class Dialer:
+    """What a client and its sessions share: the servers, and the means to reach them."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        endpoints: Sequence[Endpoint],
+        token: Token | None,
+        failover: Failover | None,
+        private: PrivateServer | None,
+    ) -> None:
+        self.runtime = runtime
+        self.endpoints = endpoints
+        self.token = token
+        self.failover = failover
+        self.private = private
+
+    def current_token(self) -> str:
+        # A token read from a file usually ends in a newline.
+        return (self.token() if callable(self.token) else self.token or "").strip()
+
+    async def dial(self, endpoint: Endpoint) -> Connection:
+        return Connection(self, endpoint, await self.runtime.dial(endpoint, self.current_token()))
+
+
+class Search:
+    """Tries the servers in turn, with growing pauses between rounds, for `seconds` and at least one round."""
+
+    def __init__(self, dialer: Dialer, first: Endpoint, seconds: float) -> None:
+        self.started = time.monotonic()
+        self._dialer = dialer
+        self._seconds = seconds
+        self._first = dialer.endpoints.index(first)
+        self._attempts = 0
+        self._pause = _FIRST_PAUSE
+        self._failures: dict[str, errors.Error] = {}
+
+    async def run(self, attempt: Callable[[Connection], Awaitable[T]]) -> tuple[Connection, T]:
+        """The first connection on which `attempt` succeeds. A later run goes on from the next server."""
+        while True:
+            endpoint = await self._next_endpoint()
+            try:
+                connection = await self._dialer.dial(endpoint)
+                try:
+                    return connection, await attempt(connection)
+                except BaseException:
+                    connection.close()
+                    raise
+            except errors.Error as error:
+                if not is_passing(error):
+                    raise
+                self.note(endpoint, error)
+
+    def note(self, endpoint: Endpoint, failure: errors.Error) -> None:
+        self._failures[endpoint.url] = failure
+
+    async def _next_endpoint(self) -> Endpoint:
+        endpoints = self._dialer.endpoints
+        if self._dialer.private:
+            self._dialer.private.check()
+        if self._attempts and self._attempts % len(endpoints) == 0:
+            if time.monotonic() - self.started >= self._seconds:
+                raise self._give_up()
+            # The jitter keeps the clients of a dead server from all arriving at once.
+            await self._dialer.runtime.sleep(self._pause * random.uniform(0.5, 1))
+            self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+        self._attempts += 1
+        return endpoints[(self._first + self._attempts - 1) % len(endpoints)]
+
+    def _give_up(self) -> errors.Error:
+        failures = list(self._failures.values())
+        tried = f"no server could be used for {self._seconds:g} s: " if self._seconds else ""
+        causes = "; ".join(failure.message for failure in failures)
+        return errors.Error(failures[-1].code, failures[-1].reason, tried + causes)

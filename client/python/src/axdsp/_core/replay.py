@@ -1,0 +1,48 @@
+"""A snapshot and the requests since: all that is needed to rebuild a session on another server."""
+
+from __future__ import annotations
+
+from axdsp._codec.chunks import ChunkDecoder
+from axdsp._core import opening
+from axdsp._core.connection import Connection, accepted
+from axdsp.config import Failover
+from axdsp.v1.service_pb2 import OpenResponse
+
+
+class ReplayLog:
+    """Holds only requests that were accepted, so their numbers run on from the snapshot's with no gap."""
+
+    def __init__(self, limits: Failover, snapshot: bytes) -> None:
+        self._limits = limits
+        self._snapshot = snapshot
+        self._requests: list[tuple[str, bytes]] = []
+        self._bytes = 0
+        self.is_full = False
+
+    def __len__(self) -> int:
+        return len(self._requests)
+
+    def append(self, kind: str, body: bytes) -> None:
+        self._requests.append((kind, body))
+        self._bytes += len(body)
+        self.is_full = self._bytes >= self._limits.replay_bytes or len(self) >= self._limits.replay_requests
+
+    def restarted(self, snapshot: bytes) -> ReplayLog:
+        return ReplayLog(self._limits, snapshot)
+
+    async def rebuild(
+        self, connection: Connection, max_message_bytes: int
+    ) -> tuple[OpenResponse, ChunkDecoder]:
+        """Makes a new session that has run every request here, and a decoder for its further replies."""
+        opened = await opening.restore(connection, self._snapshot, max_message_bytes)
+        decoder = ChunkDecoder(opened.output_layouts)
+        sent = 0
+        for answered, (kind, _) in enumerate(self._requests):
+            while sent < min(len(self), answered + opened.options.window):
+                header = opening.header_of(opened)
+                header.sequence = opened.next_sequence + sent
+                header.acknowledged = opened.next_sequence + answered - 1
+                await connection.send(self._requests[sent][0], header, self._requests[sent][1])
+                sent += 1
+            decoder.skip(accepted(await connection.receive(kind)).process)
+        return opened, decoder

@@ -1,0 +1,164 @@
+"""The asyncio client. It has the calls of the blocking one, to be awaited.
+
+async with axdsp.aio.connect(url) as client, client.open("abs") as session:
+    reply = await session.process(chunk)
+"""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Generator, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+
+from axdsp._core.client import DEFAULT_TIMEOUT, ClientCore, ClientFacts
+from axdsp._core.session import SessionCore, SessionFacts
+from axdsp._transport.runtimes import AsyncioRuntime
+from axdsp.array import Chunk
+from axdsp.config import Failover, Tls, Token
+from axdsp.results import Reply
+
+__all__ = ["Client", "Opening", "Session", "connect"]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Resource = TypeVar("Resource", bound=AbstractAsyncContextManager[Any])
+
+
+class Opening(Generic[Resource]):
+    """A client or session to come. Await it, or enter it with `async with` to have it closed as well."""
+
+    def __init__(self, start: Callable[[], Coroutine[Any, Any, Resource]]) -> None:
+        self._start = start
+
+    def __await__(self) -> Generator[Any, None, Resource]:
+        return self._start().__await__()
+
+    async def __aenter__(self) -> Resource:
+        self._resource = await self._start()
+        return self._resource
+
+    async def __aexit__(self, *details: Any) -> None:
+        await self._resource.__aexit__(*details)
+
+
+def _session_call(
+    method: Callable[Concatenate[SessionCore, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[Session, P], Coroutine[Any, Any, T]]:
+    @functools.wraps(method)
+    async def call(self: Session, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        async with self._lock:
+            return await method(self._core, *args, **kwargs)
+
+    return call
+
+
+async def _as_async(chunks: Iterable[Chunk]) -> AsyncIterator[Chunk]:
+    for chunk in chunks:
+        yield chunk
+
+
+class Session(SessionFacts):
+    """A pipeline and its state on a server. Calls from several tasks take turns."""
+
+    def __init__(self, core: SessionCore) -> None:
+        super().__init__(core)
+        self._lock = asyncio.Lock()
+
+    process = _session_call(SessionCore.process)
+    submit = _session_call(SessionCore.submit)
+    receive = _session_call(SessionCore.receive)
+    update = _session_call(SessionCore.update)
+    update_many = _session_call(SessionCore.update_many)
+    bypass = _session_call(SessionCore.bypass)
+    reset = _session_call(SessionCore.reset)
+    read_state = _session_call(SessionCore.read_state)
+    load_state = _session_call(SessionCore.load_state)
+    snapshot = _session_call(SessionCore.snapshot)
+    ping = _session_call(SessionCore.ping)
+    detach = _session_call(SessionCore.detach)
+    close = _session_call(SessionCore.close)
+
+    async def stream(
+        self, chunks: Iterable[Chunk] | AsyncIterable[Chunk], *, input: str | None = None
+    ) -> AsyncIterator[Reply]:
+        """The replies to `chunks`, with up to a window under way. No reply waits for a slow source."""
+        source = aiter(chunks if isinstance(chunks, AsyncIterable) else _as_async(chunks))
+        while True:
+            coming = asyncio.ensure_future(anext(source, None))
+            try:
+                await asyncio.sleep(0)  # Lets a source that has a chunk ready give it.
+                while self.pending and not (coming.done() and self.pending < self.window):
+                    yield await self.receive()
+                chunk = await coming
+            finally:
+                coming.cancel()
+            if chunk is None:
+                break
+            await self.submit(chunk, input=input)
+        while self.pending:
+            yield await self.receive()
+
+    async def __aenter__(self) -> Session:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def _client_call(
+    method: Callable[Concatenate[ClientCore, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[Client, P], Coroutine[Any, Any, T]]:
+    @functools.wraps(method)
+    async def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await method(self._core, *args, **kwargs)
+
+    return call
+
+
+def _starts_session(
+    method: Callable[Concatenate[ClientCore, P], Coroutine[Any, Any, SessionCore]],
+) -> Callable[Concatenate[Client, P], Opening[Session]]:
+    @functools.wraps(method)
+    def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Opening[Session]:
+        async def start() -> Session:
+            return Session(await method(self._core, *args, **kwargs))
+
+        return Opening(start)
+
+    return call
+
+
+class Client(ClientFacts):
+    """The way to one server or to a set of replicas. Tasks of one event loop may share it."""
+
+    open = _starts_session(ClientCore.open)
+    restore = _starts_session(ClientCore.restore)
+    resume = _starts_session(ClientCore.resume)
+    check = _client_call(ClientCore.check)
+    processors = _client_call(ClientCore.processors)
+    server_info = _client_call(ClientCore.server_info)
+    close = _client_call(ClientCore.close)
+
+    async def __aenter__(self) -> Client:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def connect(
+    address: str | Sequence[str] | None = None,
+    *,
+    token: Token | None = None,
+    tls: Tls | None = None,
+    failover: Failover | bool | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Opening[Client]:
+    """Connects to a server. The arguments are those of `axdsp.connect`."""
+
+    async def start() -> Client:
+        return Client(await ClientCore.connect(AsyncioRuntime(), address, token, tls, failover, timeout))
+
+    return Opening(start)
