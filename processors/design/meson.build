@@ -1,3 +1,5 @@
 processor_sources += files(
+  'iir.c',
+  'response.c',
   'window.c',
 )

@@ -1,0 +1,51 @@
+/* The settings and checks that filters of every kind share. */
+#ifndef AX_FILTER_COMMON_H
+#define AX_FILTER_COMMON_H
+
+#include "design/iir.h"
+#include "processor.h"
+
+/* The highest frequency, in Hz, that a setting may hold. */
+#define AX_MAX_FREQUENCY 1e12
+
+/* Rows of a settings table, for members of these names. */
+/* clang-format off */
+#define AX_AXIS_SETTING(settings)                                                                 \
+    {AX_FIELD(settings, axis), .preset = "none",                                                  \
+     .help = "Deprecated. If given, it must name the chunk dimension."}
+#define AX_COEF_TYPE_SETTING(settings)                                                            \
+    {AX_FIELD(settings, coef_type), .preset = "ba", .choices = AX_LIST("ba", "sos"), .live = true, \
+     .help = "Has no effect: IIR designs run as second-order sections, and FIR designs as taps."}
+#define AX_WN_HZ_SETTING(settings)                                                                \
+    {AX_FIELD(settings, wn_hz), .preset = "true", .live = true,                                   \
+     .help = "Whether frequencies are in Hz. If false, they are fractions of the Nyquist frequency."}
+#define AX_FREQUENCY_SETTING(settings, member, default_text, sentence)                            \
+    {AX_FIELD(settings, member), .preset = default_text, .min = 0, .max = AX_MAX_FREQUENCY,       \
+     .unit = "Hz", .live = true, .help = sentence}
+#define AX_CORNER_SETTINGS(settings)                                                              \
+    AX_FREQUENCY_SETTING(settings, cuton, "none",                                                 \
+        "Where the pass band begins. Alone it gives a high-pass; above cutoff, a band-stop."),    \
+    AX_FREQUENCY_SETTING(settings, cutoff, "none", "Where the pass band ends. Alone it gives a low-pass.")
+/* clang-format on */
+
+/* The input's rate in Hz, which is also stated as a fact. Fails, returning 0, unless the chunk dimension
+ * is regularly sampled and `axis` is NULL or names it. */
+double ax_filter_rate(ax_stage *stage, const ax_layout *in, const char *axis);
+
+/* Turns the value of a setting into a fraction of the Nyquist frequency, strictly between 0 and 1. */
+AX_MUST_CHECK ax_status ax_filter_edge(ax_stage *stage, const char *setting, double value, bool in_hertz,
+                                       double rate, double *fraction);
+
+/* The band that two corners give, in their own unit. Either, but not both, may be NaN. */
+ax_band ax_band_between(double cuton, double cutoff);
+
+/* The real numbers in a row. A filter with real coefficients treats the parts of complex data alike. */
+static inline size_t ax_real_width(const ax_layout *layout)
+{
+    return ax_size_multiply(layout->width, ax_dtype_is_complex(layout->dtype) ? 2 : 1);
+}
+
+/* Gives the output the input's layout, as dense data. */
+ax_status ax_filter_output(ax_stage *stage, const ax_layout *in);
+
+#endif
