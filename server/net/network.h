@@ -17,8 +17,8 @@ AX_MUST_CHECK ax_status ax_network_start(const ax_config *config, ax_dispatcher 
 /* Reads the TLS files again, for later connections. After a failure the old ones stay in use. */
 AX_MUST_CHECK ax_status ax_network_reload(ax_network *network, ax_error *error);
 
-/* Reports not ready, on the admin port and to gRPC's health service. Connections are still accepted and
- * served, so that clients can fetch their snapshots. */
+/* Tells those who watch gRPC's health service that the dispatcher has begun to drain. Connections are still
+ * accepted and served, so that clients can fetch their snapshots. */
 void ax_network_drain(ax_network *network);
 
 /* Closes the listeners, gives connections a moment to take their last replies, closes them, waits for

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "array/pipeline.h"
+#include "array/hash.h"
 #include "base/status.h"
 
 /* Each has a row in metrics.c, with its name and help. */
@@ -40,6 +40,7 @@ typedef enum {
 
 /* Only a gauge may go down. */
 void ax_metrics_add(ax_metric metric, int64_t change);
+int64_t ax_metrics_read(ax_metric metric);
 
 typedef enum {
     AX_TIMING_REQUEST, /* from a request's last byte to its reply being ready */
@@ -58,7 +59,12 @@ void ax_metrics_add_processor_time(size_t index, uint64_t nanos);
 /* Nanoseconds on the monotonic clock. */
 uint64_t ax_metrics_now(void);
 
+/* Prometheus's text format. */
 struct ax_page;
 void ax_metrics_write(struct ax_page *page);
+
+/* Adds a gauge that is read at the time of the scrape. `labels` has its braces, or is empty. */
+void ax_metrics_write_gauge(struct ax_page *page, const char *name, const char *labels, const char *help,
+                            double value);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "array/pipeline.h"
+#include "array/hash.h"
 
 typedef struct {
     double age; /* seconds since it happened */

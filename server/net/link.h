@@ -1,0 +1,133 @@
+/* All of a connection but its socket: buffers, TLS, the choice of front end, and deadlines.
+ *
+ * Below a link is a transport, which moves bytes; above it is a front end, which speaks nng's framing or
+ * gRPC. One mutex guards all three. Whoever has news for a link (a read or write that ended, a job that
+ * finished, the sweeper) takes the mutex, records the news and calls the transport's `resume`. */
+#ifndef AX_NET_LINK_H
+#define AX_NET_LINK_H
+
+#include <pthread.h>
+
+#include "dispatch.h"
+#include "net/buffer.h"
+#include "observe/metrics.h"
+#include "wire/tls.h"
+
+enum {
+    AX_LINK_BATCH = 64 * 1024,       /* output is gathered up to this before it is written */
+    AX_LINK_READ_AHEAD = 256 * 1024, /* the most input that is read, but for one larger message */
+};
+
+typedef struct ax_link ax_link;
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+} ax_link_part;
+
+typedef struct {
+    /* Writes what the socket takes at once of up to three parts, and returns how much that was. */
+    size_t (*try_write)(ax_link *link, const ax_link_part *parts, size_t count);
+    /* Each of these is answered later, and not from within, by ax_link_wrote or ax_link_read. */
+    void (*start_write)(ax_link *link, const uint8_t *bytes, size_t size);
+    void (*start_read)(ax_link *link, uint8_t *bytes, size_t capacity);
+    /* Makes reads and writes fail soon. */
+    void (*close)(ax_link *link);
+    /* Calls ax_link_advance and releases the mutex. It may free a link that has ended. */
+    void (*resume)(ax_link *link);
+} ax_transport;
+
+typedef struct {
+    /* Returns the front end's state, or NULL. The first bytes are still in the input. */
+    void *(*open)(ax_link *link, ax_error *error);
+    /* Takes from the link's input, unless a read is under way, and sends what is
+     * ready. Returns false if it wants no more input for now. */
+    bool (*advance)(void *state);
+    /* Whether a request has yet to be answered. */
+    bool (*is_busy)(const void *state);
+    void (*check_deadlines)(void *state, uint64_t now);
+    /* Optional. The link is finishing: tell the peer. */
+    void (*finish)(void *state);
+    /* Optional. The link has closed: cancel what has not started. */
+    void (*cancel)(void *state);
+    /* Called once no job is unfinished. */
+    void (*free)(void *state);
+} ax_front_end;
+
+typedef enum {
+    AX_LINK_OPEN,
+    AX_LINK_FINISHING, /* takes no more requests, and answers those it has */
+    AX_LINK_LINGERING, /* drops input, since closing on unread bytes could destroy the last reply */
+    AX_LINK_CLOSED,
+} ax_link_phase;
+
+struct ax_link {
+    /* Set by the transport before ax_link_open. */
+    const ax_transport *transport;
+    const ax_config *config;
+    ax_dispatcher *dispatcher;
+    bool is_ipc;
+    char peer[56]; /* for the log */
+
+    pthread_mutex_t mutex;
+    ax_budget *budget;
+    ax_link_phase phase;
+    const ax_front_end *front_end;
+    void *state;     /* the front end's */
+    bool is_greeted; /* set by the front end once the peer has completed its opening */
+    size_t unfinished_jobs;
+
+    ax_tls *tls;
+    ax_buffer encrypted, input;
+    bool is_reading, last_read_was_full, peer_has_closed;
+
+    ax_buffer output;  /* gathers */
+    ax_buffer sending; /* holds what start_write was given, and is otherwise empty */
+
+    /* Times by ax_metrics_now. */
+    uint64_t phase_since, read_at, wrote_at;
+};
+
+/* ---- For the transport ---- */
+
+/* The link starts cleared but for the transport's fields. `tls` may be NULL. Call ax_link_free whatever
+ * the result. */
+AX_MUST_CHECK ax_status ax_link_open(ax_link *link, ax_tls_context *tls, ax_error *error);
+void ax_link_free(ax_link *link);
+
+/* A size of 0 means that the peer has closed, or the socket has failed. */
+void ax_link_read(ax_link *link, size_t size);
+void ax_link_wrote(ax_link *link, size_t size);
+
+/* Does all that can be done without waiting. Afterwards the link has ended, or it awaits a read, a write
+ * or a job. */
+void ax_link_advance(ax_link *link);
+bool ax_link_has_ended(const ax_link *link);
+
+void ax_link_check_deadlines(ax_link *link, uint64_t now);
+
+/* ---- For both ---- */
+
+/* Ends the link once its requests are answered, or at once. */
+void ax_link_finish(ax_link *link);
+void ax_link_close(ax_link *link);
+
+/* Logs and counts why the server is about to end the link. `cause` is an AX_METRIC_DROPPED_ row. */
+void ax_link_report(const ax_link *link, ax_metric cause, const char *format, ...) AX_PRINTF(3, 4);
+
+/* ---- For front ends ---- */
+
+/* While this is false, a write is under way, and its end will advance the front end again. */
+bool ax_link_can_send(const ax_link *link);
+
+/* Takes all of `head` and at least AX_LINK_BATCH bytes of `body`, and returns how many of the latter.
+ * A failure closes the link. */
+size_t ax_link_send(ax_link *link, ax_link_part head, ax_link_part body);
+
+/* Whether `seconds` have passed since a time, where a time of 0 means never. */
+static inline bool ax_has_elapsed(uint64_t since, double seconds, uint64_t now)
+{
+    return since != 0 && now > since && (double)(now - since) >= seconds * 1e9;
+}
+
+#endif

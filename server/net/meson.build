@@ -1,0 +1,11 @@
+server_sources += files(
+  'admin.c',
+  'buffer.c',
+  'connection.c',
+  'exchange.c',
+  'link.c',
+  'listener.c',
+  'network.c',
+  'rep.c',
+)
+server_deps += cc.find_library('nng', has_headers: ['nng/nng.h'])

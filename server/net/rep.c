@@ -1,0 +1,141 @@
+/* Reads REQ frames from a link and writes REP frames to it. */
+#include "net/rep.h"
+
+#include <inttypes.h>
+
+#include "net/exchange.h"
+
+typedef struct {
+    ax_exchange exchange;
+    size_t reply_sent; /* of the oldest reply's body */
+} rep;
+
+static void *open_rep(ax_link *link, ax_error *error)
+{
+    rep *self = ax_budget_alloc(link->budget, 1, sizeof *self, error);
+    ax_caller *caller = self ? ax_caller_new(link->dispatcher, link, error) : NULL;
+    if (!caller) {
+        ax_budget_free(self);
+        return NULL;
+    }
+    *self = (rep){
+        .exchange = {
+            .link = link, .caller = caller, .counter = AX_METRIC_NNG_REQUESTS, .method = AX_JOB_STREAM}};
+    uint8_t greeting[AX_FRAME_GREETING_SIZE];
+    ax_frame_write_greeting(greeting, AX_FRAME_REP);
+    ax_link_send(link, (ax_link_part){greeting, sizeof greeting}, (ax_link_part){0});
+    return self;
+}
+
+static void free_rep(void *state)
+{
+    ax_exchange_free(&((rep *)state)->exchange);
+    ax_budget_free(state);
+}
+
+static void send_replies(rep *self)
+{
+    ax_link *link = self->exchange.link;
+    const ax_request *request;
+    while ((request = ax_exchange_next_reply(&self->exchange)) && ax_link_can_send(link)) {
+        const ax_job *job = &request->job;
+        uint8_t header[AX_FRAME_MAX_HEADER];
+        ax_link_part head = {header, 0};
+        if (self->reply_sent == 0)
+            head.size = ax_frame_write_header(header, link->is_ipc, &request->route, job->reply_size);
+        self->reply_sent += ax_link_send(
+            link, head, (ax_link_part){job->reply + self->reply_sent, job->reply_size - self->reply_sent});
+        if (self->reply_sent == job->reply_size) {
+            self->reply_sent = 0;
+            ax_exchange_pop(&self->exchange);
+        }
+    }
+}
+
+static bool give_up(ax_link *link, ax_metric cause, const ax_error *error)
+{
+    ax_link_report(link, cause, "%s", error->message);
+    ax_link_finish(link);
+    return false;
+}
+
+static bool take_greeting(ax_link *link)
+{
+    ax_error error;
+    if (link->input.size < AX_FRAME_GREETING_SIZE)
+        return false;
+    if (ax_frame_check_greeting(link->input.bytes, AX_FRAME_REQ, &error) != AX_OK)
+        return give_up(link, AX_METRIC_DROPPED_FOR_PROTOCOL, &error);
+    ax_buffer_consume(&link->input, AX_FRAME_GREETING_SIZE);
+    link->is_greeted = true;
+    return true;
+}
+
+/* Returns whether it took anything. */
+static bool take_frame(ax_exchange *exchange)
+{
+    ax_link *link = exchange->link;
+    if (link->is_reading || link->phase != AX_LINK_OPEN)
+        return false;
+    if (!link->is_greeted)
+        return take_greeting(link);
+    if (!ax_exchange_is_receptive(exchange, &link->input))
+        return false;
+
+    ax_frame_header header;
+    ax_error error;
+    bool is_taken = false;
+    if (ax_frame_read_header(link->input.bytes, link->input.size, link->is_ipc, &header, &error) != AX_OK)
+        return give_up(link, AX_METRIC_DROPPED_FOR_PROTOCOL, &error);
+    if (header.size > 0 && ax_exchange_take(exchange, &link->input, &header, &is_taken, &error) != AX_OK)
+        return give_up(link, AX_METRIC_DROPPED_AT_LIMIT, &error);
+    if (is_taken &&
+        header.body_size > ax_size_max(link->config->max_discard_bytes, link->config->max_message_bytes)) {
+        ax_link_report(link, AX_METRIC_DROPPED_AT_LIMIT,
+                       "a request of %" PRIu64 " bytes is past --max-discard-bytes, %zu", header.body_size,
+                       link->config->max_discard_bytes);
+        ax_link_finish(link);
+    }
+    return is_taken;
+}
+
+static bool advance(void *state)
+{
+    rep *self = state;
+    do
+        send_replies(self);
+    while (take_frame(&self->exchange));
+    ax_link *link = self->exchange.link;
+    if (link->phase != AX_LINK_OPEN) {
+        if (!link->is_reading)
+            ax_buffer_consume(&link->input, link->input.size);
+        return true;
+    }
+    /* A refused body is read to its end even when full, as its sender may read nothing before that. */
+    return !ax_exchange_is_full(&self->exchange) || self->exchange.to_discard > 0;
+}
+
+static bool is_busy(const void *state)
+{
+    return ((const rep *)state)->exchange.count > 0;
+}
+
+static void check_deadlines(void *state, uint64_t now)
+{
+    ax_exchange *exchange = &((rep *)state)->exchange;
+    ax_link *link = exchange->link;
+    if (link->phase == AX_LINK_OPEN && ax_exchange_is_overdue(exchange, now)) {
+        ax_link_report(link, AX_METRIC_DROPPED_AT_DEADLINE,
+                       "a request was still incomplete after --read-timeout, %g s",
+                       link->config->read_timeout);
+        ax_link_finish(link);
+    }
+}
+
+const ax_front_end ax_rep_front_end = {
+    .open = open_rep,
+    .advance = advance,
+    .is_busy = is_busy,
+    .check_deadlines = check_deadlines,
+    .free = free_rep,
+};
