@@ -1,9 +1,17 @@
 proto_include = include_directories('.')
-xxhash_dep = dependency('libxxhash')
+xxhash_dep = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
 
 array_lib = static_library(
   'ax_array',
   files(
+    'array/chunk.c',
+    'array/coords.c',
+    'array/dtype.c',
+    'array/explain.c',
+    'array/hash.c',
+    'array/layout.c',
+    'array/layout_freeze.c',
+    'array/value.c',
     'base/arena.c',
     'base/budget.c',
     'base/status.c',

@@ -14,6 +14,9 @@ typedef struct {
 
 #define AX_DEFAULT_HASH_RULE ((ax_hash_rule){.include_key = true})
 
+/* Whether a dimension gives only its name and gain under a rule. */
+bool ax_hash_streams_dim(const ax_layout *layout, ax_hash_rule rule, int dim);
+
 /* XXH3-64 of the encoding in docs/layout-hash.md. The layout's coordinates must be frozen. */
 uint64_t ax_layout_hash(const ax_layout *layout, ax_hash_rule rule);
 
