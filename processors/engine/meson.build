@@ -1,1 +1,22 @@
-processor_sources += files()
+processor_sources += files(
+  'chain.c',
+  'check.c',
+  'control.c',
+  'engine.c',
+  'history.c',
+  'inlet.c',
+  'inlet_scan.c',
+  'instance.c',
+  'job.c',
+  'parse.c',
+  'plan.c',
+  'rebuild.c',
+  'registry.c',
+  'saved.c',
+  'scanner.c',
+  'settings.c',
+  'stage.c',
+  'stage_configure.c',
+  'state.c',
+  'wiring.c',
+)

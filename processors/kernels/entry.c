@@ -2,7 +2,7 @@
 #include "kernels/entry.h"
 #include "kernels/vector.h"
 
-static bool copy_and_scan(void *out, const void *in, size_t count)
+AX_INLINE bool scan_samples(void *out, const void *in, size_t count, bool copies)
 {
     enum {
         BLOCK = 4
@@ -17,16 +17,40 @@ static bool copy_and_scan(void *out, const void *in, size_t count)
         for (size_t i = 0; i < BLOCK; i++) {
             ax_vec samples;
             memcpy(&samples, from + (at + i * AX_LANES) * sizeof(ax_real), sizeof samples);
-            ax_store(to + at + i * AX_LANES, samples, AX_LANES);
+            if (copies)
+                ax_store(to + at + i * AX_LANES, samples, AX_LANES);
             probes[i] = ax_fma(samples, ax_splat(0), probes[i]);
         }
     }
     ax_vec probe = probes[0] + probes[1] + probes[2] + probes[3];
-    if (at < count)
-        memcpy(to + at, from + at * sizeof(ax_real), (count - at) * sizeof(ax_real));
-    for (; at < count; at += AX_LANES)
-        probe += ax_load(to + at, count - at) * 0;
+    ax_real rest[BLOCK * AX_LANES];
+    memcpy(rest, from + at * sizeof(ax_real), (count - at) * sizeof(ax_real));
+    if (copies)
+        memcpy(to + at, rest, (count - at) * sizeof(ax_real));
+    for (size_t i = 0; at + i < count; i += AX_LANES)
+        probe += ax_load(rest + i, count - at - i) * 0;
     return !ax_any(~ax_finite(probe));
+}
+
+static bool copy_and_scan(void *out, const void *in, size_t count)
+{
+    return scan_samples(out, in, count, true);
+}
+
+static bool scan(const void *in, size_t count)
+{
+    return scan_samples(NULL, in, count, false);
+}
+
+static void probe_columns(void *probes, const void *in, size_t rows, size_t width)
+{
+    const ax_real *from = in;
+    for (size_t column = 0; column < width; column += AX_LANES) {
+        ax_vec probe = {0};
+        for (size_t row = 0; row < rows; row++)
+            probe = ax_fma(ax_load(from + row * width + column, width - column), ax_splat(0), probe);
+        ax_store((ax_real *)probes + column, probe, width - column);
+    }
 }
 
 static void from_int16(void *out, const void *in, size_t count)
@@ -48,4 +72,5 @@ static void from_int16(void *out, const void *in, size_t count)
     }
 }
 
-AX_KERNELS(entry) = {.copy_and_scan = copy_and_scan, .from_int16 = from_int16};
+AX_KERNELS(entry) = {
+    .copy_and_scan = copy_and_scan, .scan = scan, .probe_columns = probe_columns, .from_int16 = from_int16};
