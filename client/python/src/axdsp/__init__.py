@@ -10,6 +10,7 @@ from axdsp.array import AxisArray, CoordinateAxis, LinearAxis, Trigger
 from axdsp.client import Client, Session, connect
 from axdsp.config import Failover, Tls
 from axdsp.errors import Error
+from axdsp.hashing import layout_hash
 from axdsp.pipeline import Options, Pipeline, Stage
 from axdsp.results import (
     Notice,
@@ -51,4 +52,5 @@ __all__ = [
     "Trigger",
     "aio",
     "connect",
+    "layout_hash",
 ]
