@@ -2,5 +2,6 @@ server_include = include_directories('.')
 server_sources = []
 server_deps = []
 
+subdir('grpc')
 subdir('net')
 subdir('observe')

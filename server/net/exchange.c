@@ -11,6 +11,13 @@ enum {
     GROWTH = 32,
 };
 
+ax_status ax_exchange_open(ax_exchange *exchange, ax_link *link, ax_metric counter, ax_error *error)
+{
+    *exchange = (ax_exchange){.link = link, .counter = counter, .method = AX_JOB_STREAM};
+    exchange->caller = ax_caller_new(link->dispatcher, link, error);
+    return exchange->caller ? AX_OK : error->code;
+}
+
 bool ax_exchange_is_full(const ax_exchange *exchange)
 {
     const ax_config *config = exchange->link->config;

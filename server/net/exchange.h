@@ -22,12 +22,13 @@ typedef struct ax_request {
 typedef ax_status ax_local_service(ax_exchange *exchange, ax_link_part request, ax_buffer *reply,
                                    ax_error *error);
 
-/* Start cleared but for the first group. */
 struct ax_exchange {
     ax_link *link;
     ax_caller *caller; /* owned */
     ax_metric counter; /* of requests */
-    int method;        /* as in ax_job */
+
+    /* The front end may set these before the first request. */
+    int method; /* as in ax_job */
     uint64_t deadline;
     ax_local_service *local_service; /* optional */
 
@@ -36,6 +37,10 @@ struct ax_exchange {
     uint64_t to_discard;    /* the rest of a refused body */
     uint64_t partial_since; /* when it began to wait for the rest of a message, or 0 */
 };
+
+/* Nothing needs freeing after a failure. */
+AX_MUST_CHECK ax_status ax_exchange_open(ax_exchange *exchange, ax_link *link, ax_metric counter,
+                                         ax_error *error);
 
 /* Drops what the input holds of a refused body. Returns whether a message may be taken now: false if the
  * exchange is full, or the input is empty. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "grpc/grpc.h"
 #include "net/rep.h"
 #include "observe/log.h"
 
@@ -257,8 +258,7 @@ static bool decrypt(ax_link *link)
 static void refuse_stranger(ax_link *link)
 {
     static const char hint[] =
-        "HTTP/1.1 505 HTTP Version Not Supported\r\nConnection: close\r\n\r\n"
-        "This is axdsp's data port, for nng and gRPC. The status page is on --admin.\n";
+        "HTTP/1.1 505 HTTP Version Not Supported\r\nConnection: close\r\n\r\n" AX_LINK_HINT;
     const char *fault = "speaks neither nng's protocol nor gRPC";
     if (link->input.bytes[0] == TLS_HANDSHAKE_BYTE)
         fault = "speaks TLS to a listener that is not tls+tcp://";
@@ -274,6 +274,8 @@ static void choose_front_end(ax_link *link)
         return;
     if (memcmp(link->input.bytes, "\0SP\0", 4) == 0) {
         link->front_end = &ax_rep_front_end;
+    } else if (memcmp(link->input.bytes, "PRI ", 4) == 0) {
+        link->front_end = &ax_grpc_front_end;
     } else {
         refuse_stranger(link);
         return;

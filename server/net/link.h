@@ -18,6 +18,9 @@ enum {
     AX_LINK_READ_AHEAD = 256 * 1024, /* the most input that is read, but for one larger message */
 };
 
+/* For whoever tries a browser or curl. */
+#define AX_LINK_HINT "This is axdsp's data port, for nng and gRPC. The status page is on --admin.\n"
+
 typedef struct ax_link ax_link;
 
 typedef struct {

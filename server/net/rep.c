@@ -13,14 +13,11 @@ typedef struct {
 static void *open_rep(ax_link *link, ax_error *error)
 {
     rep *self = ax_budget_alloc(link->budget, 1, sizeof *self, error);
-    ax_caller *caller = self ? ax_caller_new(link->dispatcher, link, error) : NULL;
-    if (!caller) {
+    if (!self || ax_exchange_open(&self->exchange, link, AX_METRIC_NNG_REQUESTS, error) != AX_OK) {
         ax_budget_free(self);
         return NULL;
     }
-    *self = (rep){
-        .exchange = {
-            .link = link, .caller = caller, .counter = AX_METRIC_NNG_REQUESTS, .method = AX_JOB_STREAM}};
+    self->reply_sent = 0;
     uint8_t greeting[AX_FRAME_GREETING_SIZE];
     ax_frame_write_greeting(greeting, AX_FRAME_REP);
     ax_link_send(link, (ax_link_part){greeting, sizeof greeting}, (ax_link_part){0});
