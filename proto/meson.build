@@ -26,4 +26,5 @@ array_dep = declare_dependency(
   dependencies: [math_dep, xxhash_dep],
 )
 
+subdir('axdsp/v1')
 subdir('wire')

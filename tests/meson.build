@@ -2,3 +2,4 @@ cmocka_dep = dependency('cmocka', required: get_option('tests'))
 if cmocka_dep.found()
   subdir('unit')
 endif
+subdir('system/c_client')

@@ -13,6 +13,7 @@ typedef struct {
     ax_layout_table *layouts; /* the ids that the sender has bound; NULL refuses to quote any */
     ax_names streaming_dims;  /* the session's, for a process request; none means "time" */
     size_t max_dense_bytes;   /* that the sparse payloads of one message may expand to; 0 means 256 MiB */
+    bool copies_bytes;        /* payloads are copied to the arena, aligned, so that the message may go */
 } ax_decoder;
 
 typedef struct {

@@ -57,9 +57,10 @@ struct ax_reader {
     ax_status status;
     ax_bytes message; /* the innermost */
     const ax_reader_step *step;
-    int nesting;           /* of values */
-    size_t expanded_bytes; /* of sparse payloads */
-    void *context;         /* what an outer message tells an inner one */
+    int nesting;            /* of values */
+    size_t expanded_bytes;  /* of sparse payloads */
+    bool tensors_lack_data; /* as in the settings of a StageReport */
+    const void *context;    /* what an outer message tells an inner one */
 };
 
 /* Fails with INVALID_ARGUMENT. The message starts with the path to the field, whose name may be NULL. */
@@ -108,10 +109,12 @@ struct ax_writer {
     size_t small_size, small_capacity;
     struct ax_large_part *large;
     size_t large_count;
-    void *context; /* what an outer message tells an inner one */
+    int nesting;         /* of values */
+    const void *context; /* what an outer message tells an inner one */
 };
 
 /* As their namesakes for reading. */
+void ax_write_fail(ax_writer *writer, const char *reason, const char *format, ...) AX_PRINTF(3, 4);
 bool ax_write_check(ax_writer *writer, ax_status status);
 void *ax_write_alloc(ax_writer *writer, size_t count, size_t size);
 

@@ -1,0 +1,2 @@
+# The programs that the tests in this folder drive.
+executable('recode', 'recode.c', dependencies: wire_dep)
