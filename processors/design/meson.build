@@ -1,5 +1,7 @@
 processor_sources += files(
+  'fir.c',
   'iir.c',
   'response.c',
+  'shaped_window.c',
   'window.c',
 )

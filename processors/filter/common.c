@@ -1,6 +1,8 @@
 /* Checks a filter's frequencies against the rate of its input. */
 #include "filter/common.h"
 
+#include <string.h>
+
 double ax_filter_rate(ax_stage *stage, const ax_layout *in, const char *axis)
 {
     if (ax_require_chunk_dim(stage, in, axis) != AX_OK)
@@ -20,14 +22,44 @@ ax_status ax_filter_edge(ax_stage *stage, const char *setting, double value, boo
                          double *fraction)
 {
     *fraction = in_hertz ? value / (rate / 2) : value;
-    /* A rate is the reciprocal of a gain, so an edge at the Nyquist frequency may round to just under it. */
-    if (*fraction > 0 && *fraction < 1 - 1e-12)
+    if (*fraction > 0 && ax_is_below_nyquist(*fraction))
         return AX_OK;
     if (!in_hertz)
         return ax_fail(stage, "%s=%.10g must be above 0 and below 1, since wn_hz=false", setting, value);
     return ax_fail(stage,
                    "%s=%.10g must be above 0 and below the Nyquist frequency, %.10g Hz at a rate of %.10g Hz",
                    setting, value, rate / 2, rate);
+}
+
+bool ax_all_finite(const double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(values[i]))
+            return false;
+    }
+    return true;
+}
+
+ax_status ax_read_numbers(ax_stage *stage, const char *setting, const ax_value *value, size_t rank,
+                          ax_numbers *numbers)
+{
+    if (ax_value_numbers(ax_arena_of(stage), value, numbers, ax_error_of(stage)) != AX_OK)
+        return ax_error_prefix(ax_error_of(stage), "%s: ", setting);
+    if (numbers->count == 0 || numbers->rank > rank || !ax_all_finite(numbers->values, numbers->count))
+        return ax_fail(stage, "%s=%s must be %s", setting, ax_value_summarise(value).text,
+                       rank == 0   ? "a finite number"
+                       : rank == 1 ? "a list of one or more finite numbers"
+                                   : "one or more rows of finite numbers");
+    return AX_OK;
+}
+
+int ax_find_name(const char *const *names, const char *text)
+{
+    for (int i = 0; text && names[i]; i++) {
+        if (strcmp(names[i], text) == 0)
+            return i;
+    }
+    return -1;
 }
 
 ax_band ax_band_between(double cuton, double cutoff)

@@ -8,6 +8,9 @@
 /* The highest frequency, in Hz, that a setting may hold. */
 #define AX_MAX_FREQUENCY 1e12
 
+/* The names of ax_band_type. */
+#define AX_BAND_NAMES AX_LIST("lowpass", "highpass", "bandpass", "bandstop")
+
 /* Rows of a settings table, for members of these names. */
 /* clang-format off */
 #define AX_AXIS_SETTING(settings)                                                                 \
@@ -32,9 +35,24 @@
  * is regularly sampled and `axis` is NULL or names it. */
 double ax_filter_rate(ax_stage *stage, const ax_layout *in, const char *axis);
 
+/* A rate is the reciprocal of a gain, so the Nyquist frequency itself may round to a fraction just under 1.
+ */
+static inline bool ax_is_below_nyquist(double fraction)
+{
+    return fraction < 1 - 1e-12;
+}
+
 /* Turns the value of a setting into a fraction of the Nyquist frequency, strictly between 0 and 1. */
 AX_MUST_CHECK ax_status ax_filter_edge(ax_stage *stage, const char *setting, double value, bool in_hertz,
                                        double rate, double *fraction);
+
+/* Reads a value inside a setting, which `setting` names in errors: finite numbers, in at most `rank`
+ * dimensions. They last until the request ends. */
+AX_MUST_CHECK ax_status ax_read_numbers(ax_stage *stage, const char *setting, const ax_value *value,
+                                        size_t rank, ax_numbers *numbers);
+
+/* The position of `text`, which may be NULL, in a list that ends with NULL, or else -1. */
+int ax_find_name(const char *const *names, const char *text);
 
 /* The band that two corners give, in their own unit. Either, but not both, may be NaN. */
 ax_band ax_band_between(double cuton, double cutoff);
@@ -44,6 +62,8 @@ static inline size_t ax_real_width(const ax_layout *layout)
 {
     return ax_size_multiply(layout->width, ax_dtype_is_complex(layout->dtype) ? 2 : 1);
 }
+
+bool ax_all_finite(const double *values, size_t count);
 
 /* Gives the output the input's layout, as dense data. */
 ax_status ax_filter_output(ax_stage *stage, const ax_layout *in);

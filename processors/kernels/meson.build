@@ -2,6 +2,7 @@
 kernel_sources = files(
   'entry.c',
   'fft.c',
+  'fir.c',
   'iir.c',
 )
 
