@@ -230,14 +230,14 @@ static void write_ping(ax_writer *writer, const void *object)
 static void read_close(ax_reader *reader, void *object)
 {
     (void)object;
-    axdsp_v1_CloseResponse fields = {0};
-    ax_read_fields(reader, axdsp_v1_CloseResponse_fields, &fields);
+    axdsp_v1_CloseSessionResponse fields = {0};
+    ax_read_fields(reader, axdsp_v1_CloseSessionResponse_fields, &fields);
 }
 
 static void write_close(ax_writer *writer, const void *object)
 {
     (void)object;
-    ax_write_fields(writer, axdsp_v1_CloseResponse_fields, &(axdsp_v1_CloseResponse){0});
+    ax_write_fields(writer, axdsp_v1_CloseSessionResponse_fields, &(axdsp_v1_CloseSessionResponse){0});
 }
 
 static void read_check(ax_reader *reader, void *object)

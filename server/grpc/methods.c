@@ -17,7 +17,7 @@ static const ax_method methods[] = {
     {"/" AX_SIGNAL_SERVICE "/ReadState", AX_METHOD_UNARY, 6},
     {"/" AX_SIGNAL_SERVICE "/LoadState", AX_METHOD_UNARY, 7},
     {"/" AX_SIGNAL_SERVICE "/Ping", AX_METHOD_UNARY, 8},
-    {"/" AX_SIGNAL_SERVICE "/Close", AX_METHOD_UNARY, 9},
+    {"/" AX_SIGNAL_SERVICE "/CloseSession", AX_METHOD_UNARY, 9},
     {"/" AX_SIGNAL_SERVICE "/Check", AX_METHOD_UNARY, 10},
     {"/" AX_SIGNAL_SERVICE "/ListProcessors", AX_METHOD_UNARY, 11},
     {"/" AX_SIGNAL_SERVICE "/GetServerInfo", AX_METHOD_UNARY, 12},

@@ -19,7 +19,7 @@ from axdsp._core.replay import ReplayLog
 from axdsp._transport.link import LinkLost
 from axdsp.errors import Error
 from axdsp.results import Recovery, Reply
-from axdsp.v1.service_pb2 import CloseRequest, Header, OpenResponse, PingRequest, StreamResponse
+from axdsp.v1.service_pb2 import CloseSessionRequest, Header, OpenResponse, PingRequest, StreamResponse
 
 T = TypeVar("T")
 
@@ -122,7 +122,7 @@ class Channel:
                     if self._sent or not self._connection:
                         self._drop("closing")
                         self._connection = await self._dialer.dial(self.endpoint)
-                    await self._connection.call("close", CloseRequest(), self.header())
+                    await self._connection.call("close", CloseSessionRequest(), self.header())
                     break
                 self._drop("closing")
         finally:
@@ -285,4 +285,4 @@ class Channel:
             # A later state would lack the replies that have yet to be read.
             if next_sequence == self._answered + 1:
                 self._replay = log.restarted(snapshot)
-            await connection.call("close", CloseRequest(), self.header())
+            await connection.call("close", CloseSessionRequest(), self.header())
