@@ -226,7 +226,12 @@ AX_INLINE ax_vec ax_select(ax_mask mask, ax_vec yes, ax_vec no)
 
 AX_INLINE ax_wide ax_wide_select(ax_wide_mask mask, ax_wide yes, ax_wide no)
 {
+#if defined(__x86_64__) && !defined(__AVX2__)
+    /* Given the plain form below, GCC 12 goes lane by lane on SSE2, or crashes. */
+    return _mm_or_pd(_mm_and_pd((ax_wide)mask, yes), _mm_andnot_pd((ax_wide)mask, no));
+#else
     return (ax_wide)((mask & (ax_wide_mask)yes) | (~mask & (ax_wide_mask)no));
+#endif
 }
 
 /* Whether any lane of the mask is set. */
@@ -246,6 +251,20 @@ AX_INLINE bool ax_any(ax_mask mask)
 AX_INLINE bool ax_wide_any(ax_wide_mask mask)
 {
     return ax_any((ax_mask)mask);
+}
+
+/* Bit i is set where lane i of `a` is at least that of `b`. */
+AX_INLINE unsigned ax_bits_at_least(ax_vec a, ax_vec b)
+{
+#if defined(__AVX512F__)
+    return AX_BY_TYPE(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, b, _CMP_GE_OQ);
+#elif defined(__x86_64__)
+    return (unsigned)AX_BY_TYPE(AX_X86(movemask_ps), AX_X86(movemask_pd))((ax_vec)(a >= b));
+#elif AX_REAL_BITS == 32
+    return vaddvq_u32((uint32x4_t)(a >= b) & (uint32x4_t){1, 2, 4, 8});
+#else
+    return (unsigned)vaddvq_u64((uint64x2_t)(a >= b) & (uint64x2_t){1, 2});
+#endif
 }
 
 /* Set in the lanes that are neither NaN nor infinite. */
