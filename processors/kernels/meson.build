@@ -1,9 +1,15 @@
 # Each of these is compiled once for every instruction set and real type.
 kernel_sources = files(
+  'column_median.c',
   'entry.c',
   'fft.c',
   'fir.c',
+  'fold.c',
+)
   'iir.c',
+  'level.c',
+  'moments.c',
+  'pointwise.c',
 )
 
 simd_levels = {'baseline': []}

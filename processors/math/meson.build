@@ -1,8 +1,31 @@
 # Each name is a processor, defined in the file of that name.
 families += {
   'math': [
+    'abs',
+    'activation',
+    'aggregate',
+    'anscombe',
+    'as_array',
+    'binned_aggregate',
+    'clip',
+    'const_add',
+    'const_difference',
+    'diff',
+    'inverse_anscombe',
+    'invert',
+    'log',
+    'pow',
+    'ranged_aggregate',
+    'scale',
+    'signal_injector',
   ],
 }
 
 # What the processors of this family share.
-processor_sources += files()
+processor_sources += files(
+  'along.c',
+  'bins.c',
+  'elementwise.c',
+  'random.c',
+  'reduction.c',
+)

@@ -1,0 +1,278 @@
+/* Functions of one sample at a time. Those that would lose digits in float32 work in doubles. */
+#include "kernels/pointwise.h"
+#include "kernels/elementary.h"
+
+/* Defines `name`_kernel, which applies `name` to every vector, and to what is left over. */
+#define DEFINE_KERNEL(name, lanes, load, store)                                                              \
+    static void name##_kernel(void *out, const void *in, size_t count, double a, double b)                   \
+    {                                                                                                        \
+        const ax_real *from = in;                                                                            \
+        ax_real *to = out;                                                                                   \
+        size_t at = 0;                                                                                       \
+        for (; at + (lanes) <= count; at += (lanes))                                                         \
+            store(to + at, name(load(from + at, lanes), (constants){a, b}), lanes);                          \
+        if (at < count)                                                                                      \
+            store(to + at, name(load(from + at, count - at), (constants){a, b}), count - at);                \
+    }
+#define IN_SAMPLES(name) DEFINE_KERNEL(name, AX_LANES, ax_load, ax_store)
+#define IN_DOUBLES(name) DEFINE_KERNEL(name, AX_WIDE_LANES, ax_widen, ax_narrow)
+#define UNUSED __attribute__((unused))
+
+typedef struct {
+    double a, b;
+} constants;
+
+AX_INLINE ax_wide wide_absolute(ax_wide x)
+{
+    return (ax_wide)((ax_wide_bits)x & (UINT64_MAX >> 1));
+}
+
+/* These two leave NaN as it is. */
+AX_INLINE ax_wide at_least(ax_wide x, double least)
+{
+    return ax_wide_select(x < least, ax_wide_splat(least), x);
+}
+
+AX_INLINE ax_wide at_most(ax_wide x, double most)
+{
+    return ax_wide_select(x > most, ax_wide_splat(most), x);
+}
+
+AX_INLINE ax_vec absolute(ax_vec x, UNUSED constants c)
+{
+    return (ax_vec)((ax_mask)x & ~(ax_mask)ax_splat((ax_real)-0.0));
+}
+IN_SAMPLES(absolute)
+
+AX_INLINE ax_vec square(ax_vec x, UNUSED constants c)
+{
+    return x * x;
+}
+IN_SAMPLES(square)
+
+AX_INLINE ax_vec square_root(ax_vec x, UNUSED constants c)
+{
+    return ax_sqrt(x);
+}
+IN_SAMPLES(square_root)
+
+AX_INLINE ax_vec reciprocal(ax_vec x, UNUSED constants c)
+{
+    return 1 / x;
+}
+IN_SAMPLES(reciprocal)
+
+AX_INLINE ax_wide whole_power(ax_wide x, constants c)
+{
+    ax_wide result = ax_wide_splat(1);
+    for (unsigned bits = (unsigned)fabs(c.a); bits; bits >>= 1, x *= x) {
+        if (bits & 1)
+            result *= x;
+    }
+    return c.a < 0 ? 1 / result : result;
+}
+IN_DOUBLES(whole_power)
+
+AX_INLINE ax_wide power(ax_wide x, constants c)
+{
+    ax_wide result = ax_wide_exp(c.a * ax_wide_log(wide_absolute(x)));
+    /* Minus infinity to a fractional power is not NaN, as any other negative number is. */
+    double lowest = isnan(c.b) ? -DBL_MAX : -INFINITY;
+    return ax_wide_select((x < 0) & (x >= lowest), result * c.b, result);
+}
+IN_DOUBLES(power)
+
+AX_INLINE ax_vec logarithm(ax_vec x, constants c)
+{
+    return (ax_real)c.a * ax_log(ax_select(x < (ax_real)c.b, ax_splat((ax_real)c.b), x));
+}
+IN_SAMPLES(logarithm)
+
+AX_INLINE ax_wide linear(ax_wide x, constants c)
+{
+    return ax_wide_fma(x, ax_wide_splat(c.a), ax_wide_splat(c.b));
+}
+IN_DOUBLES(linear)
+
+AX_INLINE ax_vec clip(ax_vec x, constants c)
+{
+    x = ax_select(x < (ax_real)c.a, ax_splat((ax_real)c.a), x);
+    return ax_select(x > (ax_real)c.b, ax_splat((ax_real)c.b), x);
+}
+IN_SAMPLES(clip)
+
+AX_INLINE ax_vec anscombe(ax_vec x, UNUSED constants c)
+{
+    return 2 * ax_sqrt(x + (ax_real)0.375);
+}
+IN_SAMPLES(anscombe)
+
+AX_INLINE ax_wide quarter_square(ax_wide x, constants c)
+{
+    return x * x * 0.25 - c.a;
+}
+IN_DOUBLES(quarter_square)
+
+/* The closed form of Makitalo and Foi: x^2/4 + sqrt(3/2)/(4x) - 11/(8x^2) + 5 sqrt(3/2)/(8x^3) - 1/8.
+ * It is 0 at sqrt(3/2), the transform of no counts, and no less than that is taken. */
+AX_INLINE ax_wide unbiased_inverse_anscombe(ax_wide x, UNUSED constants c)
+{
+    const double root = sqrt(1.5);
+    ax_wide r = 1 / x;
+    ax_wide correction = ((0.625 * root * r - 1.375) * r + 0.25 * root) * r;
+    return ax_wide_select(x <= root, ax_wide_splat(0), x * x * 0.25 - 0.125 + correction);
+}
+IN_DOUBLES(unbiased_inverse_anscombe)
+
+AX_INLINE ax_wide expit(ax_wide x, UNUSED constants c)
+{
+    return 1 / (1 + ax_wide_exp(-x));
+}
+IN_DOUBLES(expit)
+
+AX_INLINE ax_wide logit(ax_wide x, UNUSED constants c)
+{
+    return ax_wide_log(x / (1 - x));
+}
+IN_DOUBLES(logit)
+
+/* min(x, 0) - ln(1 + u) with u = e^-|x|. The last term restores what rounding 1 + u took from a small u. */
+AX_INLINE ax_wide log_expit(ax_wide x, UNUSED constants c)
+{
+    ax_wide u = ax_wide_exp(-wide_absolute(x));
+    ax_wide sum = 1 + u;
+    return at_most(x, 0) - (ax_wide_log(sum) + (u - (sum - 1)) * (2 - sum));
+}
+IN_DOUBLES(log_expit)
+
+AX_INLINE void magnitude(ax_real *to, const ax_real *from, size_t lanes)
+{
+    ax_wide real = {0};
+    ax_wide imaginary = {0};
+#pragma GCC unroll 8
+    for (size_t lane = 0; lane < lanes; lane++) {
+        real[lane] = from[2 * lane];
+        imaginary[lane] = from[2 * lane + 1];
+    }
+    ax_wide squares = real * real + imaginary * imaginary;
+    ax_narrow(to, ax_wide_sqrt(squares), lanes);
+    ax_wide_mask exact = ((squares > 1e-290) & (squares <= DBL_MAX)) | ((real == 0) & (imaginary == 0));
+    if (!ax_wide_any(~exact))
+        return;
+    for (size_t lane = 0; lane < lanes; lane++) {
+        if (!exact[lane])
+            to[lane] = (ax_real)hypot(from[2 * lane], from[2 * lane + 1]);
+    }
+}
+
+static void magnitude_kernel(void *out, const void *in, size_t count, UNUSED double a, UNUSED double b)
+{
+    size_t at = 0;
+    for (; at + AX_WIDE_LANES <= count; at += AX_WIDE_LANES)
+        magnitude((ax_real *)out + at, (const ax_real *)in + 2 * at, AX_WIDE_LANES);
+    for (; at < count; at++)
+        magnitude((ax_real *)out + at, (const ax_real *)in + 2 * at, 1);
+}
+
+static void difference(void *out, const void *in, const void *before, size_t count, double factor)
+{
+    const ax_real *now = in;
+    const ax_real *then = before;
+    for (size_t at = 0; at < count; at += AX_LANES) {
+        ax_vec step = ax_load(now + at, count - at) - ax_load(then + at, count - at);
+        ax_store((ax_real *)out + at, step * (ax_real)factor, count - at);
+    }
+}
+
+/* Stores the low `size` bytes of every lane. */
+AX_INLINE void store_low_bytes(void *to, ax_wide_bits lanes, size_t size)
+{
+    typedef uint32_t four __attribute__((vector_size(AX_WIDE_LANES * 4)));
+    typedef uint16_t two __attribute__((vector_size(AX_WIDE_LANES * 2)));
+    typedef uint8_t one __attribute__((vector_size(AX_WIDE_LANES)));
+    four fours = __builtin_convertvector(lanes, four);
+    two twos = __builtin_convertvector(fours, two);
+    one ones = __builtin_convertvector(twos, one);
+    if (size == 4)
+        memcpy(to, &fours, sizeof fours);
+    else if (size == 2)
+        memcpy(to, &twos, sizeof twos);
+    else
+        memcpy(to, &ones, sizeof ones);
+}
+
+static void encode(void *out, size_t size, const void *in, size_t count, ax_code_range range)
+{
+    for (size_t at = 0; at < count; at += AX_WIDE_LANES) {
+        size_t left = count - at;
+        ax_wide x = at_most(at_least(ax_widen((const ax_real *)in + at, left), range.low), range.high);
+        ax_wide code = (x - range.low) / (range.high - range.low) * range.steps + range.first;
+        code = ax_wide_select(code >= range.first, code, ax_wide_splat(0));
+        if (size == sizeof(double)) {
+            ax_wide_store((double *)out + at, code, left);
+            continue;
+        }
+        /* The addition rounds, and leaves the whole number in the low bits. */
+        uint32_t last[AX_WIDE_LANES];
+        char *to = (char *)out + at * size;
+        store_low_bytes(left < AX_WIDE_LANES ? (void *)last : to, (ax_wide_bits)(code + 0x1.8p52), size);
+        if (left < AX_WIDE_LANES)
+            memcpy(to, last, left * size);
+    }
+}
+
+static void rectify(void *out, const void *in, size_t rows, size_t width, const double *gains,
+                    const double *offsets)
+{
+    size_t count = rows * width;
+    size_t advance = width ? AX_WIDE_LANES % width : 0;
+    for (size_t at = 0, column = 0; at < count; at += AX_WIDE_LANES) {
+        ax_wide y = ax_wide_fma(ax_widen((const ax_real *)in + at, count - at),
+                                ax_wide_load(gains + column, AX_WIDE_LANES),
+                                ax_wide_load(offsets + column, AX_WIDE_LANES));
+        ax_narrow((ax_real *)out + at, at_least(y, 0), count - at);
+        column += advance;
+        column -= column >= width ? width : 0;
+    }
+}
+
+static void mix(void *out, const void *in, size_t rows, size_t width, const double *amounts,
+                const double *shares)
+{
+    const ax_real *from = in;
+    ax_real *to = out;
+    for (size_t row = 0; row < rows; row++, from += width, to += width) {
+        ax_wide amount = ax_wide_splat(amounts[row]);
+        for (size_t at = 0; at < width; at += AX_WIDE_LANES) {
+            size_t left = width - at;
+            ax_narrow(to + at,
+                      ax_wide_fma(amount, ax_wide_load(shares + at, left), ax_widen(from + at, left)), left);
+        }
+    }
+}
+
+AX_KERNELS(pointwise) = {
+    .functions =
+        {
+            [AX_ABSOLUTE] = absolute_kernel,
+            [AX_MAGNITUDE] = magnitude_kernel,
+            [AX_SQUARE] = square_kernel,
+            [AX_SQUARE_ROOT] = square_root_kernel,
+            [AX_RECIPROCAL] = reciprocal_kernel,
+            [AX_WHOLE_POWER] = whole_power_kernel,
+            [AX_POWER] = power_kernel,
+            [AX_LOGARITHM] = logarithm_kernel,
+            [AX_LINEAR] = linear_kernel,
+            [AX_CLIP] = clip_kernel,
+            [AX_ANSCOMBE] = anscombe_kernel,
+            [AX_QUARTER_SQUARE] = quarter_square_kernel,
+            [AX_UNBIASED_INVERSE_ANSCOMBE] = unbiased_inverse_anscombe_kernel,
+            [AX_EXPIT] = expit_kernel,
+            [AX_LOGIT] = logit_kernel,
+            [AX_LOG_EXPIT] = log_expit_kernel,
+        },
+    .difference = difference,
+    .encode = encode,
+    .rectify = rectify,
+    .mix = mix,
+};
