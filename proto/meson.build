@@ -28,3 +28,4 @@ array_dep = declare_dependency(
 
 subdir('axdsp/v1')
 subdir('wire')
+subdir('auth')

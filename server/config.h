@@ -51,7 +51,7 @@ typedef struct {
 
     size_t max_sessions, max_sessions_per_subject;
     size_t max_memory, max_subject_memory, max_session_memory; /* bytes */
-    size_t max_stages, max_pipeline_bytes, max_streams, max_window, max_layout_ids;
+    size_t max_stages, max_pipeline_bytes, max_streams, max_window;
     double max_work;         /* operations in one request */
     double max_idle_timeout; /* of a session */
 

@@ -51,12 +51,14 @@ AX_MUST_CHECK ax_caller *ax_caller_new(ax_dispatcher *dispatcher, const void *co
  * follow. A signature that the server has verified lately is not verified again. */
 void ax_caller_set_token(ax_caller *caller, const char *token, size_t size);
 
+/* Whether the token in force would be accepted now, for a call that the front end answers itself. */
+AX_MUST_CHECK ax_status ax_caller_check(ax_caller *caller, ax_error *error);
+
 /* None of its jobs may be unfinished, but this may be called from the last one's `done`. Accepts NULL. */
 void ax_caller_free(ax_caller *caller);
 
 enum {
-    AX_JOB_STREAM = 0,       /* the request is a StreamRequest, and the reply a StreamResponse */
-    AX_REPLY_HEADROOM = 128, /* bytes before a reply that the front end may write a prefix into */
+    AX_JOB_STREAM = 0, /* the request is a StreamRequest, and the reply a StreamResponse */
     AX_MAX_ERROR_BYTES = 576,
 };
 
@@ -88,9 +90,9 @@ struct ax_job {
         struct ax_session *session;
         struct ax_reply *reply;
         void *copy;
-        uint64_t arrived;
+        uint64_t arrived, sequence;
         bool is_refused;
-        uint8_t refusal[AX_REPLY_HEADROOM + AX_MAX_ERROR_BYTES];
+        uint8_t refusal[AX_MAX_ERROR_BYTES];
     } own;
 };
 

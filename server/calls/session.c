@@ -1,0 +1,113 @@
+/* The calls on a session that have no number: snapshot, read_state, ping and close. */
+#include <inttypes.h>
+#include <sodium.h>
+
+#include "calls/calls.h"
+#include "observe/metrics.h"
+#include "snapshot/content.h"
+#include "snapshot/seal.h"
+
+enum {
+    PART_OVERHEAD_BYTES = 128 /* more than all of a SnapshotResponse but its data */
+};
+
+static ax_status take_snapshot(ax_exchange *exchange, ax_held_snapshot *snapshot)
+{
+    ax_snapshot_content content = {.numerics_id = exchange->dispatcher->numerics_id};
+    ax_encoded encoded;
+    AX_TRY(ax_session_save(exchange->session, &exchange->transaction, &content));
+    AX_TRY(ax_snapshot_encode(&content, &exchange->transaction, &encoded));
+    snapshot->next_sequence = content.next_sequence;
+    snapshot->size = ax_snapshot_sealed_size(encoded.size);
+    /* The subject pays, or a session that fills over half of its own limit could not be saved. */
+    if (!(snapshot->bytes = ax_budget_alloc(&exchange->subject->budget, snapshot->size, 1, exchange->error)))
+        return exchange->error->code;
+    ax_key_list keys;
+    ax_keyring_copy_snapshot_keys(&exchange->dispatcher->keyring, &keys);
+    ax_snapshot_seal(keys.count ? keys.keys : NULL, exchange->subject->name, &encoded, snapshot->bytes);
+    sodium_memzero(&keys, sizeof keys);
+    return AX_OK;
+}
+
+static ax_status reply_with_part(ax_exchange *exchange, ax_held_snapshot *snapshot, size_t offset)
+{
+    size_t most = exchange->dispatcher->config->max_message_bytes - PART_OVERHEAD_BYTES;
+    ax_bytes data = {snapshot->bytes + offset, ax_size_min(snapshot->size - offset, most)};
+    ax_response response = {
+        .call = AX_CALL_SNAPSHOT,
+        .snapshot = {.part = {.data = data, .offset = offset, .total_size = snapshot->size},
+                     .snapshot_id = snapshot->id,
+                     .next_sequence = snapshot->next_sequence}};
+    AX_TRY(ax_exchange_reply(exchange, &response));
+    snapshot->is_fetched = offset + data.size == snapshot->size;
+    return AX_OK;
+}
+
+static ax_status serve_later_part(ax_exchange *exchange, ax_snapshot_request request)
+{
+    ax_held_snapshot *held = &exchange->session->snapshot;
+    if (!held->bytes || held->id != request.snapshot_id)
+        return ax_error_set(exchange->error, AX_FAILED_PRECONDITION, "snapshot_gone",
+                            "snapshot %" PRIu64 " is not held; start again from offset 0",
+                            request.snapshot_id);
+    if (request.offset >= held->size)
+        return ax_error_set(exchange->error, AX_INVALID_ARGUMENT, "bad_snapshot_part",
+                            "offset %" PRIu64 " is not within the snapshot's %zu bytes", request.offset,
+                            held->size);
+    return reply_with_part(exchange, held, request.offset);
+}
+
+ax_status ax_serve_snapshot(ax_exchange *exchange)
+{
+    ax_session *session = exchange->session;
+    ax_request request;
+    AX_TRY(ax_exchange_decode(exchange, &request));
+    if (request.snapshot.offset)
+        return serve_later_part(exchange, request.snapshot);
+
+    ax_held_snapshot fresh = {.id = session->snapshot.id + 1};
+    AX_TRY(take_snapshot(exchange, &fresh));
+    ax_status status = reply_with_part(exchange, &fresh, 0);
+    if (status != AX_OK) {
+        ax_budget_free(fresh.bytes);
+        return status;
+    }
+    ax_session_drop_snapshot(session);
+    session->snapshot = fresh;
+    if (fresh.is_fetched)
+        ax_session_drop_snapshot(session);
+    ax_metrics_add(AX_METRIC_SNAPSHOTS, 1);
+    return AX_OK;
+}
+
+ax_status ax_serve_read_state(ax_exchange *exchange)
+{
+    ax_request request;
+    ax_response response = {.call = AX_CALL_READ_STATE};
+    AX_TRY(ax_exchange_decode(exchange, &request));
+    AX_TRY(ax_engine_read_state(exchange->session->engine, &exchange->transaction, request.stage.stage,
+                                request.stage.key, &response.state));
+    return ax_exchange_reply(exchange, &response);
+}
+
+ax_status ax_serve_ping(ax_exchange *exchange)
+{
+    ax_response response = {.call = AX_CALL_PING, .ping.draining = exchange->dispatcher->is_draining};
+    if (*exchange->envelope.header.session_id) {
+        AX_TRY(ax_exchange_require_session(exchange));
+        response.ping.next_sequence = exchange->session->replies.next_sequence;
+    }
+    return ax_exchange_reply(exchange, &response);
+}
+
+ax_status ax_serve_close(ax_exchange *exchange)
+{
+    ax_session_table *sessions = exchange->dispatcher->sessions;
+    if (!exchange->session && !ax_session_table_explain(sessions, exchange->envelope.header.session_id,
+                                                        exchange->subject, exchange->error))
+        return AX_NOT_FOUND;
+    AX_TRY(ax_exchange_reply(exchange, &(ax_response){.call = AX_CALL_CLOSE}));
+    if (exchange->session)
+        ax_session_table_close(sessions, exchange->session);
+    return AX_OK;
+}

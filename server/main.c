@@ -1,0 +1,201 @@
+/* axdsp-server's main thread: starts the parts, attends to signals and timeouts, and stops them in order. */
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "config.h"
+#include "dispatch.h"
+#include "kernels/simd.h"
+#include "net/network.h"
+#include "observe/log.h"
+#include "observe/metrics.h"
+
+enum {
+    EXIT_USAGE = 2,
+    SWEEP_MILLISECONDS = 100,
+    DRAINING_SWEEP_MILLISECONDS = 20,
+};
+
+typedef struct {
+    const ax_config *config;
+    ax_dispatcher *dispatcher;
+    ax_network *network;
+    int signals;
+    uint64_t drain_deadline; /* 0 until it drains */
+    bool must_stop;
+} server;
+
+static void prepare_process(void)
+{
+#ifdef __GLIBC__
+    /* Otherwise each large message is mapped afresh, and faulting its pages in costs more than copying it. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+}
+
+/* Threads inherit the mask, so this comes before any is started. */
+static ax_status watch_signals(server *self, ax_error *error)
+{
+    sigset_t watched;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGTERM);
+    sigaddset(&watched, SIGINT);
+    sigaddset(&watched, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &watched, NULL);
+    self->signals = signalfd(-1, &watched, SFD_CLOEXEC);
+    if (self->signals < 0)
+        return ax_error_set(error, AX_INTERNAL, "signals", "cannot watch signals: %s", strerror(errno));
+    return AX_OK;
+}
+
+static void reload(server *self)
+{
+    ax_error keys, certificates;
+    bool has_keys = ax_dispatcher_reload(self->dispatcher, &keys) == AX_OK;
+    bool has_certificates = ax_network_reload(self->network, &certificates) == AX_OK;
+    if (!has_keys)
+        ax_log(AX_LOG_ERROR, "reload_failed", "the old keys stay in force: %s", keys.message);
+    if (!has_certificates)
+        ax_log(AX_LOG_ERROR, "reload_failed", "the old certificates stay in force: %s", certificates.message);
+    if (has_keys && has_certificates)
+        ax_log(AX_LOG_INFO, "reloaded", "read the keys and certificates again");
+}
+
+static void drain(server *self)
+{
+    self->drain_deadline = ax_metrics_now() + (uint64_t)(self->config->drain_timeout * 1e9);
+    ax_dispatcher_drain(self->dispatcher);
+    ax_network_drain(self->network);
+    ax_log(AX_LOG_INFO, "draining", "waiting up to %g s for %lld sessions to move",
+           self->config->drain_timeout, (long long)ax_metrics_read(AX_METRIC_SESSIONS));
+}
+
+static void take_signal(server *self)
+{
+    struct signalfd_siginfo taken;
+    if (read(self->signals, &taken, sizeof taken) != sizeof taken)
+        return;
+    if (taken.ssi_signo == SIGHUP)
+        reload(self);
+    else if (taken.ssi_signo == SIGTERM && !self->drain_deadline)
+        drain(self);
+    /* A private server shares its parent's terminal, and the parent decides what Ctrl-C means. */
+    else if (taken.ssi_signo == SIGTERM || !self->config->exit_on_eof)
+        self->must_stop = true;
+}
+
+static bool input_has_ended(void)
+{
+    char ignored[256];
+    ssize_t count = read(STDIN_FILENO, ignored, sizeof ignored);
+    return count == 0 || (count < 0 && errno != EINTR && errno != EAGAIN);
+}
+
+static bool has_drained(const server *self)
+{
+    return self->drain_deadline &&
+           (ax_metrics_read(AX_METRIC_SESSIONS) == 0 || ax_metrics_read(AX_METRIC_CONNECTIONS) == 0 ||
+            ax_metrics_now() >= self->drain_deadline);
+}
+
+static void serve(server *self)
+{
+    struct pollfd watched[] = {
+        {.fd = self->signals, .events = POLLIN},
+        {.fd = self->config->exit_on_eof ? STDIN_FILENO : -1, .events = POLLIN},
+    };
+    while (!self->must_stop && !has_drained(self)) {
+        int wait = self->drain_deadline ? DRAINING_SWEEP_MILLISECONDS : SWEEP_MILLISECONDS;
+        if (poll(watched, AX_COUNT(watched), wait) > 0) {
+            if (watched[0].revents)
+                take_signal(self);
+            if (watched[1].revents && input_has_ended())
+                self->must_stop = true;
+        }
+        ax_dispatcher_sweep(self->dispatcher);
+    }
+}
+
+/* A parent that was killed cannot remove the directory that it made for its private socket. */
+static void remove_socket_directories(const ax_config *config)
+{
+    static const char scheme[] = "ipc://";
+    for (size_t index = 0; index < config->listen.count; index++) {
+        if (strncmp(config->listen.items[index], scheme, strlen(scheme)) != 0)
+            continue;
+        char path[PATH_MAX];
+        ax_text_format(path, sizeof path, "%s", config->listen.items[index] + strlen(scheme));
+        rmdir(dirname(path));
+    }
+}
+
+static ax_status start(server *self, ax_error *error)
+{
+    const ax_config *config = self->config;
+    prepare_process();
+    ax_log_configure(&(ax_log_options){.level = (ax_log_level)config->log_level,
+                                       .json = config->log_format == 1,
+                                       .lines_per_second = (unsigned)config->log_rate});
+    AX_TRY(watch_signals(self, error));
+    AX_TRY(ax_dispatcher_new(config, &self->dispatcher, error));
+    AX_TRY(ax_network_start(config, self->dispatcher, &self->network, error));
+    ax_log(AX_LOG_INFO, "started", "axdsp-server %s on %s, with %zu workers and %zu MiB", AX_VERSION,
+           ax_simd_name((ax_simd)config->simd), config->workers, config->max_memory >> 20);
+    if (config->insecure)
+        ax_log(AX_LOG_WARNING, "insecure", "--insecure lets it listen without TLS or authentication");
+    return AX_OK;
+}
+
+static int run(const ax_config *config)
+{
+    server self = {.config = config};
+    ax_error error;
+    bool has_started = start(&self, &error) == AX_OK;
+    if (has_started)
+        serve(&self);
+    else
+        ax_log(AX_LOG_ERROR, "start_failed", "%s", error.message);
+    ax_network_stop(self.network);
+    ax_dispatcher_free(self.dispatcher);
+    if (!has_started)
+        return EXIT_FAILURE;
+    if (config->exit_on_eof)
+        remove_socket_directories(config);
+    ax_log(AX_LOG_INFO, "stopped", "stopped in order");
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    ax_config config;
+    ax_error error;
+    int status = EXIT_SUCCESS;
+    if (ax_config_parse(&config, argc, argv, &error) != AX_OK) {
+        fprintf(stderr, "axdsp-server: %s\nTry 'axdsp-server --help'.\n", error.message);
+        status = EXIT_USAGE;
+    } else if (config.wants_help) {
+        ax_config_print_help(stdout);
+    } else if (config.wants_version) {
+        puts("axdsp-server " AX_VERSION);
+    } else {
+        status = run(&config);
+    }
+    ax_config_free(&config);
+    return status;
+}
