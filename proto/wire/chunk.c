@@ -64,7 +64,7 @@ static void read_sparse(ax_reader *reader, void *object)
     axdsp_v1_Sparse fields = {0};
     ax_read_fields(reader, axdsp_v1_Sparse_fields, &fields);
     size_t count;
-    const uint64_t *indices = ax_read_numbers(reader, AX_FIELD(indices), elements, &count);
+    const uint64_t *indices = ax_read_varints(reader, AX_FIELD(indices), elements, &count);
     const char *values = ax_read_elements(reader, AX_FIELD(values), chunk->layout->dtype, count);
     char *dense = new_dense(reader, ax_chunk_bytes(chunk));
     for (size_t i = 0; dense && i < count; i++) {

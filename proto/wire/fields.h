@@ -84,7 +84,7 @@ bool ax_read_message(ax_reader *reader, ax_field field, const ax_message_type *t
 
 /* Repeated fields, with at most `max_count` elements. */
 ax_names ax_read_names(ax_reader *reader, ax_field field, size_t max_count);
-uint64_t *ax_read_numbers(ax_reader *reader, ax_field field, size_t max_count, size_t *count);
+uint64_t *ax_read_varints(ax_reader *reader, ax_field field, size_t max_count, size_t *count);
 void *ax_read_list(ax_reader *reader, ax_field field, const ax_message_type *type, size_t max_count,
                    size_t *count);
 

@@ -239,7 +239,7 @@ static size_t count_numbers(ax_reader *reader, ax_field field)
     return count;
 }
 
-uint64_t *ax_read_numbers(ax_reader *reader, ax_field field, size_t max_count, size_t *count)
+uint64_t *ax_read_varints(ax_reader *reader, ax_field field, size_t max_count, size_t *count)
 {
     *count = 0;
     if (!is_present(reader, field))

@@ -67,7 +67,7 @@ static void read_metadata(ax_reader *reader, void *object)
         ax_read_list(reader, AX_FIELD(resets), &stage_reset_type, SIZE_MAX, &report->reset_count);
     report->offset_jump = fields.offset_jump;
     report->non_finite_channels =
-        ax_read_numbers(reader, AX_FIELD(non_finite_channels), SIZE_MAX, &report->non_finite_count);
+        ax_read_varints(reader, AX_FIELD(non_finite_channels), SIZE_MAX, &report->non_finite_count);
     report->notices = ax_read_list(reader, AX_FIELD(notices), &notice_type, SIZE_MAX, &report->notice_count);
 }
 

@@ -37,7 +37,7 @@ const void *ax_read_elements(ax_reader *reader, ax_field field, ax_dtype dtype, 
 size_t ax_read_shape(ax_reader *reader, ax_field field, size_t *shape)
 {
     size_t rank;
-    const uint64_t *lengths = ax_read_numbers(reader, field, AX_MAX_RANK, &rank);
+    const uint64_t *lengths = ax_read_varints(reader, field, AX_MAX_RANK, &rank);
     for (size_t i = 0; i < rank; i++) {
         if (lengths[i] > AX_MAX_LENGTH)
             ax_read_fail(reader, field.name, "bad_shape", "a length of %" PRIu64 " is over the limit of %u",

@@ -67,7 +67,7 @@ static void read_stage(ax_reader *reader, void *object)
     stage->forgotten_inputs = fields.forgotten_inputs;
     stage->chunk_rows = fields.chunk_rows;
     const uint64_t *positions =
-        ax_read_numbers(reader, AX_FIELD(input_layout_numbers), ANY_COUNT, &stage->input_count);
+        ax_read_varints(reader, AX_FIELD(input_layout_numbers), ANY_COUNT, &stage->input_count);
     const ax_layout **inputs = ax_read_alloc(reader, stage->input_count, sizeof *inputs);
     for (size_t port = 0; inputs && port < stage->input_count; port++)
         inputs[port] = layout_at(reader, positions[port]);
