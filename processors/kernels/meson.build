@@ -5,7 +5,6 @@ kernel_sources = files(
   'fft.c',
   'fir.c',
   'fold.c',
-)
   'iir.c',
   'level.c',
   'moments.c',
