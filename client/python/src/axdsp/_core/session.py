@@ -12,7 +12,7 @@ from axdsp._codec import messages
 from axdsp._codec.values import encode_named
 from axdsp._core.channel import Channel, Request
 from axdsp.array import Chunk
-from axdsp.errors import Error
+from axdsp.errors import Error, invalid
 from axdsp.results import Notice, Reply, StageState
 from axdsp.v1 import service_pb2
 
@@ -136,8 +136,10 @@ class SessionCore:
             return
         try:
             request = self._sized("process", self.channel.encoder.encode(chunk, input_name))
-        except BaseException:
+        except BaseException as error:
             self.channel.encoder.forget()
+            if isinstance(error, TypeError | ValueError):  # The stubs refused a field.
+                raise invalid("bad_chunk", f"the chunk cannot be sent: {error}") from error
             raise
         self.channel.add(request)
         self.submitted.append(request)
