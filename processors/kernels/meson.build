@@ -7,8 +7,12 @@ kernel_sources = files(
   'fold.c',
   'iir.c',
   'level.c',
+  'linear.c',
+  'matrix.c',
   'moments.c',
   'pointwise.c',
+  'rereference.c',
+  'spectrum.c',
 )
 
 simd_levels = {'baseline': []}
@@ -33,5 +37,6 @@ endforeach
 
 processor_sources += files(
   'fft_plan.c',
+  'matrix_pack.c',
   'simd.c',
 )

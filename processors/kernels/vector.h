@@ -118,35 +118,32 @@ AX_INLINE void ax_wide_store(double *to, ax_wide value, size_t count)
         memcpy(to, &value, sizeof value);
 }
 
-/* Loads up to AX_WIDE_LANES samples as doubles. */
-AX_INLINE ax_wide ax_widen(const ax_real *from, size_t count)
+/* Loads up to AX_WIDE_LANES floats as doubles, in a variant of either type. */
+AX_INLINE ax_wide ax_widen_floats(const float *from, size_t count)
 {
-#if AX_REAL_BITS == 64
-    return ax_wide_load(from, count);
-#elif defined(__AVX512F__)
+#if defined(__AVX512F__)
     return _mm512_cvtps_pd(count < AX_WIDE_LANES ? _mm256_maskz_loadu_ps((1U << count) - 1, from)
                                                  : _mm256_loadu_ps(from));
 #elif defined(__AVX2__)
-    return _mm256_cvtps_pd(count < AX_WIDE_LANES ? _mm256_castps256_ps128(ax_load(from, count))
-                                                 : _mm_loadu_ps(from));
+    return _mm256_cvtps_pd(count < AX_WIDE_LANES
+                               ? _mm256_castps256_ps128(AX_LOAD_PART(__m256, ps, from, count))
+                               : _mm_loadu_ps(from));
 #else
     return (ax_wide){from[0], count > 1 ? from[1] : 0};
 #endif
 }
 
-/* Stores up to AX_WIDE_LANES doubles as samples. */
-AX_INLINE void ax_narrow(ax_real *to, ax_wide value, size_t count)
+/* Stores up to AX_WIDE_LANES doubles as floats. */
+AX_INLINE void ax_narrow_to_floats(float *to, ax_wide value, size_t count)
 {
-#if AX_REAL_BITS == 64
-    ax_wide_store(to, value, count);
-#elif defined(__AVX512F__)
+#if defined(__AVX512F__)
     if (count < AX_WIDE_LANES)
         _mm256_mask_storeu_ps(to, (1U << count) - 1, _mm512_cvtpd_ps(value));
     else
         _mm256_storeu_ps(to, _mm512_cvtpd_ps(value));
 #elif defined(__AVX2__)
     if (count < AX_WIDE_LANES)
-        ax_store(to, _mm256_castps128_ps256(_mm256_cvtpd_ps(value)), count);
+        AX_STORE_PART(ps, to, _mm256_castps128_ps256(_mm256_cvtpd_ps(value)), count);
     else
         _mm_storeu_ps(to, _mm256_cvtpd_ps(value));
 #else
@@ -154,6 +151,17 @@ AX_INLINE void ax_narrow(ax_real *to, ax_wide value, size_t count)
     if (count > 1)
         to[1] = (float)value[1];
 #endif
+}
+
+/* The same for samples. */
+AX_INLINE ax_wide ax_widen(const ax_real *from, size_t count)
+{
+    return AX_BY_TYPE(ax_widen_floats, ax_wide_load)(from, count);
+}
+
+AX_INLINE void ax_narrow(ax_real *to, ax_wide value, size_t count)
+{
+    AX_BY_TYPE(ax_narrow_to_floats, ax_wide_store)(to, value, count);
 }
 
 /* Subtracting zero, unlike adding it, keeps the sign of -0, so the compiler drops it. */
