@@ -24,7 +24,7 @@ processors_lib = static_library(
   'ax_processors',
   processor_sources,
   link_whole: kernel_libs,
-  dependencies: array_dep,
+  dependencies: [array_dep, dependency('libpcre2-8', version: '>=10.30')],
 )
 processors_dep = declare_dependency(
   link_with: processors_lib,

@@ -13,7 +13,7 @@ typedef struct ax_history ax_history;
  * any such number, whatever the stage's counters say. */
 size_t ax_history_rows(const ax_history *history);
 
-/* The rows. Adding more may move them, but what this returned stays readable until `run` returns. */
+/* The rows. Adding more may move them, but what this returned stays readable until the request ends. */
 const void *ax_history_data(const ax_history *history);
 
 /* Adds rows, even beyond the capacity, and returns them for the caller to fill, or NULL on failure. */

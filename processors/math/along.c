@@ -79,19 +79,3 @@ double *ax_spread_over_row(ax_stage *stage, const ax_layout *layout, const char 
         row[width + i] = width ? row[i] : 0;
     return row;
 }
-
-ax_status ax_keep_row_axes(ax_stage *stage, ax_emission *emission, const ax_chunk *in, const char *dim)
-{
-    if (in->row_axis_count == 0)
-        return AX_OK;
-    ax_row_axis *kept = ax_scratch(stage, in->row_axis_count, sizeof *kept);
-    if (!kept)
-        return ax_status_of(stage);
-    emission->chunk.row_axes = kept;
-    emission->chunk.row_axis_count = 0;
-    for (size_t i = 0; i < in->row_axis_count; i++) {
-        if (ax_coords_find_dim(in->row_axes[i].coords, dim) < 0)
-            kept[emission->chunk.row_axis_count++] = in->row_axes[i];
-    }
-    return AX_OK;
-}

@@ -2,7 +2,7 @@
 #ifndef AX_MATH_ALONG_H
 #define AX_MATH_ALONG_H
 
-#include "processor.h"
+#include "shape/along.h"
 
 /* The deprecated `axis` row of a stage that works along the chunk dimension. */
 #define AX_CHUNK_AXIS_SETTING(settings)                                                                      \
@@ -34,9 +34,5 @@ AX_MUST_CHECK ax_status ax_positions_along(ax_stage *stage, const ax_layout *lay
  * element of a row and AX_ROW_OVERLAP more, or NULL on failure. */
 AX_MUST_CHECK double *ax_spread_over_row(ax_stage *stage, const ax_layout *layout, const char *setting,
                                          const ax_numbers *numbers);
-
-/* Gives an emission the row axes of `in`, less those that run along the dimension called `dim`. */
-AX_MUST_CHECK ax_status ax_keep_row_axes(ax_stage *stage, ax_emission *emission, const ax_chunk *in,
-                                         const char *dim);
 
 #endif

@@ -1,8 +1,21 @@
 # Each name is a processor, defined in the file of that name.
 families += {
   'shape': [
+    'downsample',
+    'extract_axis_data',
+    'flatten',
+    'modify_axis',
+    'slicer',
+    'transpose',
+    'window',
   ],
 }
 
 # What the processors of this family share.
-processor_sources += files()
+processor_sources += files(
+  'along.c',
+  'gather.c',
+  'labels.c',
+  'pattern.c',
+  'selection.c',
+)
