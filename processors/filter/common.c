@@ -40,6 +40,12 @@ bool ax_all_finite(const double *values, size_t count)
     return true;
 }
 
+int ax_compare_numbers(const void *first, const void *second)
+{
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
 ax_status ax_read_numbers(ax_stage *stage, const char *setting, const ax_value *value, size_t rank,
                           ax_numbers *numbers)
 {
@@ -70,6 +76,35 @@ ax_band ax_band_between(double cuton, double cutoff)
         return (ax_band){AX_HIGHPASS, {cuton}};
     return cuton <= cutoff ? (ax_band){AX_BANDPASS, {cuton, cutoff}}
                            : (ax_band){AX_BANDSTOP, {cutoff, cuton}};
+}
+
+ax_status ax_require_unused_name(ax_stage *stage, const ax_layout *in, const char *name)
+{
+    bool used = ax_layout_find(in, name) != AX_NO_DIM;
+    for (int i = 0; i < in->extra_count; i++)
+        used = used || strcmp(in->extras[i].name, name) == 0;
+    if (used)
+        return ax_fail(stage, "adds an axis called \"%s\", but its input, %s, has one already", name,
+                       ax_layout_summarise(in).text);
+    return AX_OK;
+}
+
+void *ax_emit_replacing_axis(ax_stage *stage, const ax_chunk *in, const char *name, const ax_coords *coords)
+{
+    ax_emission *out = ax_emit(stage, 0, in, in->rows);
+    ax_row_axis *axes = ax_scratch(stage, in->row_axis_count + 1, sizeof *axes);
+    if (!axes)
+        return NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < in->row_axis_count; i++) {
+        if (strcmp(in->row_axes[i].name, name) != 0)
+            axes[count++] = in->row_axes[i];
+    }
+    if (coords)
+        axes[count++] = (ax_row_axis){name, coords};
+    out->chunk.row_axes = axes;
+    out->chunk.row_axis_count = count;
+    return out->data;
 }
 
 ax_status ax_filter_output(ax_stage *stage, const ax_layout *in)

@@ -65,6 +65,17 @@ static inline size_t ax_real_width(const ax_layout *layout)
 
 bool ax_all_finite(const double *values, size_t count);
 
+/* Orders doubles, for qsort. */
+int ax_compare_numbers(const void *first, const void *second);
+
+/* Refuses a layout in which a dimension or an axis already has the name that the stage would add. */
+AX_MUST_CHECK ax_status ax_require_unused_name(ax_stage *stage, const ax_layout *in, const char *name);
+
+/* Emits a row for each of `in`, with all its row axes but the one called `name`, for which `coords` stand
+ * unless they are NULL. Returns the data to fill. */
+AX_MUST_CHECK void *ax_emit_replacing_axis(ax_stage *stage, const ax_chunk *in, const char *name,
+                                           const ax_coords *coords);
+
 /* Gives the output the input's layout, as dense data. */
 ax_status ax_filter_output(ax_stage *stage, const ax_layout *in);
 

@@ -175,6 +175,19 @@ static void convolve(const ax_fir_job *job)
     }
 }
 
+static void join_parts(void *out, const void *parts, size_t count, size_t kernels, bool complex_kernels)
+{
+    size_t filters = complex_kernels ? 2 * kernels : kernels;
+    ax_real *to = out;
+    for (size_t i = 0; i < count; i++) {
+        const ax_real *real = (const ax_real *)parts + 2 * i * filters, *imaginary = real + filters;
+        for (size_t k = 0; k < kernels; k++) {
+            *to++ = complex_kernels ? real[2 * k] - imaginary[2 * k + 1] : real[k];
+            *to++ = complex_kernels ? real[2 * k + 1] + imaginary[2 * k] : imaginary[k];
+        }
+    }
+}
+
 static void magnitude(float *out, const void *real, const void *imaginary, size_t count)
 {
     typedef float singles __attribute__((vector_size(AX_VECTOR_BYTES / 2)));
@@ -190,4 +203,4 @@ static void magnitude(float *out, const void *real, const void *imaginary, size_
     }
 }
 
-AX_KERNELS(fir) = {.convolve = convolve, .magnitude = magnitude};
+AX_KERNELS(fir) = {.convolve = convolve, .join_parts = join_parts, .magnitude = magnitude};

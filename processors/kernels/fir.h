@@ -32,6 +32,10 @@ typedef struct {
 typedef struct {
     void (*convolve)(const ax_fir_job *job);
 
+    /* Makes count x kernels complex results from the convolution of complex samples' parts, which is count x
+     * 2 x kernels, or x 2 again if each kernel ran as its real and then its imaginary part. */
+    void (*join_parts)(void *out, const void *parts, size_t count, size_t kernels, bool complex_kernels);
+
     /* The sizes of `count` complex numbers, in float32. `real` may be NULL for zeros. */
     void (*magnitude)(float *out, const void *real, const void *imaginary, size_t count);
 } ax_fir_kernels;

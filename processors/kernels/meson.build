@@ -1,5 +1,6 @@
 # Each of these is compiled once for every instruction set and real type.
 kernel_sources = files(
+  'adaptive.c',
   'column_median.c',
   'entry.c',
   'fft.c',
