@@ -65,11 +65,13 @@ IN_SAMPLES(reciprocal)
 AX_INLINE ax_wide whole_power(ax_wide x, constants c)
 {
     ax_wide result = ax_wide_splat(1);
+    if (c.a < 0)
+        x = 1 / x;
     for (unsigned bits = (unsigned)fabs(c.a); bits; bits >>= 1, x *= x) {
         if (bits & 1)
             result *= x;
     }
-    return c.a < 0 ? 1 / result : result;
+    return result;
 }
 IN_DOUBLES(whole_power)
 
@@ -130,18 +132,27 @@ AX_INLINE ax_wide expit(ax_wide x, UNUSED constants c)
 }
 IN_DOUBLES(expit)
 
+/* What rounding took from a small u in sum = 1 + u, and so from its logarithm. u is from -1/2 to 1. */
+AX_INLINE ax_wide lost_from_log(ax_wide u, ax_wide sum)
+{
+    return (u - (sum - 1)) * (2 - sum);
+}
+
+/* The logarithm of the odds. Near evens, those are formed as 1 + u. */
 AX_INLINE ax_wide logit(ax_wide x, UNUSED constants c)
 {
-    return ax_wide_log(x / (1 - x));
+    ax_wide_mask near_evens = wide_absolute(x - 0.5) < 1.0 / 6;
+    ax_wide u = ax_wide_select(near_evens, 2 * x - 1, x) / (1 - x);
+    ax_wide odds = ax_wide_select(near_evens, 1 + u, u);
+    return ax_wide_log(odds) + ax_wide_select(near_evens, lost_from_log(u, odds), ax_wide_splat(0));
 }
 IN_DOUBLES(logit)
 
-/* min(x, 0) - ln(1 + u) with u = e^-|x|. The last term restores what rounding 1 + u took from a small u. */
+/* min(x, 0) - ln(1 + e^-|x|) */
 AX_INLINE ax_wide log_expit(ax_wide x, UNUSED constants c)
 {
     ax_wide u = ax_wide_exp(-wide_absolute(x));
-    ax_wide sum = 1 + u;
-    return at_most(x, 0) - (ax_wide_log(sum) + (u - (sum - 1)) * (2 - sum));
+    return at_most(x, 0) - (ax_wide_log(1 + u) + lost_from_log(u, 1 + u));
 }
 IN_DOUBLES(log_expit)
 

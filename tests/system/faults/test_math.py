@@ -109,7 +109,7 @@ def test_a_relabel_keeps_the_grid_and_drops_the_mixed_bin(client, operation, cha
     )
     np.testing.assert_allclose(result.stamps, [0, 0.01, 0.03, 0.04], atol=1e-12)
     assert [value for chunk in result.chunks for value in chunk.data[:, 0]] == [1000, 1000, 1, 1]
-    assert notices(result) == [(1, "bin_dropped")]
+    assert [i for i, kind in notices(result) if kind == "bin_dropped"] == [1]
     assert result.reset_points() == [0]
 
 

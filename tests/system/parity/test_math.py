@@ -18,7 +18,7 @@ from ezmsg.sigproc.math.pow import PowTransformer
 from ezmsg.sigproc.math.scale import ScaleTransformer
 from ezmsg.sigproc.signalinjector import SignalInjectorTransformer
 
-from support.parity import check, run, run_reference, stage
+from support.parity import assert_close, check, run, run_reference, stage
 from support.streams import FORMS, Form, cut, labels, noise, signal
 
 REFERENCES = {
@@ -128,11 +128,14 @@ def test_defaults_that_pass_data_on(client, name, settings):
     check(client, name, REFERENCES[name](**settings), cut(noise(Form("int16"))), dtype="int16")
 
 
-@cases([("diff", {"scale_by_fs": True}), INJECTORS[0]])
-def test_irregular_times(client, name, settings):
+def test_irregular_times(client):
     message = noise()
     times = labels("time", np.cumsum(np.random.default_rng(1).uniform(0.001, 0.003, 300)), unit="s")
-    compare(client, name, settings, cut(replace(message, axes={**message.axes, "time": times})))
+    chunks = cut(replace(message, axes={**message.axes, "time": times}))
+    compare(client, "diff", {"scale_by_fs": True}, chunks)
+    # The reference's injector takes regular times only.
+    wave = np.sin(2 * np.pi * 9 * times.data)[:, None] * np.random.default_rng(0).uniform(-1, 1, 5)
+    assert_close(run(client, "signal_injector(frequency=9)", chunks).data, message.data + wave)
 
 
 @pytest.mark.parametrize(
