@@ -4,40 +4,40 @@
 #include <string.h>
 #include <strings.h>
 
+#include "grpc/flood.h"
 #include "grpc/health.h"
 #include "grpc/metadata.h"
 
 enum {
-    PREFIX_SIZE = 5, /* a flag for compression, and a big-endian length */
-    FRAME_HEADER_SIZE = 9,
+    PREFIX_SIZE = 5,      /* a flag for compression, and a big-endian length */
     HEADER_OVERHEAD = 32, /* what HTTP/2 counts for each header, besides its text */
 };
 
-ax_call *ax_call_new(ax_link *link, nghttp2_session *session, int32_t stream_id)
+ax_grpc_call *ax_grpc_call_new(ax_link *link, nghttp2_session *session, int32_t stream_id)
 {
     ax_error error;
-    ax_call *call = ax_budget_alloc(link->budget, 1, sizeof *call, &error);
+    ax_grpc_call *call = ax_budget_alloc(link->budget, 1, sizeof *call, &error);
     if (!call)
         return NULL;
-    *call = (ax_call){.session = session,
-                      .stream_id = stream_id,
-                      .opened_at = link->read_at,
-                      .input = {.budget = link->budget}};
-    if (ax_exchange_open(&call->exchange, link, AX_METRIC_GRPC_REQUESTS, &error) == AX_OK)
+    *call = (ax_grpc_call){.session = session,
+                           .stream_id = stream_id,
+                           .opened_at = link->read_at,
+                           .input = {.budget = link->budget}};
+    if (ax_conversation_open(&call->conversation, link, AX_METRIC_GRPC_REQUESTS, &error) == AX_OK)
         return call;
     ax_budget_free(call);
     return NULL;
 }
 
-void ax_call_free(ax_call *call)
+void ax_grpc_call_free(ax_grpc_call *call)
 {
-    ax_exchange_free(&call->exchange);
+    ax_conversation_free(&call->conversation);
     ax_buffer_free(&call->input);
     ax_budget_free(call);
 }
 
 /* The first cause stands. */
-AX_PRINTF(3, 4) static void fail(ax_call *call, ax_status code, const char *format, ...)
+AX_PRINTF(3, 4) static void fail(ax_grpc_call *call, ax_status code, const char *format, ...)
 {
     if (call->is_ending)
         return;
@@ -48,29 +48,29 @@ AX_PRINTF(3, 4) static void fail(ax_call *call, ax_status code, const char *form
     va_end(arguments);
 }
 
-static void abandon(ax_call *call)
+static void abandon(ax_grpc_call *call)
 {
     call->is_abandoned = true;
-    ax_exchange_cancel(&call->exchange);
+    ax_conversation_cancel(&call->conversation);
 }
 
-void ax_call_close(ax_call *call)
+void ax_grpc_call_close(ax_grpc_call *call)
 {
     call->is_ending = call->has_ended = call->is_closed = true;
     abandon(call);
 }
 
-void ax_call_wind_down(ax_call *call)
+void ax_grpc_call_wind_down(ax_grpc_call *call)
 {
     fail(call, AX_UNAVAILABLE, "the server is closing the connection");
 }
 
 /* ---- The request ---- */
 
-void ax_call_add_header(ax_call *call, const char *name, const char *value, size_t value_size)
+void ax_grpc_call_add_header(ax_grpc_call *call, const char *name, const char *value, size_t value_size)
 {
     static const char bearer[] = "Bearer ";
-    size_t limit = call->exchange.link->config->max_header_bytes;
+    size_t limit = call->conversation.link->config->max_header_bytes;
     call->header_bytes += strlen(name) + value_size + HEADER_OVERHEAD;
     if (call->is_started)
         return;
@@ -87,42 +87,43 @@ void ax_call_add_header(ax_call *call, const char *name, const char *value, size
     } else if (strcmp(name, "grpc-encoding") == 0) {
         call->names_compression = strcmp(value, "identity") != 0;
     } else if (strcmp(name, "grpc-timeout") == 0) {
-        if (!ax_metadata_read_deadline(value, call->opened_at, &call->exchange.deadline))
+        if (!ax_metadata_read_deadline(value, call->opened_at, &call->conversation.deadline))
             fail(call, AX_INTERNAL, "grpc-timeout must be up to 8 digits and a unit, not \"%.40s\"", value);
     } else if (strcmp(name, "authorization") == 0 && !call->has_token &&
                strncasecmp(value, bearer, sizeof bearer - 1) == 0) {
         call->has_token = true;
-        ax_caller_set_token(call->exchange.caller, value + sizeof bearer - 1,
+        ax_caller_set_token(call->conversation.caller, value + sizeof bearer - 1,
                             value_size - (sizeof bearer - 1));
     }
 }
 
-static ax_status explain_port(ax_exchange *exchange, ax_link_part request, ax_buffer *reply, ax_error *error)
+static ax_status explain_port(ax_conversation *conversation, ax_link_part request, ax_buffer *reply,
+                              ax_error *error)
 {
-    (void)exchange, (void)request;
+    (void)conversation, (void)request;
     return ax_buffer_append(reply, AX_LINK_HINT, sizeof AX_LINK_HINT - 1, error);
 }
 
-static bool is_plain_http(const ax_call *call)
+static bool is_plain_http(const ax_grpc_call *call)
 {
     return !call->is_post || !call->is_grpc;
 }
 
-void ax_call_start(ax_call *call)
+void ax_grpc_call_start(ax_grpc_call *call)
 {
     call->is_started = true;
     if (is_plain_http(call)) {
         call->is_ending = false;
-        call->exchange.local_service = explain_port;
+        call->conversation.local_service = explain_port;
     } else if (call->method) {
-        call->exchange.method = call->method->field;
-        call->exchange.local_service = call->method->local_service;
+        call->conversation.method = call->method->field;
+        call->conversation.local_service = call->method->local_service;
     } else {
         fail(call, AX_UNIMPLEMENTED, "the call names no method");
     }
 }
 
-static bool read_prefix(ax_call *call, ax_frame_header *header)
+static bool read_prefix(ax_grpc_call *call, ax_frame_header *header)
 {
     const uint8_t *bytes = call->input.bytes;
     if (call->input.size < PREFIX_SIZE)
@@ -140,7 +141,7 @@ static bool read_prefix(ax_call *call, ax_frame_header *header)
 }
 
 /* A lone request waits for the end of its stream, so that a call with two changes nothing. */
-static bool may_take(ax_call *call, const ax_frame_header *header)
+static bool may_take(ax_grpc_call *call, const ax_frame_header *header)
 {
     uint64_t whole = header->size + header->body_size;
     if (call->method->shape == AX_METHOD_STREAM || (call->input.size < whole && !call->has_request))
@@ -150,14 +151,14 @@ static bool may_take(ax_call *call, const ax_frame_header *header)
     return call->is_half_closed && !call->is_ending;
 }
 
-static void take_requests(ax_call *call)
+static void take_requests(ax_grpc_call *call)
 {
     ax_frame_header header;
     ax_error error;
     bool is_taken = true;
-    while (is_taken && !call->is_ending && ax_exchange_is_receptive(&call->exchange, &call->input) &&
+    while (is_taken && !call->is_ending && ax_conversation_is_receptive(&call->conversation, &call->input) &&
            read_prefix(call, &header) && may_take(call, &header)) {
-        if (ax_exchange_take(&call->exchange, &call->input, &header, &is_taken, &error) != AX_OK)
+        if (ax_conversation_take(&call->conversation, &call->input, &header, &is_taken, &error) != AX_OK)
             fail(call, error.code, "%s", error.message);
         else
             call->has_request |= is_taken;
@@ -166,7 +167,7 @@ static void take_requests(ax_call *call)
     }
 }
 
-void ax_call_receive(ax_call *call, const uint8_t *bytes, size_t size)
+void ax_grpc_call_receive(ax_grpc_call *call, const uint8_t *bytes, size_t size)
 {
     call->uncredited += size;
     while (size > 0 && !call->is_ending && !is_plain_http(call)) {
@@ -181,9 +182,9 @@ void ax_call_receive(ax_call *call, const uint8_t *bytes, size_t size)
     }
 }
 
-static void take_end_of_requests(ax_call *call)
+static void take_end_of_requests(ax_grpc_call *call)
 {
-    if (call->input.size > 0 || call->exchange.to_discard > 0)
+    if (call->input.size > 0 || call->conversation.to_discard > 0)
         fail(call, AX_INTERNAL, "the call ended within a message");
     else if (call->method->shape == AX_METHOD_STREAM)
         call->is_ending = true;
@@ -191,7 +192,7 @@ static void take_end_of_requests(ax_call *call)
         fail(call, AX_UNIMPLEMENTED, "%s takes one request, and got none", call->method->path);
 }
 
-static void advance_request(ax_call *call)
+static void advance_request(ax_grpc_call *call)
 {
     ax_error error;
     bool needs_reply;
@@ -199,19 +200,19 @@ static void advance_request(ax_call *call)
         needs_reply = call->is_ending = call->is_half_closed;
     } else {
         take_requests(call);
-        if (call->is_ending || ax_exchange_is_full(&call->exchange))
+        if (call->is_ending || ax_conversation_is_full(&call->conversation))
             return;
         if (call->is_half_closed)
             take_end_of_requests(call);
         needs_reply = ax_health_has_changed(call);
     }
-    if (needs_reply && ax_exchange_repeat(&call->exchange, &error) != AX_OK)
+    if (needs_reply && ax_conversation_repeat(&call->conversation, &error) != AX_OK)
         fail(call, error.code, "%s", error.message);
 }
 
 /* ---- The response ---- */
 
-static size_t prefix_size(const ax_call *call)
+static size_t prefix_size(const ax_grpc_call *call)
 {
     return is_plain_http(call) ? 0 : PREFIX_SIZE;
 }
@@ -220,35 +221,35 @@ static ssize_t measure_data(nghttp2_session *session, int32_t stream_id, uint8_t
                             uint32_t *flags, nghttp2_data_source *source, void *state)
 {
     (void)session, (void)stream_id, (void)unused, (void)state;
-    const ax_call *call = source->ptr;
-    size_t left = prefix_size(call) + call->exchange.oldest->job.reply_size - call->reply_sent;
+    const ax_grpc_call *call = source->ptr;
+    size_t left = prefix_size(call) + call->conversation.oldest->job.reply_size - call->reply_sent;
     *flags |= NGHTTP2_DATA_FLAG_NO_COPY | (left <= most ? NGHTTP2_DATA_FLAG_EOF : 0);
     return (ssize_t)ax_size_min(left, most);
 }
 
-void ax_call_send_data(ax_call *call, const uint8_t *frame_header, size_t size)
+void ax_grpc_call_send_data(ax_grpc_call *call, const uint8_t *frame_header, size_t size)
 {
-    const ax_job *job = &call->exchange.oldest->job;
-    uint8_t head[FRAME_HEADER_SIZE + PREFIX_SIZE];
-    memcpy(head, frame_header, FRAME_HEADER_SIZE);
+    const ax_job *job = &call->conversation.oldest->job;
+    uint8_t head[AX_HTTP2_FRAME_HEADER + PREFIX_SIZE];
+    memcpy(head, frame_header, AX_HTTP2_FRAME_HEADER);
     size_t of_prefix = 0;
     for (; call->reply_sent < prefix_size(call) && of_prefix < size; call->reply_sent++)
-        head[FRAME_HEADER_SIZE + of_prefix++] =
+        head[AX_HTTP2_FRAME_HEADER + of_prefix++] =
             (uint8_t)((uint64_t)job->reply_size >> 8 * (PREFIX_SIZE - 1 - call->reply_sent));
     ax_link_part body = {NULL, size - of_prefix};
     if (body.size > 0)
         body.bytes = job->reply + (call->reply_sent - prefix_size(call));
     call->reply_sent +=
-        ax_link_send(call->exchange.link, (ax_link_part){head, FRAME_HEADER_SIZE + of_prefix}, body);
+        ax_link_send(call->conversation.link, (ax_link_part){head, AX_HTTP2_FRAME_HEADER + of_prefix}, body);
     call->sent_at = ax_metrics_now();
     if (call->reply_sent == prefix_size(call) + job->reply_size) {
         call->reply_sent = 0;
         call->is_sending = false;
-        ax_exchange_pop(&call->exchange);
+        ax_conversation_pop(&call->conversation);
     }
 }
 
-static int submit_reply(ax_call *call)
+static int submit_reply(ax_grpc_call *call)
 {
     bool is_plain = is_plain_http(call);
     call->has_ended = is_plain;
@@ -267,18 +268,18 @@ static int submit_reply(ax_call *call)
 }
 
 /* `refused` is the job whose error ends the call, or NULL. */
-static int submit_status(ax_call *call, const ax_job *refused)
+static int submit_status(ax_grpc_call *call, const ax_job *refused)
 {
     const ax_error *outcome = refused ? &refused->error : &call->outcome;
     /* The dispatcher counts its own. */
-    if (outcome->code != AX_OK && (!refused || call->exchange.local_service))
+    if (outcome->code != AX_OK && (!refused || call->conversation.local_service))
         ax_metrics_count_error(outcome->code);
     call->is_ending = call->has_ended = true;
     ax_link_part detail = refused ? (ax_link_part){refused->reply, refused->reply_size} : (ax_link_part){0};
     return ax_metadata_submit_status(call->session, call->stream_id, call->has_responded, outcome, detail);
 }
 
-static int advance_response(ax_call *call)
+static int advance_response(ax_grpc_call *call)
 {
     if (call->is_abandoned && (call->is_sending || is_plain_http(call))) {
         /* Trailers cannot pass a message that is stuck. */
@@ -288,35 +289,35 @@ static int advance_response(ax_call *call)
     }
     if (call->is_sending || call->has_ended)
         return 0;
-    const ax_request *request = ax_exchange_next_reply(&call->exchange);
-    if (call->is_abandoned || (call->is_ending && call->exchange.count == 0))
+    const ax_turn *request = ax_conversation_next_reply(&call->conversation);
+    if (call->is_abandoned || (call->is_ending && call->conversation.count == 0))
         return submit_status(call, NULL);
     if (!request)
         return 0;
-    bool carries_errors = !call->exchange.local_service && call->method->shape == AX_METHOD_STREAM;
+    bool carries_errors = !call->conversation.local_service && call->method->shape == AX_METHOD_STREAM;
     return request->job.status == AX_OK || carries_errors ? submit_reply(call)
                                                           : submit_status(call, &request->job);
 }
 
-static void check_timeout(ax_call *call, uint64_t now)
+static void check_timeout(ax_grpc_call *call, uint64_t now)
 {
-    if (call->has_ended || call->exchange.deadline == 0 || now < call->exchange.deadline)
+    if (call->has_ended || call->conversation.deadline == 0 || now < call->conversation.deadline)
         return;
     call->is_ending = false;
     fail(call, AX_DEADLINE_EXCEEDED, "the call's deadline has passed");
     abandon(call);
 }
 
-int ax_call_advance(ax_call *call)
+int ax_grpc_call_advance(ax_grpc_call *call)
 {
     if (!call->is_started || call->is_closed)
         return 0;
-    if (call->exchange.deadline != 0)
+    if (call->conversation.deadline != 0)
         check_timeout(call, ax_metrics_now());
     if (!call->is_ending)
         advance_request(call);
     /* The window reopens only while requests can be taken, which bounds what a stalled caller sends. */
-    if (call->uncredited > 0 && (call->is_ending || !ax_exchange_is_full(&call->exchange))) {
+    if (call->uncredited > 0 && (call->is_ending || !ax_conversation_is_full(&call->conversation))) {
         int failure = nghttp2_session_consume_stream(call->session, call->stream_id, call->uncredited);
         call->uncredited = 0;
         if (failure)
@@ -325,15 +326,15 @@ int ax_call_advance(ax_call *call)
     return advance_response(call);
 }
 
-void ax_call_check_deadlines(ax_call *call, uint64_t now)
+void ax_grpc_call_check_deadlines(ax_grpc_call *call, uint64_t now)
 {
-    const ax_config *config = call->exchange.link->config;
+    const ax_config *config = call->conversation.link->config;
     bool awaits_request = !call->has_request &&
                           (is_plain_http(call) || !call->method || call->method->shape != AX_METHOD_STREAM);
     if (call->is_sending && ax_has_elapsed(call->sent_at, config->write_timeout, now)) {
         abandon(call);
     } else if (!call->is_ending &&
-               (ax_exchange_is_overdue(&call->exchange, now) ||
+               (ax_conversation_is_overdue(&call->conversation, now) ||
                 (awaits_request && ax_has_elapsed(call->opened_at, config->read_timeout, now)))) {
         fail(call, AX_DEADLINE_EXCEEDED, "a request was still incomplete after --read-timeout, %g s",
              config->read_timeout);

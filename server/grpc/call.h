@@ -5,11 +5,11 @@
 #include <nghttp2/nghttp2.h>
 
 #include "grpc/methods.h"
-#include "net/exchange.h"
+#include "net/conversation.h"
 
-typedef struct ax_call {
-    ax_exchange exchange; /* first, so that a local service can find its call */
-    struct ax_call *next;
+typedef struct ax_grpc_call {
+    ax_conversation conversation; /* first, so that a local service can find its call */
+    struct ax_grpc_call *next;
     nghttp2_session *session;
     int32_t stream_id;
     uint64_t opened_at;
@@ -33,33 +33,33 @@ typedef struct ax_call {
     bool is_sending;   /* nghttp2 has been told of the oldest reply */
     size_t reply_sent; /* of its prefix and body */
     uint64_t sent_at;
-} ax_call;
+} ax_grpc_call;
 
 /* Returns NULL if there is no memory. */
-AX_MUST_CHECK ax_call *ax_call_new(ax_link *link, nghttp2_session *session, int32_t stream_id);
+AX_MUST_CHECK ax_grpc_call *ax_grpc_call_new(ax_link *link, nghttp2_session *session, int32_t stream_id);
 
 /* No job may be unfinished. */
-void ax_call_free(ax_call *call);
+void ax_grpc_call_free(ax_grpc_call *call);
 
 /* Both strings end in NUL. Starting follows the last header. */
-void ax_call_add_header(ax_call *call, const char *name, const char *value, size_t value_size);
-void ax_call_start(ax_call *call);
+void ax_grpc_call_add_header(ax_grpc_call *call, const char *name, const char *value, size_t value_size);
+void ax_grpc_call_start(ax_grpc_call *call);
 
-void ax_call_receive(ax_call *call, const uint8_t *bytes, size_t size);
+void ax_grpc_call_receive(ax_grpc_call *call, const uint8_t *bytes, size_t size);
 
 /* Takes waiting requests, and submits what is ready to nghttp2. Returns 0 or nghttp2's error. Not to be
  * called from nghttp2's callbacks. */
-AX_MUST_CHECK int ax_call_advance(ax_call *call);
+AX_MUST_CHECK int ax_grpc_call_advance(ax_grpc_call *call);
 
 /* Writes the DATA frame that carries the next `size` bytes of the oldest reply. */
-void ax_call_send_data(ax_call *call, const uint8_t *frame_header, size_t size);
+void ax_grpc_call_send_data(ax_grpc_call *call, const uint8_t *frame_header, size_t size);
 
-void ax_call_check_deadlines(ax_call *call, uint64_t now);
+void ax_grpc_call_check_deadlines(ax_grpc_call *call, uint64_t now);
 
 /* The connection is ending: answer what has been taken, and then end as UNAVAILABLE. */
-void ax_call_wind_down(ax_call *call);
+void ax_grpc_call_wind_down(ax_grpc_call *call);
 
 /* Its stream is gone. */
-void ax_call_close(ax_call *call);
+void ax_grpc_call_close(ax_grpc_call *call);
 
 #endif

@@ -2,6 +2,7 @@
 #include "grpc/grpc.h"
 
 #include "grpc/call.h"
+#include "grpc/flood.h"
 
 enum {
     STREAM_WINDOW = 2 << 20, /* what a call may hold unread, beyond the message that it is gathering */
@@ -9,45 +10,25 @@ enum {
     SESSION_MEMORY = 48 * 1024, /* about what nghttp2 holds for a connection */
     FEED_BYTES = 16 * 1024,     /* given to nghttp2 between checks for a flood */
     MAX_QUEUED_FRAMES = 1024,   /* unsent; reading stops beyond */
-    /* A reply may rightly cost a call's HEADERS, an empty DATA, a PING that gauges bandwidth and a reset. */
-    FRAMES_EARNED_BY_REPLY = 4,
 };
 
 typedef struct {
     ax_link *link;
     nghttp2_session *session;
-    ax_call *calls; /* also those whose stream has closed while a job is unfinished */
+    ax_grpc_call *calls; /* also those whose stream has closed while a job is unfinished */
     size_t call_count;
     bool has_sent_data; /* since the calls last advanced */
 
-    /* A bucket for the frames that carry no request. */
-    double allowance;
-    uint64_t refilled_at;
+    ax_flood_meter meter;
     const char *flood; /* what the peer sent too much of, or NULL */
 } grpc;
 
-static ax_call *call_of(nghttp2_session *session, int32_t stream_id)
+static ax_grpc_call *call_of(nghttp2_session *session, int32_t stream_id)
 {
     return nghttp2_session_get_stream_user_data(session, stream_id);
 }
 
-static void allow_frames(grpc *self, double count)
-{
-    double most = (double)(self->link->config->max_control_rate + self->link->config->max_calls);
-    self->allowance = self->allowance + count < most ? self->allowance + count : most;
-}
-
 /* ---- What nghttp2 has read ---- */
-
-static int on_begin_frame(nghttp2_session *session, const nghttp2_frame_hd *frame, void *state)
-{
-    (void)session;
-    grpc *self = state;
-    bool is_free = (frame->type == NGHTTP2_DATA && frame->length > 0) || frame->type == NGHTTP2_WINDOW_UPDATE;
-    if (!is_free && --self->allowance < 0)
-        self->flood = "frames without a request than --max-control-rate allows";
-    return 0;
-}
 
 static bool opens_call(const nghttp2_frame *frame)
 {
@@ -61,7 +42,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
         return 0;
     /* nghttp2 limits the open streams; this limits the cancelled calls whose jobs linger. */
     bool has_room = !self->flood && self->call_count < 2 * self->link->config->max_calls;
-    ax_call *call = has_room ? ax_call_new(self->link, session, frame->hd.stream_id) : NULL;
+    ax_grpc_call *call = has_room ? ax_grpc_call_new(self->link, session, frame->hd.stream_id) : NULL;
     if (!call)
         return nghttp2_submit_rst_stream(session, 0, frame->hd.stream_id, NGHTTP2_REFUSED_STREAM);
     call->next = self->calls;
@@ -75,10 +56,10 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
 {
     (void)name_size, (void)flags;
     grpc *self = state;
-    ax_call *call = call_of(session, frame->hd.stream_id);
+    ax_grpc_call *call = call_of(session, frame->hd.stream_id);
     if (!call)
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-    ax_call_add_header(call, (const char *)name, (const char *)value, value_size);
+    ax_grpc_call_add_header(call, (const char *)name, (const char *)value, value_size);
     if (call->header_bytes / 4 <= self->link->config->max_header_bytes)
         return 0;
     self->flood = "metadata than four times --max-header-bytes";
@@ -90,18 +71,18 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream_id, c
                    size_t size, void *state)
 {
     (void)flags, (void)state;
-    ax_call *call = call_of(session, stream_id);
+    ax_grpc_call *call = call_of(session, stream_id);
     if (call)
-        ax_call_receive(call, bytes, size);
+        ax_grpc_call_receive(call, bytes, size);
     return nghttp2_session_consume_connection(session, size);
 }
 
 static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *state)
 {
     ((grpc *)state)->link->is_greeted = true;
-    ax_call *call = frame->hd.type <= NGHTTP2_HEADERS ? call_of(session, frame->hd.stream_id) : NULL;
+    ax_grpc_call *call = frame->hd.type <= NGHTTP2_HEADERS ? call_of(session, frame->hd.stream_id) : NULL;
     if (call && opens_call(frame))
-        ax_call_start(call);
+        ax_grpc_call_start(call);
     if (call && frame->hd.flags & NGHTTP2_FLAG_END_STREAM)
         call->is_half_closed = true;
     return 0;
@@ -110,9 +91,9 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
 static int on_stream_close(nghttp2_session *session, int32_t stream_id, uint32_t code, void *state)
 {
     (void)code, (void)state;
-    ax_call *call = call_of(session, stream_id);
+    ax_grpc_call *call = call_of(session, stream_id);
     if (call) {
-        ax_call_close(call);
+        ax_grpc_call_close(call);
         nghttp2_session_set_stream_user_data(session, stream_id, NULL);
     }
     return 0;
@@ -144,12 +125,12 @@ static int send_data(nghttp2_session *session, nghttp2_frame *frame, const uint8
 {
     (void)source;
     grpc *self = state;
-    ax_call *call = call_of(session, frame->hd.stream_id);
+    ax_grpc_call *call = call_of(session, frame->hd.stream_id);
     if (!call)
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     if (!ax_link_can_send(self->link))
         return NGHTTP2_ERR_WOULDBLOCK;
-    ax_call_send_data(call, frame_header, size);
+    ax_grpc_call_send_data(call, frame_header, size);
     self->has_sent_data = true;
     return 0;
 }
@@ -163,7 +144,7 @@ static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, v
                        frame->goaway.opaque_data ? (const char *)frame->goaway.opaque_data : "");
     if (frame->hd.type > NGHTTP2_HEADERS)
         return 0;
-    allow_frames(self, FRAMES_EARNED_BY_REPLY);
+    ax_flood_meter_reward(&self->meter);
     if (frame->hd.flags & NGHTTP2_FLAG_END_STREAM &&
         nghttp2_session_get_stream_remote_close(session, frame->hd.stream_id) == 0)
         return nghttp2_submit_rst_stream(session, 0, frame->hd.stream_id, NGHTTP2_NO_ERROR);
@@ -174,7 +155,6 @@ static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, v
 
 static int new_session(grpc *self, nghttp2_session_callbacks *callbacks, nghttp2_option *options)
 {
-    nghttp2_session_callbacks_set_on_begin_frame_callback(callbacks, on_begin_frame);
     nghttp2_session_callbacks_set_on_begin_headers_callback(callbacks, on_begin_headers);
     nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
@@ -217,9 +197,9 @@ static void free_grpc(void *state)
     grpc *self = state;
     nghttp2_session_del(self->session);
     while (self->calls) {
-        ax_call *call = self->calls;
+        ax_grpc_call *call = self->calls;
         self->calls = call->next;
-        ax_call_free(call);
+        ax_grpc_call_free(call);
     }
     ax_budget_refund(self->link->budget, SESSION_MEMORY);
     ax_budget_free(self);
@@ -232,8 +212,10 @@ static void *open_grpc(ax_link *link, ax_error *error)
         ax_budget_free(self);
         return NULL;
     }
-    *self = (grpc){.link = link, .refilled_at = link->read_at};
-    allow_frames(self, (double)SIZE_MAX);
+    double rate = (double)link->config->max_control_rate;
+    *self = (grpc){.link = link,
+                   .meter =
+                       ax_flood_meter_start(rate, rate + 2 * (double)link->config->max_calls, link->read_at)};
     if (start_session(self))
         return self;
     free_grpc(self);
@@ -266,16 +248,16 @@ static bool can_feed(const grpc *self)
 static void feed(grpc *self)
 {
     ax_link *link = self->link;
-    allow_frames(self,
-                 (double)(link->read_at - self->refilled_at) / 1e9 * (double)link->config->max_control_rate);
-    self->refilled_at = link->read_at;
     if (self->flood) {
         ax_buffer_consume(&link->input, link->input.size);
         return;
     }
     while (can_feed(self) && !self->flood) {
         size_t size = ax_size_min(link->input.size, FEED_BYTES);
-        check_result(self, nghttp2_session_mem_recv(self->session, link->input.bytes, size));
+        if (ax_flood_meter_admit(&self->meter, link->input.bytes, size, link->read_at))
+            check_result(self, nghttp2_session_mem_recv(self->session, link->input.bytes, size));
+        else
+            self->flood = "frames without a request than --max-control-rate allows";
         ax_buffer_consume(&link->input, size);
     }
     if (self->flood && link->phase != AX_LINK_CLOSED) {
@@ -286,14 +268,14 @@ static void feed(grpc *self)
 
 static void advance_calls(grpc *self)
 {
-    for (ax_call **place = &self->calls; *place && self->link->phase != AX_LINK_CLOSED;) {
-        ax_call *call = *place;
-        if (call->is_closed && call->exchange.unfinished == 0) {
+    for (ax_grpc_call **place = &self->calls; *place && self->link->phase != AX_LINK_CLOSED;) {
+        ax_grpc_call *call = *place;
+        if (call->is_closed && call->conversation.unfinished == 0) {
             *place = call->next;
             self->call_count--;
-            ax_call_free(call);
+            ax_grpc_call_free(call);
         } else {
-            check_result(self, ax_call_advance(call));
+            check_result(self, ax_grpc_call_advance(call));
             place = &call->next;
         }
     }
@@ -321,8 +303,8 @@ static bool is_busy(const void *state)
     const grpc *self = state;
     if (nghttp2_session_want_write(self->session))
         return true;
-    for (const ax_call *call = self->calls; call; call = call->next) {
-        if (call->exchange.count > 0 && !call->is_closed)
+    for (const ax_grpc_call *call = self->calls; call; call = call->next) {
+        if (call->conversation.count > 0 && !call->is_closed)
             return nghttp2_session_want_read(self->session);
     }
     return false;
@@ -330,8 +312,8 @@ static bool is_busy(const void *state)
 
 static void check_deadlines(void *state, uint64_t now)
 {
-    for (ax_call *call = ((grpc *)state)->calls; call; call = call->next)
-        ax_call_check_deadlines(call, now);
+    for (ax_grpc_call *call = ((grpc *)state)->calls; call; call = call->next)
+        ax_grpc_call_check_deadlines(call, now);
 }
 
 static void finish(void *state)
@@ -341,14 +323,14 @@ static void finish(void *state)
         return;
     int32_t last = nghttp2_session_get_last_proc_stream_id(self->session);
     check_result(self, nghttp2_submit_goaway(self->session, 0, last, NGHTTP2_NO_ERROR, NULL, 0));
-    for (ax_call *call = self->calls; call; call = call->next)
-        ax_call_wind_down(call);
+    for (ax_grpc_call *call = self->calls; call; call = call->next)
+        ax_grpc_call_wind_down(call);
 }
 
 static void cancel(void *state)
 {
-    for (ax_call *call = ((grpc *)state)->calls; call; call = call->next)
-        ax_exchange_cancel(&call->exchange);
+    for (ax_grpc_call *call = ((grpc *)state)->calls; call; call = call->next)
+        ax_conversation_cancel(&call->conversation);
 }
 
 const ax_front_end ax_grpc_front_end = {

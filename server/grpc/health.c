@@ -1,7 +1,7 @@
 /* Reports the dispatcher's readiness, for the whole server and for the signal service alike. */
 #include "grpc/health.h"
 
-#include "grpc/fields.h"
+#include "grpc/protobuf.h"
 
 /* From health.proto. */
 enum {
@@ -12,33 +12,35 @@ enum {
     SERVICE_UNKNOWN = 3,
 };
 
-static int status_of(const ax_exchange *exchange, ax_link_part request)
+static int status_of(const ax_conversation *conversation, ax_link_part request)
 {
-    ax_link_part service = ax_field_find(request, SERVICE_FIELD);
+    ax_link_part service = ax_protobuf_find(request, SERVICE_FIELD);
     if (service.size > 0 && !ax_parts_are_equal(service, ax_part_of_text(AX_SIGNAL_SERVICE)))
         return SERVICE_UNKNOWN;
-    return ax_dispatcher_is_ready(exchange->link->dispatcher) ? SERVING : NOT_SERVING;
+    return ax_dispatcher_is_ready(conversation->link->dispatcher) ? SERVING : NOT_SERVING;
 }
 
-ax_status ax_health_check(ax_exchange *exchange, ax_link_part request, ax_buffer *reply, ax_error *error)
+ax_status ax_health_check(ax_conversation *conversation, ax_link_part request, ax_buffer *reply,
+                          ax_error *error)
 {
-    AX_TRY(ax_field_check_message(request, error));
-    int status = status_of(exchange, request);
+    AX_TRY(ax_protobuf_check_message(request, error));
+    int status = status_of(conversation, request);
     if (status == SERVICE_UNKNOWN)
         return ax_error_set(error, AX_NOT_FOUND, "unknown_service", "health is reported for \"\" and \"%s\"",
                             AX_SIGNAL_SERVICE);
-    return ax_field_put_number(reply, STATUS_FIELD, (uint64_t)status, error);
+    return ax_protobuf_put_number(reply, STATUS_FIELD, (uint64_t)status, error);
 }
 
-ax_status ax_health_watch(ax_exchange *exchange, ax_link_part request, ax_buffer *reply, ax_error *error)
+ax_status ax_health_watch(ax_conversation *conversation, ax_link_part request, ax_buffer *reply,
+                          ax_error *error)
 {
-    AX_TRY(ax_field_check_message(request, error));
-    ax_call *call = (ax_call *)exchange;
-    call->watched_health = status_of(exchange, request);
-    return ax_field_put_number(reply, STATUS_FIELD, (uint64_t)call->watched_health, error);
+    AX_TRY(ax_protobuf_check_message(request, error));
+    ax_grpc_call *call = (ax_grpc_call *)conversation;
+    call->watched_health = status_of(conversation, request);
+    return ax_protobuf_put_number(reply, STATUS_FIELD, (uint64_t)call->watched_health, error);
 }
 
-bool ax_health_has_changed(const ax_call *call)
+bool ax_health_has_changed(const ax_grpc_call *call)
 {
-    return call->watched_health == SERVING && !ax_dispatcher_is_ready(call->exchange.link->dispatcher);
+    return call->watched_health == SERVING && !ax_dispatcher_is_ready(call->conversation.link->dispatcher);
 }

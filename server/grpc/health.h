@@ -7,6 +7,6 @@
 ax_local_service ax_health_check, ax_health_watch;
 
 /* Whether this is a Watch call that is owed another reply. */
-bool ax_health_has_changed(const ax_call *call);
+bool ax_health_has_changed(const ax_grpc_call *call);
 
 #endif

@@ -13,7 +13,7 @@ schema_arguments = [
   '--proto_path=grpc/health/v1/health.proto=' + meson.current_source_dir() / 'health.proto',
   'grpc/health/v1/health.proto',
 ]
-foreach name : ['array', 'pipeline', 'service']
+foreach name : schema_names
   schema_files += files(schema_root / 'axdsp/v1' / name + '.proto')
 endforeach
 foreach version : ['v1', 'v1alpha']
@@ -39,4 +39,13 @@ server_sources += custom_target(
   output: 'descriptors.h',
   command: [find_program('python3'), files('embed.py'), '@INPUT@', '@OUTPUT@'],
 )
-server_sources += files('call.c', 'fields.c', 'grpc.c', 'health.c', 'metadata.c', 'methods.c', 'reflection.c')
+server_sources += files(
+  'call.c',
+  'flood.c',
+  'grpc.c',
+  'health.c',
+  'metadata.c',
+  'methods.c',
+  'protobuf.c',
+  'reflection.c',
+)

@@ -3,24 +3,24 @@
 
 #include <string.h>
 
+#include "axdsp/v1/service.pb.h"
 #include "grpc/health.h"
 #include "grpc/reflection.h"
 
-/* The numbers are the fields of StreamRequest. */
 static const ax_method methods[] = {
     {"/" AX_SIGNAL_SERVICE "/Stream", AX_METHOD_STREAM, AX_JOB_STREAM},
-    {"/" AX_SIGNAL_SERVICE "/Open", AX_METHOD_UNARY, 1},
-    {"/" AX_SIGNAL_SERVICE "/Process", AX_METHOD_UNARY, 2},
-    {"/" AX_SIGNAL_SERVICE "/Update", AX_METHOD_UNARY, 3},
-    {"/" AX_SIGNAL_SERVICE "/Reset", AX_METHOD_UNARY, 4},
-    {"/" AX_SIGNAL_SERVICE "/Snapshot", AX_METHOD_UNARY, 5},
-    {"/" AX_SIGNAL_SERVICE "/ReadState", AX_METHOD_UNARY, 6},
-    {"/" AX_SIGNAL_SERVICE "/LoadState", AX_METHOD_UNARY, 7},
-    {"/" AX_SIGNAL_SERVICE "/Ping", AX_METHOD_UNARY, 8},
-    {"/" AX_SIGNAL_SERVICE "/CloseSession", AX_METHOD_UNARY, 9},
-    {"/" AX_SIGNAL_SERVICE "/Check", AX_METHOD_UNARY, 10},
-    {"/" AX_SIGNAL_SERVICE "/ListProcessors", AX_METHOD_UNARY, 11},
-    {"/" AX_SIGNAL_SERVICE "/GetServerInfo", AX_METHOD_UNARY, 12},
+    {"/" AX_SIGNAL_SERVICE "/Open", AX_METHOD_UNARY, axdsp_v1_StreamRequest_open_tag},
+    {"/" AX_SIGNAL_SERVICE "/Process", AX_METHOD_UNARY, axdsp_v1_StreamRequest_process_tag},
+    {"/" AX_SIGNAL_SERVICE "/Update", AX_METHOD_UNARY, axdsp_v1_StreamRequest_update_tag},
+    {"/" AX_SIGNAL_SERVICE "/Reset", AX_METHOD_UNARY, axdsp_v1_StreamRequest_reset_tag},
+    {"/" AX_SIGNAL_SERVICE "/Snapshot", AX_METHOD_UNARY, axdsp_v1_StreamRequest_snapshot_tag},
+    {"/" AX_SIGNAL_SERVICE "/ReadState", AX_METHOD_UNARY, axdsp_v1_StreamRequest_read_state_tag},
+    {"/" AX_SIGNAL_SERVICE "/LoadState", AX_METHOD_UNARY, axdsp_v1_StreamRequest_load_state_tag},
+    {"/" AX_SIGNAL_SERVICE "/Ping", AX_METHOD_UNARY, axdsp_v1_StreamRequest_ping_tag},
+    {"/" AX_SIGNAL_SERVICE "/CloseSession", AX_METHOD_UNARY, axdsp_v1_StreamRequest_close_tag},
+    {"/" AX_SIGNAL_SERVICE "/Check", AX_METHOD_UNARY, axdsp_v1_StreamRequest_check_tag},
+    {"/" AX_SIGNAL_SERVICE "/ListProcessors", AX_METHOD_UNARY, axdsp_v1_StreamRequest_list_processors_tag},
+    {"/" AX_SIGNAL_SERVICE "/GetServerInfo", AX_METHOD_UNARY, axdsp_v1_StreamRequest_get_server_info_tag},
     {"/grpc.health.v1.Health/Check", AX_METHOD_UNARY, .local_service = ax_health_check},
     {"/grpc.health.v1.Health/Watch", AX_METHOD_WATCH, .local_service = ax_health_watch},
     {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", AX_METHOD_STREAM,

@@ -2,7 +2,7 @@
 #ifndef AX_GRPC_METHODS_H
 #define AX_GRPC_METHODS_H
 
-#include "net/exchange.h"
+#include "net/conversation.h"
 
 #define AX_SIGNAL_SERVICE "axdsp.v1.SignalService"
 

@@ -2,7 +2,7 @@
 #ifndef AX_GRPC_REFLECTION_H
 #define AX_GRPC_REFLECTION_H
 
-#include "net/exchange.h"
+#include "net/conversation.h"
 
 ax_local_service ax_reflection_answer;
 

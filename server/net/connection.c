@@ -171,7 +171,7 @@ static connection *new_connection(ax_connections *all, const ax_link *link, nng_
 {
     connection *self = NULL;
     if (take_place(all, error) == AX_OK) {
-        self = ax_budget_alloc(ax_dispatcher_budget(all->dispatcher), 1, sizeof *self, error);
+        self = ax_budget_alloc(link->budget, 1, sizeof *self, error);
         if (!self)
             release_place(all);
     }
@@ -196,6 +196,7 @@ void ax_connections_adopt(ax_connections *all, nng_stream *stream, bool is_ipc, 
     ax_link link = {.transport = &stream_transport,
                     .config = all->config,
                     .dispatcher = all->dispatcher,
+                    .budget = ax_dispatcher_budget(all->dispatcher),
                     .is_ipc = is_ipc};
     name_peer(stream, link.peer, sizeof link.peer);
     ax_error error;

@@ -65,7 +65,6 @@ static ax_status gather_encrypted(void *owner, const uint8_t *bytes, size_t size
 ax_status ax_link_open(ax_link *link, ax_tls_context *tls, ax_error *error)
 {
     pthread_mutex_init(&link->mutex, NULL);
-    link->budget = ax_dispatcher_budget(link->dispatcher);
     link->encrypted = link->input = link->output = link->sending = (ax_buffer){.budget = link->budget};
     enter(link, AX_LINK_OPEN);
     link->read_at = link->wrote_at = link->phase_since;

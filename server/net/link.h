@@ -69,11 +69,11 @@ struct ax_link {
     const ax_transport *transport;
     const ax_config *config;
     ax_dispatcher *dispatcher;
+    ax_budget *budget;
     bool is_ipc;
     char peer[56]; /* for the log */
 
     pthread_mutex_t mutex;
-    ax_budget *budget;
     ax_link_phase phase;
     const ax_front_end *front_end;
     void *state;     /* the front end's */

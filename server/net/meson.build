@@ -2,7 +2,7 @@ server_sources += files(
   'admin.c',
   'buffer.c',
   'connection.c',
-  'exchange.c',
+  'conversation.c',
   'link.c',
   'listener.c',
   'network.c',

@@ -3,17 +3,17 @@
 
 #include <inttypes.h>
 
-#include "net/exchange.h"
+#include "net/conversation.h"
 
 typedef struct {
-    ax_exchange exchange;
+    ax_conversation conversation;
     size_t reply_sent; /* of the oldest reply's body */
 } rep;
 
 static void *open_rep(ax_link *link, ax_error *error)
 {
     rep *self = ax_budget_alloc(link->budget, 1, sizeof *self, error);
-    if (!self || ax_exchange_open(&self->exchange, link, AX_METRIC_NNG_REQUESTS, error) != AX_OK) {
+    if (!self || ax_conversation_open(&self->conversation, link, AX_METRIC_NNG_REQUESTS, error) != AX_OK) {
         ax_budget_free(self);
         return NULL;
     }
@@ -26,15 +26,15 @@ static void *open_rep(ax_link *link, ax_error *error)
 
 static void free_rep(void *state)
 {
-    ax_exchange_free(&((rep *)state)->exchange);
+    ax_conversation_free(&((rep *)state)->conversation);
     ax_budget_free(state);
 }
 
 static void send_replies(rep *self)
 {
-    ax_link *link = self->exchange.link;
-    const ax_request *request;
-    while ((request = ax_exchange_next_reply(&self->exchange)) && ax_link_can_send(link)) {
+    ax_link *link = self->conversation.link;
+    const ax_turn *request;
+    while ((request = ax_conversation_next_reply(&self->conversation)) && ax_link_can_send(link)) {
         const ax_job *job = &request->job;
         uint8_t header[AX_FRAME_MAX_HEADER];
         ax_link_part head = {header, 0};
@@ -44,7 +44,7 @@ static void send_replies(rep *self)
             link, head, (ax_link_part){job->reply + self->reply_sent, job->reply_size - self->reply_sent});
         if (self->reply_sent == job->reply_size) {
             self->reply_sent = 0;
-            ax_exchange_pop(&self->exchange);
+            ax_conversation_pop(&self->conversation);
         }
     }
 }
@@ -69,14 +69,14 @@ static bool take_greeting(ax_link *link)
 }
 
 /* Returns whether it took anything. */
-static bool take_frame(ax_exchange *exchange)
+static bool take_frame(ax_conversation *conversation)
 {
-    ax_link *link = exchange->link;
+    ax_link *link = conversation->link;
     if (link->is_reading || link->phase != AX_LINK_OPEN)
         return false;
     if (!link->is_greeted)
         return take_greeting(link);
-    if (!ax_exchange_is_receptive(exchange, &link->input))
+    if (!ax_conversation_is_receptive(conversation, &link->input))
         return false;
 
     ax_frame_header header;
@@ -84,7 +84,8 @@ static bool take_frame(ax_exchange *exchange)
     bool is_taken = false;
     if (ax_frame_read_header(link->input.bytes, link->input.size, link->is_ipc, &header, &error) != AX_OK)
         return give_up(link, AX_METRIC_DROPPED_FOR_PROTOCOL, &error);
-    if (header.size > 0 && ax_exchange_take(exchange, &link->input, &header, &is_taken, &error) != AX_OK)
+    if (header.size > 0 &&
+        ax_conversation_take(conversation, &link->input, &header, &is_taken, &error) != AX_OK)
         return give_up(link, AX_METRIC_DROPPED_AT_LIMIT, &error);
     if (is_taken &&
         header.body_size > ax_size_max(link->config->max_discard_bytes, link->config->max_message_bytes)) {
@@ -101,27 +102,27 @@ static bool advance(void *state)
     rep *self = state;
     do
         send_replies(self);
-    while (take_frame(&self->exchange));
-    ax_link *link = self->exchange.link;
+    while (take_frame(&self->conversation));
+    ax_link *link = self->conversation.link;
     if (link->phase != AX_LINK_OPEN) {
         if (!link->is_reading)
             ax_buffer_consume(&link->input, link->input.size);
         return true;
     }
     /* A refused body is read to its end even when full, as its sender may read nothing before that. */
-    return !ax_exchange_is_full(&self->exchange) || self->exchange.to_discard > 0;
+    return !ax_conversation_is_full(&self->conversation) || self->conversation.to_discard > 0;
 }
 
 static bool is_busy(const void *state)
 {
-    return ((const rep *)state)->exchange.count > 0;
+    return ((const rep *)state)->conversation.count > 0;
 }
 
 static void check_deadlines(void *state, uint64_t now)
 {
-    ax_exchange *exchange = &((rep *)state)->exchange;
-    ax_link *link = exchange->link;
-    if (link->phase == AX_LINK_OPEN && ax_exchange_is_overdue(exchange, now)) {
+    ax_conversation *conversation = &((rep *)state)->conversation;
+    ax_link *link = conversation->link;
+    if (link->phase == AX_LINK_OPEN && ax_conversation_is_overdue(conversation, now)) {
         ax_link_report(link, AX_METRIC_DROPPED_AT_DEADLINE,
                        "a request was still incomplete after --read-timeout, %g s",
                        link->config->read_timeout);

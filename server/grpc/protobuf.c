@@ -1,5 +1,5 @@
 /* Walks and builds protobuf messages with nanopb's primitives. */
-#include "grpc/fields.h"
+#include "grpc/protobuf.h"
 
 #include <pb_decode.h>
 #include <pb_encode.h>
@@ -10,7 +10,7 @@ enum {
 };
 
 /* Leaves the value's `bytes` NULL for a field that holds a number. */
-static bool read_field(ax_field_reader *reader)
+static bool read_field(ax_protobuf_reader *reader)
 {
     pb_istream_t stream = pb_istream_from_buffer(reader->rest.bytes, reader->rest.size);
     pb_wire_type_t type;
@@ -27,7 +27,7 @@ static bool read_field(ax_field_reader *reader)
     return true;
 }
 
-bool ax_field_next(ax_field_reader *reader)
+bool ax_protobuf_next(ax_protobuf_reader *reader)
 {
     while (reader->rest.size > 0 && read_field(reader)) {
         if (reader->value.bytes)
@@ -36,27 +36,27 @@ bool ax_field_next(ax_field_reader *reader)
     return false;
 }
 
-bool ax_field_next_numbered(ax_field_reader *reader, uint32_t number)
+bool ax_protobuf_next_numbered(ax_protobuf_reader *reader, uint32_t number)
 {
-    while (ax_field_next(reader)) {
+    while (ax_protobuf_next(reader)) {
         if (reader->number == number)
             return true;
     }
     return false;
 }
 
-ax_link_part ax_field_find(ax_link_part message, uint32_t number)
+ax_link_part ax_protobuf_find(ax_link_part message, uint32_t number)
 {
     ax_link_part found = ax_part_of_text("");
-    for (ax_field_reader field = {.rest = message}; ax_field_next_numbered(&field, number);)
+    for (ax_protobuf_reader field = {.rest = message}; ax_protobuf_next_numbered(&field, number);)
         found = field.value;
     return found;
 }
 
-ax_status ax_field_check_message(ax_link_part message, ax_error *error)
+ax_status ax_protobuf_check_message(ax_link_part message, ax_error *error)
 {
-    ax_field_reader field = {.rest = message};
-    while (ax_field_next(&field))
+    ax_protobuf_reader field = {.rest = message};
+    while (ax_protobuf_next(&field))
         continue;
     return field.rest.size > 0
                ? ax_error_set(error, AX_INVALID_ARGUMENT, "bad_message", "the request is not valid protobuf")
@@ -73,12 +73,12 @@ static ax_status put_tag_and_number(ax_buffer *message, uint32_t number, pb_wire
     return ax_buffer_append(message, bytes, stream.bytes_written, error);
 }
 
-ax_status ax_field_put_number(ax_buffer *message, uint32_t number, uint64_t value, ax_error *error)
+ax_status ax_protobuf_put_number(ax_buffer *message, uint32_t number, uint64_t value, ax_error *error)
 {
     return put_tag_and_number(message, number, PB_WT_VARINT, value, error);
 }
 
-ax_status ax_field_put_bytes(ax_buffer *message, uint32_t number, ax_link_part value, ax_error *error)
+ax_status ax_protobuf_put_bytes(ax_buffer *message, uint32_t number, ax_link_part value, ax_error *error)
 {
     AX_TRY(put_tag_and_number(message, number, PB_WT_STRING, value.size, error));
     return ax_buffer_append(message, value.bytes, value.size, error);

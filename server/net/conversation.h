@@ -1,28 +1,29 @@
 /* The requests of one nng connection or gRPC call, from their bytes' arrival until their replies have
  * left, in order and bounded in number and size. Guarded by the link's mutex. */
-#ifndef AX_NET_EXCHANGE_H
-#define AX_NET_EXCHANGE_H
+#ifndef AX_NET_CONVERSATION_H
+#define AX_NET_CONVERSATION_H
 
 #include "net/link.h"
 #include "wire/frame.h"
 
-typedef struct ax_exchange ax_exchange;
+typedef struct ax_conversation ax_conversation;
 
-typedef struct ax_request {
+/* One request and its reply. */
+typedef struct ax_turn {
     ax_job job;
-    ax_exchange *exchange;
-    struct ax_request *older, *newer;
+    ax_conversation *conversation;
+    struct ax_turn *older, *newer;
     ax_frame_route route; /* nng's */
     ax_buffer owned;      /* a large request's bytes until it has finished, or a local reply's */
-    size_t weight;        /* its share of the exchange's pending bytes */
+    size_t weight;        /* its share of the conversation's pending bytes */
     bool is_finished;
-} ax_request;
+} ax_turn;
 
 /* Answers a request on the spot, in place of the dispatcher. */
-typedef ax_status ax_local_service(ax_exchange *exchange, ax_link_part request, ax_buffer *reply,
+typedef ax_status ax_local_service(ax_conversation *conversation, ax_link_part request, ax_buffer *reply,
                                    ax_error *error);
 
-struct ax_exchange {
+struct ax_conversation {
     ax_link *link;
     ax_caller *caller; /* owned */
     ax_metric counter; /* of requests */
@@ -32,41 +33,41 @@ struct ax_exchange {
     uint64_t deadline;
     ax_local_service *local_service; /* optional */
 
-    ax_request *oldest, *newest, *spare;
+    ax_turn *oldest, *newest, *spare;
     size_t count, spare_count, unfinished, pending_bytes;
     uint64_t to_discard;    /* the rest of a refused body */
     uint64_t partial_since; /* when it began to wait for the rest of a message, or 0 */
 };
 
 /* Nothing needs freeing after a failure. */
-AX_MUST_CHECK ax_status ax_exchange_open(ax_exchange *exchange, ax_link *link, ax_metric counter,
-                                         ax_error *error);
+AX_MUST_CHECK ax_status ax_conversation_open(ax_conversation *conversation, ax_link *link, ax_metric counter,
+                                             ax_error *error);
 
 /* Drops what the input holds of a refused body. Returns whether a message may be taken now: false if the
- * exchange is full, or the input is empty. */
-bool ax_exchange_is_receptive(ax_exchange *exchange, ax_buffer *input);
-bool ax_exchange_is_full(const ax_exchange *exchange);
+ * conversation is full, or the input is empty. */
+bool ax_conversation_is_receptive(ax_conversation *conversation, ax_buffer *input);
+bool ax_conversation_is_full(const ax_conversation *conversation);
 
 /* Takes and dispatches the message that starts the input, and sets *is_taken. One that is too large for
  * the limit or for memory is refused in its turn. If more of it must arrive first, makes room for that.
  * Fails only when there is no memory for a reply. */
-AX_MUST_CHECK ax_status ax_exchange_take(ax_exchange *exchange, ax_buffer *input,
-                                         const ax_frame_header *header, bool *is_taken, ax_error *error);
+AX_MUST_CHECK ax_status ax_conversation_take(ax_conversation *conversation, ax_buffer *input,
+                                             const ax_frame_header *header, bool *is_taken, ax_error *error);
 
 /* Queues one more reply of the local service, to an empty request. */
-AX_MUST_CHECK ax_status ax_exchange_repeat(ax_exchange *exchange, ax_error *error);
+AX_MUST_CHECK ax_status ax_conversation_repeat(ax_conversation *conversation, ax_error *error);
 
 /* Whether the rest of a message has been awaited for longer than the read timeout. */
-bool ax_exchange_is_overdue(const ax_exchange *exchange, uint64_t now);
+bool ax_conversation_is_overdue(const ax_conversation *conversation, uint64_t now);
 
 /* The oldest request if it has its reply, or else NULL; and the end of that request. */
-ax_request *ax_exchange_next_reply(const ax_exchange *exchange);
-void ax_exchange_pop(ax_exchange *exchange);
+ax_turn *ax_conversation_next_reply(const ax_conversation *conversation);
+void ax_conversation_pop(ax_conversation *conversation);
 
 /* Keeps the jobs that have not started from running. */
-void ax_exchange_cancel(ax_exchange *exchange);
+void ax_conversation_cancel(ax_conversation *conversation);
 
 /* No job may be unfinished. */
-void ax_exchange_free(ax_exchange *exchange);
+void ax_conversation_free(ax_conversation *conversation);
 
 #endif
