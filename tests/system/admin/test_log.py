@@ -70,7 +70,9 @@ def test_the_rate_limit_accounts_for_every_line(start_server):
         return "suppressed" in running.log.splitlines()[-1]
 
     wait_until(knock_until_a_line_reports_others, "a line that counts suppressed ones")
-    events = [event for event in map(json.loads, running.log.splitlines()) if event["event"] == "connection_dropped"]
+    events = [
+        event for event in map(json.loads, running.log.splitlines()) if event["event"] == "connection_dropped"
+    ]
     suppressed = sum(event.get("suppressed", 0) for event in events)
     assert suppressed == metric(running, "axdsp_log_lines_suppressed_total")
     assert suppressed + len(events) == metric(running, "axdsp_connections_dropped_total", cause="protocol")

@@ -107,7 +107,9 @@ def test_the_rules_and_the_manual_name_the_metrics_that_exist(running):
     families = set(re.findall(r"^# TYPE (\w+)", get(running, "/metrics")[2], re.MULTILINE))
     in_rules = re.findall(r"axdsp_\w+", (RULES / "alerts.yaml").read_text())
     assert {name.removesuffix("_bucket") for name in in_rules} <= families
-    assert set(re.findall(r"`((?:axdsp|process)_\w+)`", (ROOT / "docs/monitoring.md").read_text())) == families
+    assert (
+        set(re.findall(r"`((?:axdsp|process)_\w+)`", (ROOT / "docs/monitoring.md").read_text())) == families
+    )
 
 
 @needs_prometheus
@@ -122,11 +124,20 @@ def test_promtool_accepts_the_metrics_and_the_rules(running):
 @pytest.mark.slow
 def test_a_real_prometheus_scrapes_the_counts(running, tmp_path):
     cause_counts(running)
-    job = {"job_name": "axdsp", "scrape_interval": "200ms", "static_configs": [{"targets": [running.admin_url[7:]]}]}
+    job = {
+        "job_name": "axdsp",
+        "scrape_interval": "200ms",
+        "static_configs": [{"targets": [running.admin_url[7:]]}],
+    }
     (tmp_path / "prometheus.yaml").write_text(json.dumps({"scrape_configs": [job]}))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    command = ["prometheus", "--config.file=prometheus.yaml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
+    command = [
+        "prometheus",
+        "--config.file=prometheus.yaml",
+        "--storage.tsdb.path=data",
+        f"--web.listen-address={address}",
+    ]
     log = tmp_path / "log"
 
     def query(expression):

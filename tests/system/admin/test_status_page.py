@@ -42,7 +42,14 @@ def open_hostile_session(running):
 
 def assert_shows_the_session_as_text(html, opened):
     page = Document(html)
-    for shown in [FILTER, MARKUP, "<i>left</i>", "30 kHz", "labels in butterworth_filter", '"d" became "<b>x</b>"']:
+    for shown in [
+        FILTER,
+        MARKUP,
+        "<i>left</i>",
+        "30 kHz",
+        "labels in butterworth_filter",
+        '"d" became "<b>x</b>"',
+    ]:
         assert shown in page.text
     assert page.tags.count("tr") == 2
     assert not {"script", "img", "i"} & set(page.tags)
@@ -73,8 +80,20 @@ def test_the_page_stays_small_with_many_sessions_and_long_text(running):
 def test_chromium_sees_the_same(running, tmp_path):
     opened = open_hostile_session(running)
     # Its sandbox does not start as root. It may resolve no name, so that it reaches only this server.
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--no-proxy-server", "--disable-background-networking"]
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--no-proxy-server",
+        "--disable-background-networking",
+    ]
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={tmp_path}"]
-    shown = subprocess.run(["chromium", *flags, "--dump-dom", running.admin_url], capture_output=True, text=True, check=True, timeout=120)
+    shown = subprocess.run(
+        ["chromium", *flags, "--dump-dom", running.admin_url],
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=120,
+    )
     assert "<title>axdsp status</title>" in shown.stdout
     assert_shows_the_session_as_text(shown.stdout, opened)

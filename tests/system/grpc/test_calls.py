@@ -2,11 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import grpc
 import pytest
+
+import grpc
 from axdsp.v1 import service_pb2
 from grpc import StatusCode
-
 from support.metrics import ADMIN, metric, wait_for_metric
 from support.raw import RawClient, header
 from support.server import wait_until
@@ -44,7 +44,10 @@ def test_empty_unary(stub):
 @pytest.mark.parametrize("rows", [271_828 // 16, 15 << 16], ids=["271 kB", "15 MiB"])
 def test_large_unary(stub, rows):
     data = noise(rows)
-    assert output_of(stub.Process(service_pb2.ProcessRequest(**process(open_unary(stub), data)))) == data.tobytes()
+    assert (
+        output_of(stub.Process(service_pb2.ProcessRequest(**process(open_unary(stub), data))))
+        == data.tobytes()
+    )
 
 
 def test_ping_pong(channel):
@@ -130,7 +133,9 @@ def test_every_unary_method_answers_as_its_field_of_the_stream_does(channel, stu
     with StreamCall(channel) as call:
         for method in methods:
             name, kind = fields[method.input_type], getattr(service_pb2, method.input_type.name)
-            streamed, unary = (kind(header=header(open_unary(stub, FILTER)), **bodies.get(name, {})) for _ in range(2))
+            streamed, unary = (
+                kind(header=header(open_unary(stub, FILTER)), **bodies.get(name, {})) for _ in range(2)
+            )
             expected = call.call(**{name: streamed})
             if expected.HasField("error"):
                 assert failure_of(getattr(stub, method.name), unary).details() == expected.error.message
@@ -205,4 +210,7 @@ def test_a_stopping_server_ends_streams_as_unavailable(start_server):
         call.call(ping={})
         running.drain()
         failure = failure_of(call.receive)
-    assert (failure.code(), failure.details()) == (StatusCode.UNAVAILABLE, "the server is closing the connection")
+    assert (failure.code(), failure.details()) == (
+        StatusCode.UNAVAILABLE,
+        "the server is closing the connection",
+    )

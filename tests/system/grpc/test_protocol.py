@@ -4,8 +4,8 @@ import contextlib
 import struct
 
 import pytest
-from axdsp.v1 import service_pb2
 
+from axdsp.v1 import service_pb2
 from support import http2
 from support.frames import encode, read_to_end
 from support.http2 import DATA, END_STREAM, Http2Client, frame, message
@@ -27,7 +27,11 @@ def test_messages_need_not_follow_frames(raw):
     raw.send(raw.headers(1, "Stream"), *(frame(DATA, 0, 1, bytes([byte])) for byte in PING + PING[:3]))
     raw.send(frame(DATA, 8, 1, b"\2" + PING[3:] + PING + b"\0\0"), frame(DATA, END_STREAM, 1))  # padded
     response = raw.response(1)
-    assert response.headers == {":status": "200", "content-type": "application/grpc", "grpc-accept-encoding": "identity"}
+    assert response.headers == {
+        ":status": "200",
+        "content-type": "application/grpc",
+        "grpc-accept-encoding": "identity",
+    }
     assert (response.body, response.trailers) == (PING_REPLY * 3, {"grpc-status": "0"})
 
 
@@ -59,19 +63,26 @@ def test_a_reply_passes_through_a_window_of_one_byte(server):
 def test_a_faulty_call_gets_a_trailers_only_status(raw, extra, body, status, text):
     raw.send(raw.headers(1, extra=extra), frame(DATA, END_STREAM, 1, body))
     response = raw.response(1)
-    assert (response.headers[":status"], response.headers["grpc-status"], response.body) == ("200", status, b"")
+    assert (response.headers[":status"], response.headers["grpc-status"], response.body) == (
+        "200",
+        status,
+        b"",
+    )
     assert text in response.headers["grpc-message"]
 
 
 @pytest.mark.parametrize(
-    "extra", [{"grpc-timeout": "99999999H"}, {"grpc-encoding": "gzip"}, {"content-type": "application/grpc+proto"}]
+    "extra",
+    [{"grpc-timeout": "99999999H"}, {"grpc-encoding": "gzip"}, {"content-type": "application/grpc+proto"}],
 )
 def test_unusual_but_valid_metadata(raw, extra):
     raw.send(raw.headers(1, extra=extra), frame(DATA, END_STREAM, 1, message(b"")))
     assert raw.response(1).trailers == {"grpc-status": "0"}
 
 
-@pytest.mark.parametrize(("extra", "status"), [({"content-type": "application/json"}, "415"), ({":method": "GET"}, "405")])
+@pytest.mark.parametrize(
+    ("extra", "status"), [({"content-type": "application/json"}, "415"), ({":method": "GET"}, "405")]
+)
 def test_what_is_no_grpc_call_gets_an_http_error(raw, extra, status):
     raw.send(raw.headers(1, extra=extra), frame(DATA, END_STREAM, 1))
     response = raw.response(1)
@@ -84,7 +95,11 @@ def test_a_refused_unary_call_changes_nothing(server, raw, extra):
     with RawClient(server.url) as client:
         opened = open_session(client)
         body = message(service_pb2.ProcessRequest(**process(opened, noise(3), 1)).SerializeToString())
-        raw.send(raw.headers(1, "Process", extra), frame(DATA, 0, 1, body), frame(DATA, END_STREAM, 1, b"" if extra else body))
+        raw.send(
+            raw.headers(1, "Process", extra),
+            frame(DATA, 0, 1, body),
+            frame(DATA, END_STREAM, 1, b"" if extra else body),
+        )
         assert raw.response(1).trailers["grpc-status"] != "0"
         assert client.ok(ping={"header": header(opened)}).next_sequence == 1
 
@@ -126,7 +141,9 @@ def test_a_call_too_many_is_refused(start_server):
 
 
 def rapid_resets(client, n):
-    return client.headers(2 * n + 1, "Stream") + frame(http2.RST_STREAM, 0, 2 * n + 1, struct.pack(">I", http2.CANCEL))
+    return client.headers(2 * n + 1, "Stream") + frame(
+        http2.RST_STREAM, 0, 2 * n + 1, struct.pack(">I", http2.CANCEL)
+    )
 
 
 def provoked_resets(client, n):
@@ -136,7 +153,12 @@ def provoked_resets(client, n):
 def header_bomb(client, n):
     if n > 0:
         return b""
-    return frame(http2.HEADERS, http2.END_HEADERS, 1, client.headers(1)[9:] + client.encoder.encode([("x", "x" * 3000)] * 50))
+    return frame(
+        http2.HEADERS,
+        http2.END_HEADERS,
+        1,
+        client.headers(1)[9:] + client.encoder.encode([("x", "x" * 3000)] * 50),
+    )
 
 
 FLOODS = {
@@ -174,5 +196,9 @@ def test_endless_continuations_end_the_connection(start_server):
 def test_a_ping_with_every_request_is_no_flood(start_server):
     with Http2Client(start_server("--max-control-rate", 20).url) as client:
         for stream in range(1, 1200, 2):
-            client.send(client.headers(stream), frame(DATA, END_STREAM, stream, message(b"")), frame(http2.PING, payload=bytes(8)))
+            client.send(
+                client.headers(stream),
+                frame(DATA, END_STREAM, stream, message(b"")),
+                frame(http2.PING, payload=bytes(8)),
+            )
             assert client.response(stream).trailers == {"grpc-status": "0"}

@@ -4,14 +4,14 @@ import json
 import shutil
 import subprocess
 
-import grpc
 import pytest
-from axdsp.v1 import array_pb2, pipeline_pb2, service_pb2
 from google.protobuf import descriptor_pb2, descriptor_pool
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
+import grpc
+from axdsp.v1 import array_pb2, pipeline_pb2, service_pb2
 from support.stubs import StreamCall, channel_to
 from support.traffic import open_session
 
@@ -81,7 +81,10 @@ def test_each_question_of_reflection(server, version):
         ({"file_containing_symbol": "axdsp.v1.SignalService.Stream"}, files),
         ({"file_containing_symbol": "axdsp.v1.Header.epoch"}, files),
         ({"file_containing_symbol": "axdsp.v1.DType"}, files[1:2]),
-        ({"file_containing_symbol": "grpc.health.v1.HealthCheckResponse.ServingStatus"}, ["grpc/health/v1/health.proto"]),
+        (
+            {"file_containing_symbol": "grpc.health.v1.HealthCheckResponse.ServingStatus"},
+            ["grpc/health/v1/health.proto"],
+        ),
         ({"all_extension_numbers_of_type": "axdsp.v1.Header"}, []),
         ({"file_containing_symbol": "axdsp.v1.Head"}, None),
         ({"file_containing_symbol": "axdsp.v1"}, None),
@@ -93,7 +96,9 @@ def test_each_question_of_reflection(server, version):
         for (question, names), answer in zip(cases, answers, strict=True):
             assert answer.original_request == reflection_pb2.ServerReflectionRequest(host="h", **question)
             given = answer.file_descriptor_response.file_descriptor_proto
-            assert [descriptor_pb2.FileDescriptorProto.FromString(file).name for file in given] == (names or [])
+            assert [descriptor_pb2.FileDescriptorProto.FromString(file).name for file in given] == (
+                names or []
+            )
             assert answer.error_response.error_code == (5 if names is None else 0)
 
 

@@ -17,7 +17,16 @@ class Authority:
     def _make(self, name, *arguments):
         made = Identity(self.directory / f"{name}.crt", self.directory / f"{name}.key")
         command = ["openssl", "req", "-x509", "-nodes", "-days", "2", "-subj", f"/CN={name}"]
-        command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-out", made.certificate, "-keyout", made.key]
+        command += [
+            "-newkey",
+            "ec",
+            "-pkeyopt",
+            "ec_paramgen_curve:P-256",
+            "-out",
+            made.certificate,
+            "-keyout",
+            made.key,
+        ]
         subprocess.run([*command, *arguments], check=True, capture_output=True)
         return made
 
@@ -35,4 +44,11 @@ class Authority:
 
 def tls_flags(identity):
     """The flags of a server that listens with TLS on a free port."""
-    return ["--listen", "tls+tcp://127.0.0.1:0", "--tls-cert", identity.certificate, "--tls-key", identity.key]
+    return [
+        "--listen",
+        "tls+tcp://127.0.0.1:0",
+        "--tls-cert",
+        identity.certificate,
+        "--tls-key",
+        identity.key,
+    ]

@@ -4,7 +4,6 @@ import socket
 import struct
 
 from axdsp.v1 import service_pb2
-
 from support.server import DEADLINE
 
 REQ_GREETING = b"\0SP\0\0\x30\0\0"
@@ -67,7 +66,9 @@ class FrameClient:
     def frame(self, body, number=1, hops=b"", size=None):
         """`size` announces another length than the body's."""
         route = hops + struct.pack(">I", 1 << 31 | number)
-        return self.mark + struct.pack(">Q", len(route) + (len(body) if size is None else size)) + route + body
+        return (
+            self.mark + struct.pack(">Q", len(route) + (len(body) if size is None else size)) + route + body
+        )
 
     def receive(self, hops=b""):
         """The next reply's number and StreamResponse."""

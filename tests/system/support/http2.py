@@ -46,7 +46,11 @@ class Http2Client:
     def headers(self, stream, method="Ping", extra=None, flags=END_HEADERS):
         """The HEADERS frame that starts a call of the signal service."""
         fields = {":method": "POST", ":scheme": "http", ":authority": "test"}
-        fields |= {":path": f"/axdsp.v1.SignalService/{method}", "content-type": "application/grpc", "te": "trailers"}
+        fields |= {
+            ":path": f"/axdsp.v1.SignalService/{method}",
+            "content-type": "application/grpc",
+            "te": "trailers",
+        }
         return frame(HEADERS, flags, stream, self.encoder.encode(fields | (extra or {})))
 
     def read(self):

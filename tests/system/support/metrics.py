@@ -14,7 +14,9 @@ def get(server, path, method="GET"):
     """The status, headers and text of a page."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        response = opener.open(urllib.request.Request(server.admin_url + path, method=method), timeout=DEADLINE)
+        response = opener.open(
+            urllib.request.Request(server.admin_url + path, method=method), timeout=DEADLINE
+        )
     except urllib.error.HTTPError as refusal:
         response = refusal
     with response:
@@ -24,7 +26,9 @@ def get(server, path, method="GET"):
 def metric(server, name, **labels):
     """One sample, as Prometheus's own parser reads it."""
     families = text_string_to_metric_families(get(server, "/metrics")[2])
-    (value,) = (s.value for family in families for s in family.samples if (s.name, s.labels) == (name, labels))
+    (value,) = (
+        s.value for family in families for s in family.samples if (s.name, s.labels) == (name, labels)
+    )
     return value
 
 

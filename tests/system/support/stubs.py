@@ -4,11 +4,14 @@ import queue
 
 import grpc
 from axdsp.v1 import service_pb2, service_pb2_grpc
-
 from support.server import DEADLINE
 
 # A pool of its own gives each channel its own connection.
-OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.enable_http_proxy", 0),
+]
 
 
 def channel_to(url, credentials=None, options=()):

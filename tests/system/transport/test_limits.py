@@ -35,7 +35,10 @@ def test_a_stalled_reader_loses_nothing_and_delays_no_one(start_server):
     with FrameClient(running.url, receive_buffer=65536) as stalled, RawClient(running.url) as other:
         opened = open_session(stalled)
         data = [noise(4000, seed=n) for n in range(1500)]
-        left = fill(stalled, b"".join(stalled.frame(encode(process=process(opened, x)), n) for n, x in enumerate(data)))
+        left = fill(
+            stalled,
+            b"".join(stalled.frame(encode(process=process(opened, x)), n) for n, x in enumerate(data)),
+        )
         assert left, "the server read 96 MB whose replies had nowhere to go"
         assert metric(running, "axdsp_memory_bytes") < 8 * MIB
         assert_echoes(other)
@@ -163,7 +166,11 @@ def test_a_peer_that_never_reads_is_dropped_and_its_session_lives(start_server):
 
 def test_the_server_stops_in_order_with_idle_and_stalled_connections(start_server):
     running = start_server("--drain-timeout", 0)
-    with FrameClient(running.url) as idle, FrameClient(running.url, receive_buffer=4096) as stalled, dial(running.url):
+    with (
+        FrameClient(running.url) as idle,
+        FrameClient(running.url, receive_buffer=4096) as stalled,
+        dial(running.url),
+    ):
         stalled.socket.sendall(stalled.frame(encode(process=process(open_session(stalled), noise(900_000)))))
         stalled.socket.recv(1)
         running.drain()

@@ -64,7 +64,9 @@ def test_the_hops_of_devices_are_echoed(server):
 def test_a_peer_that_stops_sending_still_gets_its_replies(server):
     with FrameClient(server.url) as client:
         opened = open_session(client, FILTER)
-        client.socket.sendall(b"".join(client.frame(encode(process=process(opened, noise(5000))), n) for n in range(5)))
+        client.socket.sendall(
+            b"".join(client.frame(encode(process=process(opened, noise(5000))), n) for n in range(5))
+        )
         client.socket.shutdown(socket.SHUT_WR)
         assert [client.receive()[0] for _ in range(5)] == list(range(5))
         assert read_to_end(client.socket) == b""
@@ -74,10 +76,14 @@ def test_a_request_repeated_on_a_new_connection_is_not_filtered_twice(server):
     first, second = noise(50, seed=1), noise(50, seed=2)
     with RawClient(server.url) as client:
         unbroken, broken = open_session(client, FILTER), open_session(client, FILTER)
-        expected = [output_of(client.call(process=process(unbroken, x, n))) for n, x in [(1, first), (2, second)]]
+        expected = [
+            output_of(client.call(process=process(unbroken, x, n))) for n, x in [(1, first), (2, second)]
+        ]
         client.call(process=process(broken, first, 1))
     with RawClient(server.url) as client:
-        assert [output_of(client.call(process=process(broken, x, n))) for n, x in [(1, first), (2, second)]] == expected
+        assert [
+            output_of(client.call(process=process(broken, x, n))) for n, x in [(1, first), (2, second)]
+        ] == expected
 
 
 def test_an_oversize_request_is_answered_and_changes_nothing(start_server):
@@ -148,7 +154,9 @@ def test_an_ipc_socket_is_private_and_is_removed(start_server, tmp_path_factory)
 
 
 def refusal_of(*flags):
-    ended = subprocess.run([SERVER, *flags], capture_output=True, text=True, env=clean_environment(), timeout=60)
+    ended = subprocess.run(
+        [SERVER, *flags], capture_output=True, text=True, env=clean_environment(), timeout=60
+    )
     assert ended.returncode in (1, 2) and not ended.stdout
     return ended.stderr
 
@@ -166,6 +174,8 @@ def test_an_address_in_use_is_refused_and_its_server_is_unharmed(url):
         assert_echoes(client)
 
 
-@pytest.mark.parametrize("bad", ["tcp://127.0.0.1", "tcp://127.0.0.1:70000", "udp://127.0.0.1:0", "ipc://" + "x" * 200])
+@pytest.mark.parametrize(
+    "bad", ["tcp://127.0.0.1", "tcp://127.0.0.1:70000", "udp://127.0.0.1:0", "ipc://" + "x" * 200]
+)
 def test_a_bad_url_is_named(bad):
     assert bad in refusal_of("--listen", bad)

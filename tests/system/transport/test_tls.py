@@ -5,11 +5,11 @@ import signal
 import ssl
 import subprocess
 
-import grpc
 import pynng
 import pytest
-from axdsp.v1 import service_pb2
 
+import grpc
+from axdsp.v1 import service_pb2
 from support.certificates import Authority, tls_flags
 from support.frames import REP_GREETING, REQ_GREETING, FrameClient, dial, encode, read_to_end
 from support.metrics import ADMIN, wait_for_drops
@@ -108,9 +108,15 @@ def test_client_certificates(start_server, authority, tmp_path):
     with channel_to(running.url, credentials(authority, known)) as channel, StreamCall(channel) as call:
         assert_echoes(call)
     for identity in None, foreign:
-        with dial(running.url, tls=authority.client_context(identity)) as refused, pytest.raises(ssl.SSLError, match="alert"):
+        with (
+            dial(running.url, tls=authority.client_context(identity)) as refused,
+            pytest.raises(ssl.SSLError, match="alert"),
+        ):
             refused.recv(1)
-        with channel_to(running.url, credentials(authority, identity)) as channel, StreamCall(channel) as call:
+        with (
+            channel_to(running.url, credentials(authority, identity)) as channel,
+            StreamCall(channel) as call,
+        ):
             with pytest.raises(grpc.RpcError) as failure:
                 call.call(ping={})
             assert failure.value.code() == grpc.StatusCode.UNAVAILABLE
@@ -159,6 +165,12 @@ def test_a_stalled_handshake_meets_its_deadline(start_server, authority):
 def test_a_bad_file_is_named_at_start(authority):
     identity = authority.issue("server")
     identity.certificate.write_text("nonsense")
-    ended = subprocess.run([SERVER, *tls_flags(identity)], capture_output=True, text=True, env=clean_environment(), timeout=DEADLINE)
+    ended = subprocess.run(
+        [SERVER, *tls_flags(identity)],
+        capture_output=True,
+        text=True,
+        env=clean_environment(),
+        timeout=DEADLINE,
+    )
     assert ended.returncode == 1
     assert f"cannot use {identity.certificate} as the TLS certificate" in ended.stderr
