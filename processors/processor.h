@@ -77,6 +77,9 @@ AX_MUST_CHECK ax_history *ax_history_new(ax_stage *stage, const char *name, ax_d
 AX_MUST_CHECK ax_history *ax_queue_new(ax_stage *stage, const char *name, ax_dtype dtype, size_t width,
                                        size_t capacity);
 
+/* Says that a history, which may be NULL, holds no samples, so that losing its rows needs no notice. */
+void ax_mark_bookkeeping(ax_stage *stage, ax_history *history);
+
 /* What the state declared from here on depends on. State that goes while the stage's own hash stands is
  * not reported as a reset: the engine gives a notice for rows that a history loses, and the stage for
  * anything else that matters. */
@@ -140,6 +143,13 @@ AX_MUST_CHECK void *ax_emit_like(ax_stage *stage, const ax_chunk *in);
 /* Emits `in` under the output's layout without copying. Its rows must be of the same size. */
 AX_MUST_CHECK ax_emission *ax_emit_view(ax_stage *stage, unsigned port, const ax_chunk *in);
 
+/* For a stage with two inputs that one request reaches by both. It gets the first input's chunks and then
+ * the second's; until the last of those, this is true and its histories are not trimmed. */
+bool ax_other_input_follows(const ax_stage *stage);
+
+/* The attrs of the request's own chunk, if that feeds every input of the stage; otherwise none. */
+ax_map ax_source_attrs(const ax_stage *stage);
+
 /* ---- In `expand` ---- */
 
 /* Gives the stages that a composite stands for, as pipeline text. In it, `$name` as a value is the
@@ -201,6 +211,10 @@ typedef struct {
     /* Takes one chunk, by rows and never empty, and emits any number. Whatever it changes is declared
      * state. It does not call malloc, block, read a clock, or keep a pointer. */
     ax_status (*run)(ax_stage *stage, const void *instance, unsigned port, const ax_chunk *in);
+
+    /* Optional, for the rare output layout that depends on state: `run` sets the output again when that
+     * changes, and this does so after a new instance's state has been filled. */
+    ax_status (*resume)(ax_stage *stage, const void *instance);
 
     /* A composite has this instead of key, configure and run. It calls ax_expand once. */
     ax_status (*expand)(ax_stage *stage, const void *settings);

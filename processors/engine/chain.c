@@ -71,17 +71,6 @@ ax_status ax_engine_require_key(const ax_engine *engine, const char *key, ax_err
                : AX_OK;
 }
 
-static void release_layout(void *layout)
-{
-    ax_layout_release(layout);
-}
-
-ax_status ax_inlet_set_layout(ax_job *job, ax_inlet *inlet, const ax_layout *layout)
-{
-    return ax_transaction_replace(job->transaction, &inlet->layout, (void *)ax_layout_retain(layout),
-                                  release_layout);
-}
-
 static ax_inputs inputs_of(const ax_instance *instance)
 {
     if (!instance)
@@ -148,6 +137,21 @@ static ax_status convert(ax_job *job, ax_message *message, ax_dtype dtype)
     return AX_OK;
 }
 
+static ax_message *skip_empty(ax_message *message)
+{
+    while (message && message->emission.chunk.rows == 0)
+        message = message->next;
+    return message;
+}
+
+static bool is_followed(const visit *self, unsigned port, const ax_message *message)
+{
+    if (self->node->input_count == 1)
+        return false;
+    ax_message *later = port == 0 ? self->sweep->signals[self->node->inputs[1]].first : message->next;
+    return skip_empty(later) && skip_empty(self->sweep->signals[self->node->inputs[0]].first);
+}
+
 static ax_status run_message(visit *self, unsigned port, ax_message *message)
 {
     /* Any stage costs about this much for each element; it spends any more itself. */
@@ -157,6 +161,9 @@ static ax_status run_message(visit *self, unsigned port, ax_message *message)
     ax_chunk chunk = message->emission.chunk;
     ax_stage stage = ax_stage_begin(job, self->node, instance);
     stage.outputs = &self->sweep->signals[self->node->first_output];
+    stage.other_input_follows = is_followed(self, port, message);
+    if (self->sweep->message && (self->node->fed_by[0] & self->node->fed_by[1] & self->sweep->inputs))
+        stage.source_attrs = self->sweep->message->emission.chunk.attrs;
     if (instance->passes_through)
         return port != 0 || ax_emit_view(&stage, 0, &chunk) ? AX_OK : ax_status_of(&stage);
 
@@ -172,14 +179,7 @@ static ax_status run_message(visit *self, unsigned port, ax_message *message)
         AX_TRY(ax_instance_protect(job, instance));
     self->is_protected = true;
     AX_TRY(ax_stage_end(&stage, instance->settings->processor->run(&stage, instance->self, port, &chunk)));
-    return ax_instance_settle(job, instance);
-}
-
-static ax_message *skip_empty(ax_message *message)
-{
-    while (message && message->emission.chunk.rows == 0)
-        message = message->next;
-    return message;
+    return stage.other_input_follows ? AX_OK : ax_instance_settle(job, instance);
 }
 
 /* What the node should be built for: its sources' present layouts or, with `first`, those of their first
@@ -194,6 +194,8 @@ static ax_inputs wanted_inputs(const visit *self, bool first)
             expect_chunk(&inputs, port, &message->emission.chunk);
         else if (signal->layout && !(inputs.forgotten >> port & 1))
             inputs.layouts[port] = signal->layout;
+        else if (self->node->settings->processor->takes[port] == AX_TAKES_TRIGGERS)
+            inputs.layouts[port] = ax_layout_of_triggers(); /* known from the start, so that none resets */
     }
     return inputs;
 }

@@ -63,9 +63,6 @@ const char *ax_chain_key(const ax_chain *chain);
 AX_MUST_CHECK ax_status ax_engine_require_key(const ax_engine *engine, const char *key, ax_error *error);
 bool ax_chain_has_key(const ax_chain *chain, const char *key);
 
-/* Sets an inlet's layout, which it retains. */
-AX_MUST_CHECK ax_status ax_inlet_set_layout(ax_job *job, ax_inlet *inlet, const ax_layout *layout);
-
 /* Visits each node in order: rebuilds it if its settings or layouts have changed or there is a cause, and
  * runs the chunks that have reached it. New layouts thus run down the pipeline even where no chunk does. */
 AX_MUST_CHECK ax_status ax_chain_sweep(ax_job *job, ax_engine *engine, ax_chain *chain, ax_sweep *sweep);

@@ -101,7 +101,7 @@ static ax_status examine(ax_job *job, ax_engine *engine, const ax_named_layout *
             return ax_error_set(job->error, AX_INVALID_ARGUMENT, "bad_layout",
                                 "the layout of the input %s is given twice",
                                 engine->plan->pipeline.inputs.items[index]);
-        AX_TRY(ax_inlet_set_layout(job, &chain->inlets[index], inputs[i].layout));
+        AX_TRY(ax_replace_layout(job, &chain->inlets[index].layout, ax_layout_retain(inputs[i].layout)));
     }
     AX_TRY(ax_chain_sweep(job, engine, chain, &sweep));
     for (size_t i = 0; i < input_count && waits_for_length(chain); i++) {

@@ -52,7 +52,7 @@ static ax_status change_layout(ax_job *job, const ax_session_options *options, a
         AX_TRY(note_new_hash(job, options, inlet, layout));
     else if (inlet->layout && ax_held_count(inlet->layout) != ax_held_count(layout))
         AX_TRY(forget_held_values(job, inlet));
-    return ax_inlet_set_layout(job, inlet, layout);
+    return ax_replace_layout(job, &inlet->layout, ax_layout_retain(layout));
 }
 
 static ax_status admit_layout(ax_job *job, const ax_session_options *options, ax_inlet *inlet,

@@ -81,6 +81,17 @@ ax_status ax_instance_new(ax_job *job, const ax_node *node, const ax_inputs *inp
     return status;
 }
 
+ax_status ax_instance_resume(ax_job *job, const ax_node *node, const ax_instance *predecessor,
+                             ax_instance *instance)
+{
+    AX_TRY(ax_instance_settle(job, instance));
+    if (!node->settings->processor->resume || !instance->is_configured)
+        return AX_OK;
+    ax_stage stage = ax_stage_begin(job, node, instance);
+    stage.predecessor = predecessor;
+    return ax_stage_end(&stage, node->settings->processor->resume(&stage, instance->self));
+}
+
 void ax_instance_free(void *instance)
 {
     ax_instance *self = instance;

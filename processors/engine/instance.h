@@ -9,7 +9,7 @@
  * overwritten before then, and undoing is restoring this struct. */
 struct ax_history {
     size_t row_bytes, capacity;
-    bool grows;
+    bool grows, is_bookkeeping;
     char *buffer, *base;
     size_t buffer_rows, base_rows;
     size_t head, tail;
@@ -65,6 +65,10 @@ typedef struct {
  * layout, so that later stages see no change. */
 AX_MUST_CHECK ax_status ax_instance_new(ax_job *job, const ax_node *node, const ax_inputs *inputs,
                                         const ax_instance *predecessor, ax_instance **instance);
+
+/* To be called once a fresh instance's state has been filled. */
+AX_MUST_CHECK ax_status ax_instance_resume(ax_job *job, const ax_node *node, const ax_instance *predecessor,
+                                           ax_instance *instance);
 
 /* Takes an ax_instance, or NULL. */
 void ax_instance_free(void *instance);

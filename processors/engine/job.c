@@ -23,6 +23,16 @@ ax_status ax_job_spend(ax_job *job, double operations)
                         job->work, limit);
 }
 
+static void release_layout(void *layout)
+{
+    ax_layout_release(layout);
+}
+
+ax_status ax_replace_layout(ax_job *job, const ax_layout **slot, const ax_layout *layout)
+{
+    return ax_transaction_replace(job->transaction, slot, (void *)layout, release_layout);
+}
+
 ax_status ax_job_reset(ax_job *job, const char *stage, ax_reset_reason reason, const char *detail)
 {
     ax_report *report = job->report;

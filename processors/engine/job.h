@@ -20,6 +20,9 @@ ax_job ax_job_start(const ax_engine_host *host, ax_transaction *transaction, ax_
 
 AX_MUST_CHECK ax_status ax_job_spend(ax_job *job, double operations);
 
+/* Stores a frozen layout in `*slot` as part of the transaction. Takes over the reference, on failure too. */
+AX_MUST_CHECK ax_status ax_replace_layout(ax_job *job, const ax_layout **slot, const ax_layout *layout);
+
 /* Reports a reset, unless this stage already has one for the stream in hand. */
 AX_MUST_CHECK ax_status ax_job_reset(ax_job *job, const char *stage, ax_reset_reason reason,
                                      const char *detail);

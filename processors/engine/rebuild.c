@@ -161,13 +161,13 @@ static ax_status inherit(ax_job *job, const ax_node *node, const succession *sel
             continue;
         if (to && survives(self, to))
             AX_TRY(ax_block_fill(job, to, &contents));
-        else if (from->history && self->change.reason == AX_RESET_NONE)
+        else if (from->history && !from->history->is_bookkeeping && self->change.reason == AX_RESET_NONE)
             AX_TRY(
                 ax_job_notice(job, "rows_dropped", node->owner,
                               "%zu buffered rows of \"%s\" were dropped, as the layout that they had is gone",
                               contents.shape[0], from->name));
     }
-    return ax_instance_settle(job, self->heir);
+    return ax_instance_resume(job, node, self->donor, self->heir);
 }
 
 ax_status ax_rebuild(ax_job *job, const ax_node *node, const ax_inputs *inputs, ax_cause cause,
@@ -181,6 +181,8 @@ ax_status ax_rebuild(ax_job *job, const ax_node *node, const ax_inputs *inputs, 
     if (self.donor && self.donor->is_configured) {
         judge(&self, node, cause);
         AX_TRY(inherit(job, node, &self));
+    } else if (!inputs->layouts[0] && inputs->layouts[1]->form == AX_FORM_TRIGGER) {
+        return AX_OK;
     } else if (cause.reason == AX_RESET_SETTINGS) {
         lose(&self, ALL_PORTS, cause.reason, "%s", cause.detail);
     } else {

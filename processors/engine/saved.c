@@ -121,7 +121,7 @@ static ax_status restore_blocks(ax_job *job, const ax_stage_state *state, ax_ins
                             ax_dtype_name(block->dtype));
         AX_TRY(ax_block_fill(job, block, &saved->value));
     }
-    return ax_instance_settle(job, instance);
+    return AX_OK;
 }
 
 /* `sources` has the layout of each earlier signal. Using those very layouts saves a rebuild. */
@@ -148,9 +148,11 @@ static ax_status restore_stage(ax_job *job, const ax_node *node, const ax_saved_
     if (!inputs.layouts[0] && !inputs.layouts[1])
         return MISMATCH("it has no input");
     AX_TRY(ax_instance_new(job, node, &inputs, NULL, slot));
+    AX_TRY(restore_blocks(job, state, *slot));
+    AX_TRY(ax_instance_resume(job, node, NULL, *slot));
     for (unsigned port = 0; port < ax_processor_outputs(processor); port++)
         sources[node->first_output + port] = (*slot)->outputs[port];
-    return restore_blocks(job, state, *slot);
+    return AX_OK;
 }
 
 /* Whether the node would have an instance, given the layouts that reach it. */

@@ -63,6 +63,16 @@ unsigned ax_connected_inputs(const ax_stage *stage)
     return stage->node->input_count;
 }
 
+bool ax_other_input_follows(const ax_stage *stage)
+{
+    return stage->other_input_follows;
+}
+
+ax_map ax_source_attrs(const ax_stage *stage)
+{
+    return stage->source_attrs;
+}
+
 void *ax_scratch(ax_stage *stage, size_t count, size_t size)
 {
     return has_failed(stage) ? NULL : ax_arena_alloc(stage->job->arena, count, size, stage->job->error);

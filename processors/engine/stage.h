@@ -25,6 +25,8 @@ struct ax_stage {
     const ax_instance *predecessor; /* in `configure` */
     ax_state_scope scope;           /* in `configure` */
     ax_signal *outputs;             /* in `run` */
+    bool other_input_follows;       /* in `run` */
+    ax_map source_attrs;            /* in `run` */
     const char *expansion;          /* after `expand` */
 };
 

@@ -69,6 +69,12 @@ ax_history *ax_queue_new(ax_stage *stage, const char *name, ax_dtype dtype, size
     return add_history(stage, name, dtype, width, capacity, true);
 }
 
+void ax_mark_bookkeeping(ax_stage *stage, ax_history *history)
+{
+    if (ax_status_of(stage) == AX_OK)
+        history->is_bookkeeping = true;
+}
+
 void ax_scope_state(ax_stage *stage, ax_state_scope scope)
 {
     stage->scope = scope;
@@ -83,8 +89,11 @@ static const ax_layout *keep_output(ax_stage *stage, unsigned port, const ax_lay
         ax_layout_release(layout);
         layout = former;
     }
-    ax_layout_release(stage->instance->outputs[port]);
-    return stage->instance->outputs[port] = layout;
+    const ax_layout **slot = &stage->instance->outputs[port];
+    if (stage->instance->is_configured)
+        return ax_replace_layout(stage->job, slot, layout) == AX_OK ? layout : NULL;
+    ax_layout_release(*slot);
+    return *slot = layout;
 }
 
 static const ax_layout *set_output(ax_stage *stage, unsigned port, const ax_layout *draft, ax_form form)

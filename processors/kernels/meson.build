@@ -2,6 +2,7 @@
 kernel_sources = files(
   'adaptive.c',
   'column_median.c',
+  'combine.c',
   'entry.c',
   'fft.c',
   'fir.c',
