@@ -1,5 +1,16 @@
+rig_dep = declare_dependency(
+  link_whole: static_library(
+    'rig',
+    files('support/allocations.c', 'support/made_up.c', 'support/rig.c'),
+    dependencies: [cmocka_dep, processors_dep],
+  ),
+  link_args: '-Wl,--wrap=malloc',
+  dependencies: processors_dep,
+)
+
 # test_NAME.c is a CMocka program; its value here is what it links.
 unit_tests = {
+  'registry': rig_dep,
 }
 
 foreach name, dependencies : unit_tests
