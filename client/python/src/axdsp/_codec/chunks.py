@@ -33,7 +33,7 @@ def _encode_sparse(data: Any) -> array_pb2.Sparse:
     if isinstance(data, np.ndarray):
         indices = np.flatnonzero(data)
         return array_pb2.Sparse(indices=indices.tolist(), values=to_bytes(data.ravel()[indices]))
-    events = data.tocoo()
+    events = data.asformat("coo")
     if getattr(events, "fill_value", 0) != 0:
         raise invalid("bad_value", f"a sparse array must be filled with 0, not {events.fill_value}")
     indices = np.ravel_multi_index(tuple(events.coords), events.shape)
@@ -75,7 +75,7 @@ class ChunkEncoder:
 
         array = cast("ArrayLike", chunk)
         data = array.data
-        is_sparse = hasattr(data, "tocoo")
+        is_sparse = hasattr(data, "asformat")
         if not is_sparse and (not isinstance(data, np.ndarray) or isinstance(data, np.ma.MaskedArray)):
             raise invalid("bad_chunk", f"the data must be a plain NumPy array, not a {type(data).__name__}")
         message = self._describe(array)
