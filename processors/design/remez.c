@@ -10,11 +10,15 @@ enum {
     GRID_DENSITY = 16,
     MAX_ROUNDS = 100,
     USUAL_ROUNDS = 15,
+    SHORTEST_RUNG = 32,
 };
 
 /* How far the taps' own error may exceed the optimum: in proportion, and in all. */
 #define RELATIVE_SLACK 1.01
 #define ABSOLUTE_SLACK 1e-6
+
+/* SciPy takes a node's value for any x this near to it. That costs little, and moves taps by up to 1e-4. */
+#define SCIPY_NEARNESS 1e-6
 
 typedef struct {
     double frequency, x;
@@ -32,6 +36,8 @@ typedef struct {
     point *grid;
     node *nodes;
     size_t *peaks;
+    double *places; /* the nodes of the last design that converged, as fractions of its grid */
+    size_t place_count;
     size_t grid_size, node_count;
     double ripple; /* signed */
 } exchange;
@@ -43,7 +49,8 @@ static size_t most_points(size_t count)
 
 size_t ax_remez_scratch_bytes(size_t count)
 {
-    return most_points(count) * (sizeof(point) + sizeof(size_t)) + (count / 2 + 2) * sizeof(node);
+    return most_points(count) * (sizeof(point) + sizeof(size_t)) +
+           (count / 2 + 2) * (sizeof(node) + sizeof(double)) + count * sizeof(double);
 }
 
 double ax_remez_operations(size_t count)
@@ -121,11 +128,11 @@ static void fit(exchange *state)
     }
 }
 
-static double polynomial_at(const exchange *state, double x)
+static double polynomial_at(const exchange *state, double x, double nearness)
 {
     double numerator = 0, denominator = 0;
     for (const node *at = state->nodes; at < state->nodes + state->node_count; at++) {
-        if (x == at->x)
+        if (fabs(x - at->x) <= nearness)
             return at->value;
         double term = at->weight / (x - at->x);
         numerator += term * at->value;
@@ -144,7 +151,7 @@ static size_t find_peaks(exchange *state)
 {
     point *grid = state->grid;
     for (size_t i = 0; i < state->grid_size; i++)
-        grid[i].error = grid[i].weight * (grid[i].target - polynomial_at(state, grid[i].x));
+        grid[i].error = grid[i].weight * (grid[i].target - polynomial_at(state, grid[i].x, 0));
     /* Whatever rounding does elsewhere, the nodes themselves alternate. */
     for (size_t i = 0; i < state->node_count; i++)
         grid[state->nodes[i].at].error = i % 2 ? -state->ripple : state->ripple;
@@ -193,22 +200,24 @@ static bool move_nodes(exchange *state)
     return moved;
 }
 
-/* The inverse transform of the amplitude at `count` equally spaced frequencies. */
-static void make_taps(const exchange *state, const ax_remez_spec *spec, double *taps)
+/* The polynomial's taps are the inverse transform of equally spaced values. The sine is a difference of taps.
+ */
+static void make_taps(const exchange *state, const ax_remez_spec *spec, double nearness, double *taps)
 {
-    size_t count = spec->count, middle = count / 2;
-    memset(taps, 0, count * sizeof *taps);
-    for (size_t bin = 0; bin <= middle; bin++) {
-        double frequency = (double)bin / (double)count;
-        double amplitude = fixed_factor(spec, frequency) * polynomial_at(state, cos(2 * M_PI * frequency));
-        amplitude *= (bin == 0 ? 1 : 2) / (double)count;
-        for (size_t lag = 0; lag <= middle; lag++) {
-            double angle = 2 * M_PI * (double)(bin * lag % count) / (double)count;
-            taps[middle - lag] += amplitude * (spec->antisymmetric ? sin(angle) : cos(angle));
-        }
+    size_t middle = spec->count / 2, degree = state->node_count - 2, length = 2 * degree + 1;
+    memset(taps, 0, spec->count * sizeof *taps);
+    for (size_t bin = 0; bin <= degree; bin++) {
+        double value = polynomial_at(state, cos(2 * M_PI * (double)bin / (double)length), nearness);
+        value *= (bin == 0 ? 1 : 2) / (double)length;
+        for (size_t lag = 0; lag <= degree; lag++)
+            taps[middle + lag] += value * cos(2 * M_PI * (double)(bin * lag % length) / (double)length);
     }
-    for (size_t lag = 1; lag <= middle; lag++)
-        taps[middle + lag] = spec->antisymmetric ? -taps[middle - lag] : taps[middle - lag];
+    for (size_t lag = 1; lag <= middle; lag++) {
+        double outer = lag < middle ? taps[middle + lag + 1] : 0;
+        taps[middle - lag] = spec->antisymmetric ? (taps[middle + lag - 1] - outer) / 2 : taps[middle + lag];
+    }
+    for (size_t lag = 0; spec->antisymmetric && lag <= middle; lag++)
+        taps[middle + lag] = lag == 0 ? 0 : -taps[middle - lag];
 }
 
 /* The largest weighted error of the taps themselves, which shows whatever rounding has done to them. */
@@ -231,22 +240,72 @@ static double largest_error(const exchange *state, const ax_remez_spec *spec, co
     return largest;
 }
 
+/* Spreads the nodes as those of the last design were spread, or else evenly. */
+static void seed_nodes(exchange *state)
+{
+    size_t last = state->node_count - 1;
+    for (size_t i = 0; i <= last; i++) {
+        double place = (double)i / (double)last;
+        if (state->place_count > 0) {
+            double position = place * (double)(state->place_count - 1);
+            const double *near = state->places + (size_t)position;
+            place = i == last ? near[0] : near[0] + (position - floor(position)) * (near[1] - near[0]);
+        }
+        size_t at = (size_t)(place * (double)(state->grid_size - 1));
+        at = i > 0 && at <= state->nodes[i - 1].at ? state->nodes[i - 1].at + 1 : at;
+        size_t latest = state->grid_size - 1 - (last - i);
+        state->nodes[i].at = at < latest ? at : latest;
+    }
+}
+
+/* Returns the largest error, or NaN unless it is the least possible or under `negligible`. */
+static double converge(exchange *state, const ax_remez_spec *spec, double negligible, double *taps)
+{
+    state->node_count = spec->count / 2 + (spec->antisymmetric ? 1 : 2);
+    state->grid_size = 0;
+    lay_grid(state, spec);
+    if (state->grid_size < state->node_count)
+        return NAN;
+    seed_nodes(state);
+    fit(state);
+    for (int round = 0; round < MAX_ROUNDS && move_nodes(state); round++)
+        fit(state);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        make_taps(state, spec, attempt == 0 ? SCIPY_NEARNESS : 0, taps);
+        double error = largest_error(state, spec, taps);
+        if (error <= RELATIVE_SLACK * fabs(state->ripple) + negligible)
+            return error;
+    }
+    return NAN;
+}
+
+/* From evenly spread nodes, a long filter's first ripple is lost in rounding. So the design climbs to its
+ * length by doubling. If a shorter filter has no error to speak of, it stands in for one that fails. */
 double ax_design_remez(const ax_remez_spec *spec, double *taps, void *scratch)
 {
-    exchange state = {.grid = scratch, .node_count = spec->count / 2 + (spec->antisymmetric ? 1 : 2)};
+    exchange state = {.grid = scratch};
     state.peaks = (size_t *)(state.grid + most_points(spec->count));
     state.nodes = (node *)(state.peaks + most_points(spec->count));
-    lay_grid(&state, spec);
-    if (state.grid_size < state.node_count)
-        return NAN;
-    for (size_t i = 0; i < state.node_count; i++)
-        state.nodes[i].at = i * (state.grid_size - 1) / (state.node_count - 1);
-    fit(&state);
-    for (int round = 0; round < MAX_ROUNDS && move_nodes(&state); round++)
-        fit(&state);
-    make_taps(&state, spec, taps);
-    double error = largest_error(&state, spec, taps), heaviest = 0;
+    state.places = (double *)(state.nodes + spec->count / 2 + 2);
+    double *trial = state.places + spec->count / 2 + 2, negligible = 0, result = NAN;
     for (size_t i = 0; i < spec->band_count; i++)
-        heaviest = fmax(heaviest, spec->bands[i].weight);
-    return error <= RELATIVE_SLACK * fabs(state.ripple) + ABSOLUTE_SLACK * heaviest ? error : NAN;
+        negligible = fmax(negligible, ABSOLUTE_SLACK * spec->bands[i].weight);
+    int halvings = 0;
+    while (spec->count >> halvings > SHORTEST_RUNG)
+        halvings++;
+    for (ax_remez_spec rung = *spec; halvings >= 0; halvings--) {
+        rung.count = spec->count >> halvings | 1;
+        double error = converge(&state, &rung, negligible, trial);
+        if (isnan(error))
+            continue;
+        state.place_count = state.node_count;
+        for (size_t i = 0; i < state.node_count; i++)
+            state.places[i] = (double)state.nodes[i].at / (double)(state.grid_size - 1);
+        if ((halvings == 0 || error <= negligible) && !(error > result)) {
+            memset(taps, 0, spec->count * sizeof *taps);
+            memcpy(taps + (spec->count - rung.count) / 2, trial, rung.count * sizeof *taps);
+            result = error;
+        }
+    }
+    return result;
 }

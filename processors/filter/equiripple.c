@@ -6,8 +6,24 @@
 #include "design/response.h"
 
 enum {
-    NORM_POINTS = 2048
+    NORM_POINTS = 2048,
+    MOST_EXPECTED_GAIN = 2,
 };
+
+/* Nothing bounds the gain within a transition, and a wide one can hide a great peak. */
+static void report_overshoot(ax_stage *stage, const double *taps, size_t count, double rate)
+{
+    double peak = 0, peak_at = 0;
+    for (size_t i = 0; i <= count; i++) {
+        double frequency = (double)i / (double)count, gain = ax_taps_response(taps, count, frequency).gain;
+        peak_at = gain > peak ? frequency : peak_at;
+        peak = fmax(peak, gain);
+    }
+    if (peak > MOST_EXPECTED_GAIN)
+        ax_notify(stage, "overshoot",
+                  "the gain reaches %.3g near %.4g Hz; lower the order, or narrow the transitions", peak,
+                  peak_at * rate / 2);
+}
 
 double *ax_equiripple_taps(ax_stage *stage, ax_remez_spec spec, double rate)
 {
@@ -30,6 +46,7 @@ double *ax_equiripple_taps(ax_stage *stage, ax_remez_spec spec, double rate)
         return NULL;
     }
     ax_fact_number(stage, "ripple", ripple);
+    report_overshoot(stage, taps, spec.count, rate);
     return taps;
 }
 
