@@ -235,9 +235,9 @@ ax_status ax_config_parse(ax_config *config, int argc, char **argv, ax_error *er
             AX_TRY(parse_variable_or_preset(config, flag, error));
     }
     if (!config->workers)
-        config->workers = ax_machine_cpus();
+        config->workers = ax_machine_cpus("");
     if (!config->max_memory)
-        config->max_memory = ax_machine_memory() / 4 * 3;
+        config->max_memory = ax_machine_memory("") / 4 * 3;
     if (!config->max_subject_memory)
         config->max_subject_memory = config->max_memory / 2;
     return check_listeners(config, error);

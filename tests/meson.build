@@ -3,3 +3,4 @@ if cmocka_dep.found()
   subdir('unit')
 endif
 subdir('system/c_client')
+subdir('system/server')

@@ -48,11 +48,12 @@ static bool lists(char *controllers, const char *controller)
     return false;
 }
 
-static double least_limit(const char *controller, double (*limit_of)(const char *directory))
+static double least_limit(const char *root, const char *controller, double (*limit_of)(const char *directory))
 {
     double least = INFINITY;
-    FILE *groups = fopen("/proc/self/cgroup", "re");
     char line[PATH_MAX], directory[PATH_MAX];
+    ax_text_format(line, sizeof line, "%s/proc/self/cgroup", root);
+    FILE *groups = fopen(line, "re");
     while (groups && fgets(line, sizeof line, groups)) {
         /* A line is id:controllers:path, with no controllers under v2. */
         line[strcspn(line, "\n")] = '\0';
@@ -62,10 +63,10 @@ static double least_limit(const char *controller, double (*limit_of)(const char 
         bool is_unified = path && !*controllers;
         if (!path || !(is_unified || lists(controllers, controller)))
             continue;
-        size_t root =
-            ax_text_format(directory, sizeof directory, "/sys/fs/cgroup/%s", is_unified ? "." : controller);
+        size_t top = ax_text_format(directory, sizeof directory, "%s/sys/fs/cgroup/%s", root,
+                                    is_unified ? "." : controller);
         ax_text_append(directory, sizeof directory, "%s/", path);
-        for (char *slash; (slash = strrchr(directory + root, '/'));) {
+        for (char *slash; (slash = strrchr(directory + top, '/'));) {
             *slash = '\0';
             least = fmin(least, limit_of(directory));
         }
@@ -75,16 +76,16 @@ static double least_limit(const char *controller, double (*limit_of)(const char 
     return least;
 }
 
-size_t ax_machine_cpus(void)
+size_t ax_machine_cpus(const char *root)
 {
     cpu_set_t allowed;
     bool has_mask = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
     double cpus = has_mask ? CPU_COUNT(&allowed) : (double)sysconf(_SC_NPROCESSORS_ONLN);
-    return (size_t)fmax(1, fmin(cpus, ceil(least_limit("cpu", cpus_of_group))));
+    return (size_t)fmax(1, fmin(cpus, ceil(least_limit(root, "cpu", cpus_of_group))));
 }
 
-size_t ax_machine_memory(void)
+size_t ax_machine_memory(const char *root)
 {
     double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    return (size_t)fmin(physical, least_limit("memory", memory_of_group));
+    return (size_t)fmin(physical, least_limit(root, "memory", memory_of_group));
 }

@@ -11,6 +11,8 @@ rig_dep = declare_dependency(
 # test_NAME.c is a CMocka program; its value here is what it links.
 unit_tests = {
   'registry': rig_dep,
+  'auth': auth_dep,
+  'machine': server_dep,
 }
 
 foreach name, dependencies : unit_tests
