@@ -303,7 +303,7 @@ typedef struct axdsp_session axdsp_session;
 
 /* What a session does when its connection breaks. It never goes on with fresh state. */
 typedef enum {
-    AXDSP_RECOVER_DEFAULT, /* failover with several addresses, resume with one, none with a private server */
+    AXDSP_RECOVER_DEFAULT, /* failover with several addresses, and otherwise resume */
     AXDSP_RECOVER_NONE,
     AXDSP_RECOVER_RESUME,  /* connect again, and send again what was not answered */
     AXDSP_RECOVER_FAILOVER /* also keep a snapshot and the requests since, to rebuild a lost session */
@@ -339,12 +339,14 @@ typedef struct {
     const char *tls_server_name; /* that the certificate must have; the default is the address's host */
     const char *tls_cert_file;   /* with tls_key_file, a certificate to show to the server */
     const char *tls_key_file;
-    bool tls_skip_verify; /* accepts any server: for tests only */
 
     axdsp_recovery recovery;
     double recovery_timeout; /* how long to keep trying; the default is 10 */
-    size_t replay_bytes; /* a snapshot is taken when the kept requests reach this; the default is 16 MiB */
-    double snapshot_interval; /* or when the oldest is this old; the default is 10 */
+    /* For failover, a snapshot is taken when the requests that are kept have `replay_bytes` (by default 4
+     * MiB, or eight times the last snapshot if that is more), or after `snapshot_interval` (by default 10).
+     * If snapshots fail until twice as many bytes are kept, sends are refused until one succeeds. */
+    size_t replay_bytes;
+    double snapshot_interval;
     /* Called after a recovery, within the call that needed it. It must not use the session or the client. */
     void (*on_event)(void *context, const axdsp_event *event);
     void *event_context;

@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+
 from axdsp.v1 import array_pb2
 from axdsp.v1.service_pb2 import StreamRequest, StreamResponse
 from support import raw
