@@ -141,6 +141,21 @@ static void count_flags(double *values, const uint8_t *in, size_t rows, size_t w
     }
 }
 
+static size_t find(const void *in, size_t count, double value)
+{
+    const ax_real *samples = in;
+    const ax_real wanted = (ax_real)value;
+    size_t at = 0;
+    for (; at + AX_LANES < count; at += AX_LANES) {
+        ax_vec x = ax_load(samples + at, AX_LANES);
+        if (ax_any((x == wanted) | ~(x <= INFINITY)))
+            break;
+    }
+    while (at + 1 < count && samples[at] != wanted && !isnan(samples[at]))
+        at++;
+    return at;
+}
+
 static void divide(double *values, size_t count, const double *divisors, double divisor, bool root)
 {
     for (size_t at = 0; at < count; at += AX_WIDE_LANES) {
@@ -153,8 +168,11 @@ static void divide(double *values, size_t count, const double *divisors, double 
 
 static void narrow(void *out, const double *values, size_t count)
 {
-    for (size_t at = 0; at < count; at += AX_WIDE_LANES)
-        ax_narrow((ax_real *)out + at, ax_wide_load(values + at, count - at), count - at);
+    size_t at = 0;
+    for (; at + AX_WIDE_LANES <= count; at += AX_WIDE_LANES)
+        ax_narrow((ax_real *)out + at, ax_wide_load(values + at, AX_WIDE_LANES), AX_WIDE_LANES);
+    for (; at < count; at++)
+        ((ax_real *)out)[at] = (ax_real)values[at];
 }
 
 AX_KERNELS(fold) = {
@@ -174,6 +192,7 @@ AX_KERNELS(fold) = {
             [AX_FOLD_ARGMIN] = argmin,
         },
     .count_flags = count_flags,
+    .find = find,
     .divide = divide,
     .narrow = narrow,
 };

@@ -34,6 +34,9 @@ typedef struct {
     /* AX_FOLD_NON_ZERO for bytes. */
     void (*count_flags)(double *values, const uint8_t *in, size_t rows, size_t width);
 
+    /* The position of the first sample that is `value` or NaN, or failing that of the last. */
+    size_t (*find)(const void *in, size_t count, double value);
+
     /* values /= divisors, or /= divisor if that is NULL; then, if asked, their square roots. */
     void (*divide)(double *values, size_t count, const double *divisors, double divisor, bool root);
 

@@ -84,6 +84,27 @@ AX_INLINE ax_wide power(ax_wide x, constants c)
 }
 IN_DOUBLES(power)
 
+#if AX_REAL_BITS == 32
+/* With x = 2^k m, x^a = 2^(a k + a log2 m). The large term is kept exact by taking only the leading bits of
+ * a into it, and the other is small enough for float32 while a is. */
+AX_INLINE ax_vec modest_power(ax_vec x, constants c)
+{
+    const double leading = (c.a + 0x1.8p40) - 0x1.8p40;
+    ax_vec k;
+    ax_vec fraction = ax_log_of_fraction(x, &k);
+    ax_vec large = ax_within((float)leading * k, 200);
+    ax_vec small = ax_fma(fraction, ax_splat((float)(c.a * M_LOG2E)), (float)(c.a - leading) * k);
+    ax_vec whole = (large + small + AX_ROUNDER) - AX_ROUNDER;
+    ax_vec result = ax_scaled_exp(whole, (large - whole + small) * (float)M_LN2);
+    if (!ax_any(ax_has_no_logarithm(x)))
+        return result;
+    ax_vec special = ax_select(absolute(x, c) > FLT_MAX, ax_splat(c.a > 0 ? INFINITY : 0), ax_splat(NAN));
+    special = ax_select(absolute(x, c) < FLT_MIN, ax_splat(c.a > 0 ? 0 : INFINITY), special);
+    return ax_select(ax_has_no_logarithm(x), special, result);
+}
+IN_SAMPLES(modest_power)
+#endif
+
 AX_INLINE ax_vec logarithm(ax_vec x, constants c)
 {
     return (ax_real)c.a * ax_log(ax_select(x < (ax_real)c.b, ax_splat((ax_real)c.b), x));
@@ -126,11 +147,11 @@ AX_INLINE ax_wide unbiased_inverse_anscombe(ax_wide x, UNUSED constants c)
 }
 IN_DOUBLES(unbiased_inverse_anscombe)
 
-AX_INLINE ax_wide expit(ax_wide x, UNUSED constants c)
+AX_INLINE ax_vec expit(ax_vec x, UNUSED constants c)
 {
-    return 1 / (1 + ax_wide_exp(-x));
+    return 1 / (1 + ax_exp(-x));
 }
-IN_DOUBLES(expit)
+IN_SAMPLES(expit)
 
 /* What rounding took from a small u in sum = 1 + u, and so from its logarithm. u is from -1/2 to 1. */
 AX_INLINE ax_wide lost_from_log(ax_wide u, ax_wide sum)
@@ -195,41 +216,84 @@ static void difference(void *out, const void *in, const void *before, size_t cou
     }
 }
 
-/* Stores the low `size` bytes of every lane. */
-AX_INLINE void store_low_bytes(void *to, ax_wide_bits lanes, size_t size)
+typedef int32_t integers __attribute__((vector_size(AX_WIDE_LANES * sizeof(int32_t))));
+
+/* Stores the low `size` bytes of up to `count` lanes. */
+AX_INLINE void store_integers(char *to, integers lanes, size_t size, size_t count)
 {
-    typedef uint32_t four __attribute__((vector_size(AX_WIDE_LANES * 4)));
-    typedef uint16_t two __attribute__((vector_size(AX_WIDE_LANES * 2)));
-    typedef uint8_t one __attribute__((vector_size(AX_WIDE_LANES)));
-    four fours = __builtin_convertvector(lanes, four);
-    two twos = __builtin_convertvector(fours, two);
-    one ones = __builtin_convertvector(twos, one);
-    if (size == 4)
-        memcpy(to, &fours, sizeof fours);
-    else if (size == 2)
-        memcpy(to, &twos, sizeof twos);
+    typedef uint16_t shorts __attribute__((vector_size(AX_WIDE_LANES * sizeof(uint16_t))));
+    typedef uint8_t bytes __attribute__((vector_size(AX_WIDE_LANES)));
+    shorts as_shorts = __builtin_convertvector(lanes, shorts);
+    bytes as_bytes = __builtin_convertvector(as_shorts, bytes);
+    integers last;
+    void *whole = count < AX_WIDE_LANES ? (void *)&last : to;
+    if (size == sizeof(int32_t))
+        memcpy(whole, &lanes, sizeof lanes);
+    else if (size == sizeof(uint16_t))
+        memcpy(whole, &as_shorts, sizeof as_shorts);
     else
-        memcpy(to, &ones, sizeof ones);
+        memcpy(whole, &as_bytes, sizeof as_bytes);
+    if (count < AX_WIDE_LANES)
+        memcpy(to, &last, count * size);
+}
+
+/* The body of a kernel that turns `count` samples from `in` into integers of `size` bytes at `out`. */
+#define EACH_WIDE_VECTOR(function, ...)                                                                      \
+    do {                                                                                                     \
+        size_t at = 0;                                                                                       \
+        for (; at + AX_WIDE_LANES <= count; at += AX_WIDE_LANES)                                             \
+            function((char *)out + at * size, size, (const ax_real *)in + at, AX_WIDE_LANES, __VA_ARGS__);   \
+        if (at < count)                                                                                      \
+            function((char *)out + at * size, size, (const ax_real *)in + at, count - at, __VA_ARGS__);      \
+    } while (0)
+
+AX_INLINE void encode_vector(char *to, size_t size, const ax_real *from, size_t lanes, ax_code_range range)
+{
+    ax_wide x = at_most(at_least(ax_widen(from, lanes), range.low), range.high);
+    ax_wide code = (x - range.low) / (range.high - range.low) * range.steps + range.first;
+    code = ax_wide_select(code >= range.first, code, ax_wide_splat(0));
+    if (size == sizeof(double))
+        ax_wide_store((double *)to, code, lanes);
+    else /* The addition rounds, and leaves the whole number in the low bits. */
+        store_integers(to, __builtin_convertvector((ax_wide_bits)(code + 0x1.8p52), integers), size, lanes);
 }
 
 static void encode(void *out, size_t size, const void *in, size_t count, ax_code_range range)
 {
-    for (size_t at = 0; at < count; at += AX_WIDE_LANES) {
-        size_t left = count - at;
-        ax_wide x = at_most(at_least(ax_widen((const ax_real *)in + at, left), range.low), range.high);
-        ax_wide code = (x - range.low) / (range.high - range.low) * range.steps + range.first;
-        code = ax_wide_select(code >= range.first, code, ax_wide_splat(0));
-        if (size == sizeof(double)) {
-            ax_wide_store((double *)out + at, code, left);
-            continue;
-        }
-        /* The addition rounds, and leaves the whole number in the low bits. */
-        uint32_t last[AX_WIDE_LANES];
-        char *to = (char *)out + at * size;
-        store_low_bytes(left < AX_WIDE_LANES ? (void *)last : to, (ax_wide_bits)(code + 0x1.8p52), size);
-        if (left < AX_WIDE_LANES)
-            memcpy(to, last, left * size);
+    EACH_WIDE_VECTOR(encode_vector, range);
+}
+
+AX_INLINE void saturate_vector(char *to, size_t size, const ax_real *from, size_t lanes, double low,
+                               double high)
+{
+    ax_wide x = at_most(at_least(ax_widen(from, lanes), low), high);
+    x = ax_wide_select(x >= low, x, ax_wide_splat(0));
+    store_integers(to, __builtin_convertvector(x, integers), size, lanes);
+}
+
+static void saturate(void *out, size_t size, const void *in, size_t count, int32_t low, int32_t high)
+{
+    typedef int32_t whole __attribute__((vector_size(AX_LANES * sizeof(int32_t))));
+    typedef uint16_t shorts __attribute__((vector_size(AX_LANES * sizeof(uint16_t))));
+    /* Sixteen bits, the usual case, need no doubles. */
+    for (; size == sizeof(uint16_t) && count >= AX_LANES; count -= AX_LANES) {
+        ax_vec x = ax_load(in, AX_LANES);
+        x = ax_select(x <= INFINITY, clip(x, (constants){low, high}), ax_splat(0));
+        shorts codes = __builtin_convertvector(__builtin_convertvector(x, whole), shorts);
+        memcpy(out, &codes, sizeof codes);
+        in = (const ax_real *)in + AX_LANES;
+        out = (char *)out + sizeof codes;
     }
+    EACH_WIDE_VECTOR(saturate_vector, low, high);
+}
+
+static void widen(double *out, const void *in, size_t count)
+{
+    size_t at = 0;
+    for (; at + AX_WIDE_LANES <= count; at += AX_WIDE_LANES)
+        ax_wide_store(out + at, ax_widen((const ax_real *)in + at, AX_WIDE_LANES), AX_WIDE_LANES);
+    for (; at < count; at++)
+        out[at] = ((const ax_real *)in)[at];
 }
 
 static void rectify(void *out, const void *in, size_t rows, size_t width, const double *gains,
@@ -271,6 +335,7 @@ AX_KERNELS(pointwise) = {
             [AX_SQUARE_ROOT] = square_root_kernel,
             [AX_RECIPROCAL] = reciprocal_kernel,
             [AX_WHOLE_POWER] = whole_power_kernel,
+            [AX_MODEST_POWER] = AX_BY_TYPE(modest_power_kernel, power_kernel),
             [AX_POWER] = power_kernel,
             [AX_LOGARITHM] = logarithm_kernel,
             [AX_LINEAR] = linear_kernel,
@@ -284,6 +349,8 @@ AX_KERNELS(pointwise) = {
         },
     .difference = difference,
     .encode = encode,
+    .saturate = saturate,
+    .widen = widen,
     .rectify = rectify,
     .mix = mix,
 };

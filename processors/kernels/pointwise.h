@@ -2,6 +2,8 @@
 #ifndef AX_KERNELS_POINTWISE_H
 #define AX_KERNELS_POINTWISE_H
 
+#include <stdint.h>
+
 #include "kernels/simd.h"
 
 /* Each is a function of the sample x and of up to two constants, a and b. */
@@ -12,6 +14,7 @@ typedef enum {
     AX_SQUARE_ROOT,
     AX_RECIPROCAL,
     AX_WHOLE_POWER,    /* x^a for a small whole number a */
+    AX_MODEST_POWER,   /* x^a for a fractional a within 4 of zero, where b is NaN */
     AX_POWER,          /* x^a, where (-1)^a is b, and a is not 0 */
     AX_LOGARITHM,      /* a ln(max(x, b)) */
     AX_LINEAR,         /* a x + b */
@@ -47,6 +50,11 @@ typedef struct {
     /* Writes the nearest codes, with halves to even and 0 for NaN, as integers of `size` bytes: 1, 2 or 4.
      * With a size of 8 it writes them as doubles, not yet rounded. */
     void (*encode)(void *out, size_t size, const void *in, size_t count, ax_code_range range);
+
+    /* Truncates toward zero into integers of `size` bytes, at most 4, from `low` to `high`. NaN gives 0. */
+    void (*saturate)(void *out, size_t size, const void *in, size_t count, int32_t low, int32_t high);
+
+    void (*widen)(double *out, const void *in, size_t count);
 
     /* out = max(in * gains + offsets, 0), where gains and offsets overlap as above. */
     void (*rectify)(void *out, const void *in, size_t rows, size_t width, const double *gains,

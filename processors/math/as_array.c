@@ -1,5 +1,5 @@
 /* Converts samples to another dtype. */
-#include "processor.h"
+#include "math/convert.h"
 
 typedef struct {
     int dtype;
@@ -39,14 +39,15 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     const instance *self = memory;
     void *out = ax_emit_like(stage, in);
     if (out)
-        ax_dtype_convert(self->dtype, out, in->layout->dtype, in->data, ax_chunk_elements(in));
+        ax_convert(stage, self->dtype, out, in->layout->dtype, in->data, ax_chunk_elements(in));
     return ax_status_of(stage);
 }
 
 AX_PROCESSOR(as_array, .summary = "Converts samples to another dtype.",
              .details = "To an integer, a number is truncated toward zero and saturates, and NaN becomes 0. "
                         "To bool, all but zero is true. From complex to real, the real part is kept.",
-             .examples = AX_LIST("as_array(dtype=float32)", "as_array(dtype=int16)",
+             .examples = AX_LIST("as_array(dtype=float32)", "as_array(dtype=float64)",
+                                 "as_array(dtype=int16)", "as_array(dtype=uint8)",
                                  "as_array(dtype=complex128)", "as_array"),
              .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
              .takes = {AX_TAKES_ANY}, .stateless = true, .configure = configure, .run = run);

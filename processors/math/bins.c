@@ -1,7 +1,7 @@
 /* Bin m holds the rows from floor(m r) up to floor((m + 1) r), where r is the rows per bin. */
 #include "math/bins.h"
 
-#include "kernels/entry.h"
+#include "math/convert.h"
 #include "math/elementwise.h"
 
 /* These keep every row number exact in a double, and the bins of a chunk in proportion to it. */
@@ -218,10 +218,8 @@ static const void *samples_of(ax_stage *stage, const ax_bins *bins, const ax_chu
         return in->data;
     size_t count = ax_chunk_elements(in);
     void *samples = ax_scratch(stage, count, ax_dtype_size(bins->sample_dtype));
-    if (samples && in->layout->dtype == AX_I16)
-        ax_entry_kernels_for(ax_simd_of(stage), bins->sample_dtype)->from_int16(samples, in->data, count);
-    else if (samples)
-        ax_dtype_convert(bins->sample_dtype, samples, in->layout->dtype, in->data, count);
+    if (samples)
+        ax_convert(stage, bins->sample_dtype, samples, in->layout->dtype, in->data, count);
     return samples;
 }
 

@@ -25,6 +25,7 @@ families += {
 processor_sources += files(
   'along.c',
   'bins.c',
+  'convert.c',
   'elementwise.c',
   'random.c',
   'reduction.c',

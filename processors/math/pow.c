@@ -24,8 +24,9 @@ static ax_pointwise_function function_for(double exponent)
         return AX_SQUARE_ROOT;
     if (exponent == -1)
         return AX_RECIPROCAL;
-    bool whole = exponent == floor(exponent) && fabs(exponent) <= LARGEST_WHOLE_EXPONENT;
-    return whole ? AX_WHOLE_POWER : AX_POWER;
+    if (exponent == floor(exponent))
+        return fabs(exponent) <= LARGEST_WHOLE_EXPONENT ? AX_WHOLE_POWER : AX_POWER;
+    return fabs(exponent) < 4 ? AX_MODEST_POWER : AX_POWER;
 }
 
 static double complex of_complex(double complex x, double exponent, double unused)
@@ -48,6 +49,6 @@ AX_PROCESSOR(pow, .summary = "Raises each sample to a power.",
                         "floating point first, so a square never wraps. In float64, a fractional exponent is "
                         "good to 13 digits at the ends of the range, and to 15 for results near 1.",
              .examples = AX_LIST("pow(exponent=2)", "pow(exponent=0.5)", "pow(exponent=-1)",
-                                 "pow(exponent=3)", "pow(exponent=1.7)"),
+                                 "pow(exponent=3)", "pow(exponent=1.7)", "pow(exponent=-4.5)"),
              .settings = table, .settings_size = sizeof(settings), .takes = {AX_TAKES_COMPLEX},
              .configure = configure, AX_ELEMENTWISE);

@@ -229,6 +229,16 @@ static ax_status find_deviations(const job *work, bool skips_nan, const ax_fold_
     return AX_OK;
 }
 
+/* Stripes lose the order of the samples, so this finds the extreme and then looks for it. */
+static ax_status locate_striped(const job *work, bool upward, const ax_fold_state *state)
+{
+    AX_TRY(fold_all(work, upward ? AX_FOLD_MAX : AX_FOLD_MIN, state));
+    for (size_t block = 0; block < work->blocks; block++)
+        state->companions[block] = (double)work->kernels->find(work->data + block * work->block_bytes,
+                                                               work->rows, state->values[block]);
+    return AX_OK;
+}
+
 static ax_status compute(const job *work, ax_operation operation, const ax_stretch *stretch,
                          ax_fold_state state)
 {
@@ -239,7 +249,10 @@ static ax_status compute(const job *work, ax_operation operation, const ax_stret
         state.weights = trapezoid_weights(work->stage, stretch);
         AX_TRY(ax_status_of(work->stage));
     }
-    AX_TRY(fold_all(work, ax_operation_fold(operation), &state));
+    if (work->striped && ax_operation_locates(operation))
+        AX_TRY(locate_striped(work, operation == AX_ARGMAX, &state));
+    else
+        AX_TRY(fold_all(work, ax_operation_fold(operation), &state));
     ax_operation_finish(operation, work->kernels, &state, columns, work->rows);
     if (is_deviation(operation))
         return find_deviations(work, operation == AX_NAN_STD, &state);
@@ -265,7 +278,7 @@ ax_status ax_reduce(ax_stage *stage, ax_operation operation, ax_stretch stretch,
         .rows = stretch.count,
         .width = stretch.shape.inner,
         .striped = stretch.shape.inner == 1 && stretch.count >= 2 * (size_t)STRIPES &&
-                   (ax_operation_streams(operation) || is_deviation(operation)),
+                   !is_median(operation) && operation != AX_TRAPEZOID,
     };
     if (!work.striped && work.width < FEW_COLUMNS && work.blocks > 1)
         AX_TRY(turn(&work));

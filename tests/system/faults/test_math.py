@@ -42,17 +42,14 @@ def test_sum_of_many_integer_channels(client):
     assert run(client, "aggregate(axis=ch, operation=sum)", [message]).data.tolist() == [38400] * 3
 
 
-def test_conversion_saturates(client):
-    values = [40000, -40000, np.nan, np.inf, -1.9, 1.9]
-    assert column(client, "as_array(dtype=int16)", values, "float32").tolist() == [
-        32767,
-        -32768,
-        0,
-        32767,
-        -1,
-        1,
-    ]
-    assert column(client, "as_array(dtype=uint8)", values, "float64").tolist() == [255, 0, 0, 255, 0, 1]
+@pytest.mark.parametrize("to", [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_conversion_saturates(client, dtype, to):
+    limits = np.iinfo(to)
+    values = [40000, -40000, 3e9, 1e30, -1e30, -1.9, 1.9, -0.5] * 2
+    expected = [min(max(int(value), limits.min), limits.max) for value in values]
+    actual = column(client, f"as_array(dtype={to})", [np.nan, np.inf, *values, np.nan], dtype)
+    assert actual.tolist() == [0, limits.max, *expected, 0]
 
 
 def test_a_constant_keeps_its_digits_in_float32(client):

@@ -91,7 +91,7 @@ def test_complex_samples(client, name, settings):
         compare(client, name, settings, cut(noise(Form(dtype), rows=52)))
 
 
-@cases([*POINTWISE, ("pow", {"exponent": 101}), ("pow", {"exponent": -0.3})])
+@cases([*POINTWISE, *[("pow", {"exponent": exponent}) for exponent in (101, -0.3, 3.9, 4.1)]])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_each_value_across_the_range(client, name, settings, dtype):
     """An error relative to the RMS would hide all but the largest results, so each is judged alone."""
