@@ -119,7 +119,7 @@ AX_PROCESSOR(
         AX_LIST("binned_aggregate(bin_duration=0.02, operation=mean)",
                 "binned_aggregate(bin_duration=0.0025, operation=[min, max, nanmean])",
                 "binned_aggregate(bin_duration=0.0705, operation=[median, std, trapezoid], fractional=false)",
-                "binned_aggregate(bin_duration=0.0004, operation=sum)", "binned_aggregate(operation=argmax)"),
+                "binned_aggregate(operation=argmax)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_bins),
     .takes = {AX_TAKES_ANY}, .state_version = 1, .check = check, .key = key, .configure = configure,
     .run = ax_bins_run);

@@ -45,6 +45,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
 static ax_status run_irregular(ax_stage *stage, const instance *self, char *out, const ax_chunk *in)
 {
     ax_positions times;
+    AX_TRY(ax_spend(stage, 100.0 * (double)in->rows));
     AX_TRY(ax_positions_along(stage, in->layout, in, in->layout->chunk_dim, &times));
     const char *before = ax_history_rows(self->last) ? ax_history_data(self->last) : NULL;
     for (size_t row = 0; row < in->rows; row++) {
