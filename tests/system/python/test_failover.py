@@ -115,7 +115,10 @@ def short_exchange(client):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("direction", ["up", "down"])
-@pytest.mark.parametrize("comes_back_to", ["the same server", "another server"])
+@pytest.mark.parametrize(
+    ("scheme", "comes_back_to"),
+    [("tcp", "the same server"), ("tcp", "another server"), ("grpc", "the same server")],
+)
 def test_a_cut_at_every_byte(client, start_server, scheme, direction, comes_back_to):
     expected = [essence(reply) for reply in short_exchange(client)]
     ports = [start_server("--max-sessions", "9999", "--max-sessions-per-subject", "9999").port for _ in "ab"]

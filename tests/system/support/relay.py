@@ -7,7 +7,7 @@ import threading
 
 
 class Relay:
-    """Forwards to the port `target`, which may be changed. `counts` has the bytes that went "up" and "down"."""
+    """Forwards to the port `target`, which may change. `counts` has the bytes sent "up" and "down"."""
 
     def __init__(self, target):
         self.target = target

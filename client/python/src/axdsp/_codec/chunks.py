@@ -8,14 +8,22 @@ from typing import Any, cast
 import numpy as np
 
 from axdsp._codec import layouts
-from axdsp._codec.fields import field_prefix
-from axdsp._codec.values import decode_named, encode_named, encode_value, to_bytes
+from axdsp._codec.fields import field_prefix, lift_out
+from axdsp._codec.values import encode_named, encode_value, to_bytes
 from axdsp.array import ArrayLike, AxisArray, Chunk, TriggerLike
 from axdsp.errors import Error, invalid
 from axdsp.v1 import array_pb2, pipeline_pb2, service_pb2
 
 _CHUNK_FIELD = service_pb2.ProcessRequest.CHUNK_FIELD_NUMBER
 _DENSE_FIELD = array_pb2.AxisArray.DENSE_FIELD_NUMBER
+_PATH_TO_SAMPLES = (
+    service_pb2.StreamResponse.PROCESS_FIELD_NUMBER,
+    service_pb2.ProcessResponse.OUTPUTS_FIELD_NUMBER,
+    service_pb2.Output.CHUNKS_FIELD_NUMBER,
+    _DENSE_FIELD,
+)
+# In a smaller reply, finding the samples in Python takes longer than letting the stubs copy them.
+_LIFT_FROM_BYTES = 1 << 17
 
 
 def _encode_trigger(trigger: TriggerLike) -> array_pb2.AxisArray:
@@ -130,24 +138,36 @@ def _whole_request(chunk: array_pb2.AxisArray, input_name: str | None) -> bytes:
     return service_pb2.ProcessRequest(input=input_name, chunk=chunk).SerializeToString()
 
 
+def parse_reply(reply: bytes | memoryview, lifted: list[memoryview]) -> service_pb2.StreamResponse:
+    """A large reply's dense payloads are left where they are, and listed in `lifted` instead."""
+    if len(reply) >= _LIFT_FROM_BYTES:
+        reply = lift_out(memoryview(reply), _PATH_TO_SAMPLES, lifted)
+    return service_pb2.StreamResponse.FromString(reply)  # type: ignore[arg-type]
+
+
 class ChunkDecoder:
     """Decodes the replies of one session. It must see them all, in order."""
 
     def __init__(self, known: Iterable[pipeline_pb2.NamedLayout]) -> None:
         self._layouts = {named.layout_id: layouts.ReplyLayout(named.layout) for named in known}
 
-    def decode(self, response: service_pb2.ProcessResponse) -> dict[str, list[AxisArray]]:
-        return {output.name: [self._decode(chunk) for chunk in output.chunks] for output in response.outputs}
+    def decode(
+        self, response: service_pb2.ProcessResponse, lifted: list[memoryview]
+    ) -> dict[str, list[AxisArray]]:
+        """Empties `lifted`, which comes from parse_reply."""
+        outputs: dict[str, list[AxisArray]] = {}
+        for output in response.outputs:
+            arrays = outputs[output.name] = []
+            for chunk in output.chunks:
+                dense = lifted.pop(0) if lifted and chunk.HasField("dense") else chunk.dense
+                arrays.append(self._layout_of(chunk).fill(chunk, dense))
+        return outputs
 
     def skip(self, response: service_pb2.ProcessResponse) -> None:
         """Takes note of the layouts in a reply that nobody will read."""
         for output in response.outputs:
             for chunk in output.chunks:
                 self._layout_of(chunk)
-
-    def _decode(self, chunk: array_pb2.AxisArray) -> AxisArray:
-        attrs = chunk.attrs
-        return self._layout_of(chunk).fill(chunk, decode_named(attrs) if attrs else {})
 
     def _layout_of(self, chunk: array_pb2.AxisArray) -> layouts.ReplyLayout:
         if chunk.HasField("layout"):

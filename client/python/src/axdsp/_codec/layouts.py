@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from axdsp._codec.values import DTYPES, encode_dtype, to_bytes
+from axdsp._codec.values import DTYPES, decode_named, encode_dtype, to_bytes
 from axdsp.array import ArrayLike, Axis, AxisArray, CoordinateAxis, LinearAxis
 from axdsp.errors import invalid
 from axdsp.v1 import array_pb2
@@ -133,7 +133,7 @@ class ReplyLayout:
         data = np.broadcast_to(np.zeros((), self._dtype), self._shape)
         return AxisArray(data, self._dims.copy(), self._axes.copy(), {}, self._key, self._declared)
 
-    def fill(self, chunk: array_pb2.AxisArray, attrs: dict[str, Any]) -> AxisArray:
+    def fill(self, chunk: array_pb2.AxisArray, dense: bytes | memoryview) -> AxisArray:
         """The array that a chunk with this layout stands for. Its data is writable, and its own."""
         shape = self._shape
         if self._position is not None:
@@ -149,5 +149,6 @@ class ReplyLayout:
             indices = np.fromiter(chunk.sparse.indices, np.intp, len(chunk.sparse.indices))
             data.put(indices, np.frombuffer(chunk.sparse.values, self._dtype))
         else:
-            data = np.ndarray(shape, self._dtype, bytearray(chunk.dense))
+            data = np.ndarray(shape, self._dtype, bytearray(dense))
+        attrs = decode_named(chunk.attrs) if chunk.attrs else {}
         return AxisArray(data, self._dims.copy(), axes, attrs, self._key, self._declared, sparse)

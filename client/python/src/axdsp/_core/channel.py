@@ -151,11 +151,11 @@ class Channel:
         if response.HasField("error"):
             await self._handle_refusal(connection, errors.from_message(response.error))
         else:
-            self._accept(request, response)
+            self._accept(request, response, connection.lifted)
 
-    def _accept(self, request: Request, response: StreamResponse) -> None:
+    def _accept(self, request: Request, response: StreamResponse, lifted: list[memoryview]) -> None:
         body = getattr(response, request.kind)
-        reply = Reply(body.metadata, self._decoder.decode(body) if request.kind == "process" else {})
+        reply = Reply(body.metadata, self._decoder.decode(body, lifted) if request.kind == "process" else {})
         if self._recoveries:
             reply.recoveries, self._recoveries = tuple(self._recoveries), []
         if self._replay is not None:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from google.protobuf.message import DecodeError, Message
 
 from axdsp import errors
+from axdsp._codec.chunks import parse_reply
 from axdsp._codec.fields import field_prefix
 from axdsp._transport.link import Endpoint, Link, LinkLost, Runtime
 from axdsp._transport.private import PrivateServer
@@ -31,6 +32,7 @@ class Connection:
     def __init__(self, dialer: Dialer, endpoint: Endpoint, link: Link) -> None:
         self.endpoint = endpoint
         self.close = link.close
+        self.lifted: list[memoryview] = []  # The samples of the latest reply, if it was large.
         self._dialer = dialer
         self._link = link
         self._token_in_force = ""
@@ -45,9 +47,11 @@ class Connection:
 
     async def receive(self, kind: str) -> StreamResponse:
         """The next reply, which is of this kind or an error."""
+        self.lifted.clear()
+        reply = await self._link.receive()
         try:
-            response = StreamResponse.FromString(await self._link.receive())  # type: ignore[arg-type]
-        except DecodeError as error:
+            response = parse_reply(reply, self.lifted)
+        except (DecodeError, ValueError) as error:
             raise self.endpoint.lost(f"the reply is damaged: {error}") from error
         if not response.HasField(kind):
             if not response.HasField("error"):

@@ -11,8 +11,6 @@ from typing import cast
 from axdsp._transport.framing import GREETING, Framer
 from axdsp._transport.link import Endpoint, LinkLost
 
-# A larger body is written by itself: from here a second system call costs less than a copy.
-_JOIN_LIMIT = 1 << 17
 _CLOSED = "the server closed the connection"
 _NOT_READY = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 # Unlike epoll, these take no descriptor and no system call to change the events.
@@ -50,17 +48,18 @@ class BlockingLink:
             self._socket = _connect(endpoint)
         except OSError as error:
             raise endpoint.lost(error) from error
+        self._can_gather = not endpoint.tls and hasattr(self._socket, "sendmsg")
         self._selector = _Selector()
         self._selector.register(self._socket, selectors.EVENT_READ)
 
     async def send(self, head: bytes, body: bytes) -> None:
         head = self._framer.prefix(len(head) + len(body)) + head
         try:
-            if len(body) < _JOIN_LIMIT:
+            if not self._can_gather:
                 self._write(head + body)
-            else:
-                self._write(head)
-                self._write(body)
+            elif (sent := self._gather(head, body)) < len(head) + len(body):
+                self._write(head[sent:])
+                self._write(memoryview(body)[max(0, sent - len(head)) :])
         except OSError as error:
             raise self._endpoint.lost(error) from error
 
@@ -78,6 +77,12 @@ class BlockingLink:
     def close(self) -> None:
         self._selector.close()
         self._socket.close()
+
+    def _gather(self, head: bytes, body: bytes) -> int:
+        try:
+            return self._socket.sendmsg((head, body))
+        except BlockingIOError:
+            return 0
 
     def _write(self, data: bytes | memoryview) -> None:
         while data:
@@ -158,7 +163,7 @@ class AsyncioLink(asyncio.BufferedProtocol):
     async def send(self, head: bytes, body: bytes) -> None:
         if self._failure or self._transport.is_closing():
             raise self._failure or self._endpoint.lost(_CLOSED)
-        self._transport.writelines((self._framer.prefix(len(head) + len(body)), head, body))
+        self._transport.write(self._framer.prefix(len(head) + len(body)) + head + body)
 
     async def receive(self) -> memoryview:
         loop = asyncio.get_running_loop()

@@ -147,8 +147,10 @@ def stage_from_settings(source: object, *, name: str = "", inputs: Sequence[str]
     settings = source
     if not dataclasses.is_dataclass(source):
         settings = getattr(source, "settings", None) or getattr(source, "SETTINGS", None)
-    processor = _processor_for(source, settings)
     values = _plain(settings)
+    if type(source).__name__ == "Rate" and _is_from_ezmsg(source):  # It keeps its base class's settings.
+        return Stage("rate", {field: values[field] for field in ("bin_duration", "fractional")}, name, inputs)
+    processor = _processor_for(source, settings)
     weights = values.get("weights")
     if isinstance(weights, str | os.PathLike) and weights not in ("car", "identity", "passthrough"):
         # The server opens no paths.
