@@ -148,3 +148,11 @@ def windowed_stream(chunk_dim: str | None = "win", advancing: bool = True) -> li
         messages.append(replace(message, stream_dim=chunk_dim))
         done += windows
     return messages
+
+
+def with_channel_map(message: AxisArray) -> AxisArray:
+    """Gives `ch` a table: labels A1, A2, ... in banks of four, x alternating 0 and 1.5, and a number."""
+    count = message.data.shape[message.dims.index("ch")]
+    rows = [(f"{chr(65 + i // 4)}{i % 4 + 1}", chr(65 + i // 4), i % 2 * 1.5, 10 + i) for i in range(count)]
+    table = np.array(rows, dtype=[("label", "U4"), ("bank", "U1"), ("x", "f8"), ("number", "i4")])
+    return replace(message, axes={**message.axes, "ch": AxisArray.CoordinateAxis(data=table, dims=["ch"])})
