@@ -49,13 +49,34 @@ def test_slicer_in_every_form(client, form, selection):
 @pytest.mark.parametrize("order", ["axis", "selection"])
 @pytest.mark.parametrize(
     "selection",
-    ["", ":", "None", "2:", ":-3", "::-1", "9:2:-3", "-1", " 4 ", "2,0", "5:8, 1, 6", "-100:100", "B2", "C1, A.", "[AC][12]", r"(?!B)\w\d", "A1,Z9", "3,"],
+    [
+        "",
+        ":",
+        "None",
+        "2:",
+        ":-3",
+        "::-1",
+        "9:2:-3",
+        "-1",
+        " 4 ",
+        "2,0",
+        "5:8, 1, 6",
+        "-100:100",
+        "B2",
+        "C1, A.",
+        "[AC][12]",
+        r"(?!B)\w\d",
+        "A1,Z9",
+        "3,",
+    ],
 )
 def test_slicer_selections(client, selection, order):
     check_move(client, "slicer", cut(with_channel_map(noise(ch=12)), 150), selection=selection, order=order)
 
 
-@pytest.mark.parametrize(("field", "selection"), [("bank", "C,A"), ("number", "12"), ("number", "1[5-7],0:2"), ("x", "0.0")])
+@pytest.mark.parametrize(
+    ("field", "selection"), [("bank", "C,A"), ("number", "12"), ("number", "1[5-7],0:2"), ("x", "0.0")]
+)
 def test_slicer_fields(client, field, selection):
     chunks = cut(with_channel_map(noise(ch=12)), 150)
     check_move(client, "slicer", chunks, selection=selection, field=field, on_empty="raise")
@@ -63,7 +84,12 @@ def test_slicer_fields(client, field, selection):
 
 @pytest.mark.parametrize(
     ("names", "selection"),
-    [(["4", "3", "2", "1", "0"], "1"), (["a", "b", "a", "é", "e"], "a,é"), ([4, 3, 2, 1, 0], "1"), ([0.5, 10, 1e-5, 1e16, 100], r"1.*\.0,1e-05")],
+    [
+        (["4", "3", "2", "1", "0"], "1"),
+        (["a", "b", "a", "é", "e"], "a,é"),
+        ([4, 3, 2, 1, 0], "1"),
+        ([0.5, 10, 1e-5, 1e16, 100], r"1.*\.0,1e-05"),
+    ],
 )
 def test_slicer_prefers_labels_to_positions(client, names, selection):
     check_move(client, "slicer", cut(with_axes(noise(), ch=labels("ch", names)), 150), selection=selection)
@@ -83,7 +109,18 @@ def test_downsample_in_every_form(client, form):
     check_move(client, "downsample", cut(noise(form)), factor=9)
 
 
-@pytest.mark.parametrize("settings", [{}, {"factor": 1}, {"factor": 70}, {"target_rate": 300}, {"target_rate": 2000}, {"factor": 2, "target_rate": 10}], ids=str)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"factor": 1},
+        {"factor": 70},
+        {"target_rate": 300},
+        {"target_rate": 2000},
+        {"factor": 2, "target_rate": 10},
+    ],
+    ids=str,
+)
 @pytest.mark.parametrize("channels", [1, 2])
 def test_downsample_settings(client, settings, channels):
     check_move(client, "downsample", cut(noise(FORMS[1], ch=channels)), **settings)
@@ -91,7 +128,9 @@ def test_downsample_settings(client, settings, channels):
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
 def test_window_in_every_form(client, form):
-    check_move(client, "window", cut(noise(form)), window_dur=0.02, window_shift=0.005, zero_pad_until="shift")
+    check_move(
+        client, "window", cut(noise(form)), window_dur=0.02, window_shift=0.005, zero_pad_until="shift"
+    )
 
 
 @pytest.mark.parametrize("padding", ["full", "input", "shift", "none"])
@@ -118,12 +157,23 @@ def test_window_random_lengths(client, seed):
     random = np.random.default_rng(seed)
     length, shift = (random.integers(1, 40, 2) / 128).tolist()
     chunks = cut(noise(FORMS[seed % len(FORMS)], rate=128.0), random.integers(1, 60, 9).tolist())
-    check_move(client, "window", chunks, window_dur=length, window_shift=shift, zero_pad_until=["shift", "none", "input"][seed % 3])
+    check_move(
+        client,
+        "window",
+        chunks,
+        window_dur=length,
+        window_shift=shift,
+        zero_pad_until=["shift", "none", "input"][seed % 3],
+    )
 
 
 def test_a_recording_through_slicer_downsample_and_window(client, recordings):
     settings = {"window_dur": 0.5, "window_shift": 0.1, "zero_pad_until": "shift"}
-    reference = [SlicerTransformer(selection="3:9"), DownsampleTransformer(factor=4), WindowTransformer(**settings)]
+    reference = [
+        SlicerTransformer(selection="3:9"),
+        DownsampleTransformer(factor=4),
+        WindowTransformer(**settings),
+    ]
     text = 'slicer(selection="3:9") | downsample(factor=4) | ' + stage("window", **settings)
     check(client, text, reference, cut(signal(recordings.ecog_lfp.data), 400), tolerance=0)
 
@@ -133,7 +183,9 @@ def test_transpose_reverses_every_form(client, form):
     check_move(client, "transpose", cut(noise(form)), axes=list(reversed(form.dims)))
 
 
-@pytest.mark.parametrize("axes", [None, ["feat"], ["...", "time"], ["ch", "...", "bank"], [1, 0, 2, 3], ["..."]], ids=str)
+@pytest.mark.parametrize(
+    "axes", [None, ["feat"], ["...", "time"], ["ch", "...", "bank"], [1, 0, 2, 3], ["..."]], ids=str
+)
 @pytest.mark.parametrize("order", [None, "C", "F"])
 def test_transpose_settings(client, axes, order):
     check_move(client, "transpose", cut(noise(FOUR_DIMS), 150), axes=axes, order=order)
@@ -178,7 +230,10 @@ def test_modify_axis(client, name_map):
 def test_modify_axis_renames_within_coordinates(client):
     message = with_axes(noise(), flag=labels("time", np.arange(300) % 3 == 0))
     (chunk,) = run(client, "modify_axis(name_map={ch=site, time=t, flag=mark})", [message]).chunks
-    assert {name: list(axis.dims) for name, axis in chunk.axes.items() if name != "t"} == {"site": ["site"], "mark": ["t"]}
+    assert {name: list(axis.dims) for name, axis in chunk.axes.items() if name != "t"} == {
+        "site": ["site"],
+        "mark": ["t"],
+    }
     assert chunk.axes["mark"].data.tolist() == message.axes["flag"].data.tolist()
 
 
@@ -186,13 +241,29 @@ def test_modify_axis_renames_within_coordinates(client):
 @pytest.mark.parametrize("axis", ["time", "freq"])
 def test_extract_axis_data(client, form, axis):
     message = noise(form)
-    tracked = AxisArray.CoordinateAxis(data=np.random.default_rng(1).random(message.data.shape), dims=message.dims)
+    tracked = AxisArray.CoordinateAxis(
+        data=np.random.default_rng(1).random(message.data.shape), dims=message.dims
+    )
     chunks = cut(with_axes(message, freq=tracked))
     check(client, stage("extract_axis_data", axis=axis), ExtractAxisData(axis=axis), chunks, dtype="float64")
 
 
 def test_extract_axis_data_of_other_axes(client):
-    message = with_axes(noise(FOUR_DIMS), gain=labels("ch", np.arange(5.0)), speed=labels("time", np.arange(300.0)))
+    message = with_axes(
+        noise(FOUR_DIMS), gain=labels("ch", np.arange(5.0)), speed=labels("time", np.arange(300.0))
+    )
     check(client, "extract_axis_data(axis=feat)", ExtractAxisData(axis="feat"), cut(message), dtype="float64")
-    check(client, "extract_axis_data(axis=speed, dims=[time])", ExtractAxisData(axis="speed"), cut(message), dtype="float64")
-    check(client, "extract_axis_data(axis=gain)", ExtractAxisData(axis="gain"), [replace(message, stream_dim=None)], dtype="float64")
+    check(
+        client,
+        "extract_axis_data(axis=speed, dims=[time])",
+        ExtractAxisData(axis="speed"),
+        cut(message),
+        dtype="float64",
+    )
+    check(
+        client,
+        "extract_axis_data(axis=gain)",
+        ExtractAxisData(axis="gain"),
+        [replace(message, stream_dim=None)],
+        dtype="float64",
+    )

@@ -16,7 +16,9 @@ COMPLEX = Form("complex64", ("time", "ch"))
 
 
 def check_rereference(client, chunks, **settings):
-    return check(client, stage("common_rereference", **settings), CommonRereferenceTransformer(**settings), chunks)
+    return check(
+        client, stage("common_rereference", **settings), CommonRereferenceTransformer(**settings), chunks
+    )
 
 
 def check_affine(client, weights, chunks, ignore=(), **settings):
@@ -48,7 +50,9 @@ def test_rereference_of_random_groups_with_ties(client, seed):
     if seed % 2:
         membership.sort()
     groups = [np.flatnonzero(membership == group).tolist() for group in range(1, 5)]
-    data = random.integers(-(3**seed), 3**seed + 1, (60, channels)).astype(["float32", "float64"][seed % 3 > 0])
+    data = random.integers(-(3**seed), 3**seed + 1, (60, channels)).astype(
+        ["float32", "float64"][seed % 3 > 0]
+    )
     for mode in ("mean", "median"):
         settings = {"mode": mode, "include_current": seed % 5 > 1, "channel_groups": groups}
         check_rereference(client, cut(signal(data)), **settings)
@@ -98,7 +102,9 @@ def test_affine_along_time(client):
 @pytest.mark.parametrize("seed", range(40))
 def test_affine_equals_numpy_at_any_size_and_structure(client, seed):
     random = np.random.default_rng(seed)
-    blocks = [random.standard_normal(random.integers(1, 160 // (1 + seed % 5), 2)) for _ in range(1 + seed % 5)]
+    blocks = [
+        random.standard_normal(random.integers(1, 160 // (1 + seed % 5), 2)) for _ in range(1 + seed % 5)
+    ]
     weights = block_diag(*blocks)
     if seed % 3 == 1:
         weights = random.permutation(random.permutation(weights), axis=1)
@@ -115,7 +121,12 @@ def test_affine_equals_numpy_at_any_size_and_structure(client, seed):
 @pytest.mark.parametrize("form", [*FORMS, COMPLEX], ids=str)
 def test_linear_transform_in_every_form(client, form):
     settings = {"scale": [1.0, -2.0, 0.5, 3.0, 0.1], "offset": [0.0, 1.0, 2.0, 3.0, -4.0], "axis": "ch"}
-    check(client, stage("linear_transform", **settings), LinearTransformTransformer(**settings), cut(noise(form)))
+    check(
+        client,
+        stage("linear_transform", **settings),
+        LinearTransformTransformer(**settings),
+        cut(noise(form)),
+    )
 
 
 @pytest.mark.parametrize(

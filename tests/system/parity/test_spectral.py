@@ -17,6 +17,9 @@ from ezmsg.sigproc.window import WindowTransformer
 from support.parity import assert_close, check, stage
 from support.streams import FORMS, Form, cut, noise, signal
 
+# The reference's composites use a setting that it has deprecated.
+pytestmark = pytest.mark.filterwarnings("ignore:.*axis is deprecated:FutureWarning")
+
 COMPLEX_FORMS = (Form("complex128", ("time", "ch")), Form("complex64", ("ch", "time")))
 WINDOWS = {"window_dur": 0.064, "window_shift": 0.016, "zero_pad_until": "none"}
 BAND = {"order": 4, "cuton": 70, "cutoff": 170}
@@ -41,7 +44,9 @@ def butterworth(settings):
 @pytest.mark.parametrize("transform", [SpectralTransform.REL_DB, SpectralTransform.RAW_COMPLEX])
 def test_spectrum_in_every_form(client, form, transform):
     check_spectrum(client, cut(noise(form), 100), axis="time", transform=transform)
-    check_after_window(client, "spectrum", SpectrumTransformer, cut(noise(form)), axis="time", transform=transform)
+    check_after_window(
+        client, "spectrum", SpectrumTransformer, cut(noise(form)), axis="time", transform=transform
+    )
 
 
 @pytest.mark.parametrize("form", [FORMS[0], FORMS[1], COMPLEX_FORMS[1]], ids=str)
@@ -102,7 +107,15 @@ def test_spectrum_equals_numpy_on_long_chunks_of_few_channels(client, dtype, cha
 def test_spectrogram_of_recordings(client, recordings, name):
     chunks = cut(signal(recordings[name].data[:4000], recordings[name].rate), 500)
     settings = {"window_dur": 0.5, "window_shift": 0.25}
-    check(client, stage("spectrogram", **settings), SpectrogramTransformer(**settings), chunks)
+    # Under the EEG's large level, the reference's weakest bins are 6e-8 dB from the long double result.
+    tolerance = 2e-8 if name == "eeg_biosemi" else None
+    check(
+        client,
+        stage("spectrogram", **settings),
+        SpectrogramTransformer(**settings),
+        chunks,
+        tolerance=tolerance,
+    )
 
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
@@ -110,7 +123,13 @@ def test_spectrogram_of_recordings(client, recordings, name):
     "settings",
     [
         {"window_dur": 0.05, "window_shift": 0.02},
-        {"window_dur": 0.04, "window_anchor": "end", "window": WindowFunction.HANNING, "transform": SpectralTransform.REL_POWER, "output": SpectralOutput.FULL},
+        {
+            "window_dur": 0.04,
+            "window_anchor": "end",
+            "window": WindowFunction.HANNING,
+            "transform": SpectralTransform.REL_POWER,
+            "output": SpectralOutput.FULL,
+        },
     ],
     ids=["shift", "per-chunk"],
 )
@@ -143,7 +162,9 @@ def test_rms_band_power(client, form, settings):
 @pytest.mark.parametrize("form", FORMS, ids=str)
 def test_square_law_band_power(client, form):
     lowpass, downsample = {"order": 2, "cutoff": 20}, {"target_rate": 100}
-    reference = SquareLawBandPowerTransformer(bandpass=butterworth(BAND), lowpass=butterworth(lowpass), downsample=DownsampleSettings(**downsample))
+    reference = SquareLawBandPowerTransformer(
+        bandpass=butterworth(BAND), lowpass=butterworth(lowpass), downsample=DownsampleSettings(**downsample)
+    )
     text = stage("square_law_band_power", bandpass=BAND, lowpass=lowpass, downsample=downsample)
     check(client, text, reference, cut(noise(form)))
 
@@ -154,17 +175,26 @@ SSVEP = {"time_dim": "time", "ch_dim": "ch", "freqs": [31.0, 47.0, 73.5]}
 @pytest.mark.parametrize("form", FORMS, ids=str)
 def test_fbcca_in_every_form(client, form):
     bands = "feat" if "feat" in form.dims else None
-    check_after_window(client, "fbcca", FBCCATransformer, cut(noise(form, 120)), filterbank_dim=bands, **SSVEP)
+    check_after_window(
+        client, "fbcca", FBCCATransformer, cut(noise(form, 120)), filterbank_dim=bands, **SSVEP
+    )
 
 
 @pytest.mark.parametrize(
     "settings",
-    [{"harmonics": 1}, {"harmonics": 2, "softmax_beta": 0}, {"softmax_beta": 5, "target_freq_dim": "f"}, {"max_int_time": 0.05}],
+    [
+        {"harmonics": 1},
+        {"harmonics": 2, "softmax_beta": 0},
+        {"softmax_beta": 5, "target_freq_dim": "f"},
+        {"max_int_time": 0.05},
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("channels", [1, 3, 20])
 def test_fbcca_settings(client, settings, channels):
-    check_after_window(client, "fbcca", FBCCATransformer, cut(noise(rows=120, ch=channels)), **SSVEP, **settings)
+    check_after_window(
+        client, "fbcca", FBCCATransformer, cut(noise(rows=120, ch=channels)), **SSVEP, **settings
+    )
 
 
 def test_fbcca_of_whole_trials(client):
@@ -178,9 +208,21 @@ def test_streaming_fbcca(client):
 
 
 def test_streaming_fbcca_finds_a_flicker_through_its_filters(client):
-    settings = {**SSVEP, "freqs": [9.0, 11.0, 13.0], "filterbank_dim": "band", "subbands": 3, "window_dur": 2.0}
+    settings = {
+        **SSVEP,
+        "freqs": [9.0, 11.0, 13.0],
+        "filterbank_dim": "band",
+        "subbands": 3,
+        "window_dur": 2.0,
+    }
     message = noise(rows=1000, rate=250.0, ch=3)
     message.data[:] += np.sin(2 * np.pi * 11 * np.arange(1000) / 250)[:, None]
     # The reference's filterbank loses the chunk dimension and the attrs.
-    result = check(client, stage("streaming_fbcca", **settings), StreamingFBCCATransformer(**settings), cut(message, 50), ignore=["attrs"])
+    result = check(
+        client,
+        stage("streaming_fbcca", **settings),
+        StreamingFBCCATransformer(**settings),
+        cut(message, 50),
+        ignore=["attrs"],
+    )
     assert result.data[3:].argmax(axis=1).tolist() == [1] * 5
