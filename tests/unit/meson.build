@@ -15,6 +15,14 @@ unit_tests = {
   'machine': server_dep,
 }
 
+# These compare our kernels with other libraries, where those are installed.
+foreach name, library : {'fft': 'fftw3', 'matrix': 'openblas'}
+  oracle_dep = dependency(library, required: false)
+  if oracle_dep.found()
+    unit_tests += {name: [oracle_dep, processors_dep]}
+  endif
+endforeach
+
 foreach name, dependencies : unit_tests
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: [cmocka_dep, dependencies])
   test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 900)
