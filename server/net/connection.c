@@ -12,7 +12,7 @@
 #include "net/link.h"
 #include "observe/log.h"
 
-static const uint64_t sweep_nanos = 25000000;
+static const uint64_t sweep_nanos = 25000000, turn_nanos = 500000;
 static const double grace_seconds = 2;
 
 typedef struct connection {
@@ -20,7 +20,9 @@ typedef struct connection {
     ax_connections *all;
     struct connection *previous, *next;
     nng_stream *stream;
-    nng_aio *read, *write, *quick_write;
+    nng_aio *read, *write, *quick_read, *quick_write;
+    bool is_in_read_loop; /* start_read then only notes `next_read` */
+    nng_iov next_read;
 } connection;
 
 struct ax_connections {
@@ -35,8 +37,15 @@ struct ax_connections {
     uint64_t stopping_since; /* or 0 */
 };
 
-/* A write's callback would wake another thread only to say that the socket took it all, as it nearly always
- * does. An operation without a callback, cancelled at once, is a write that neither waits nor wakes. */
+/* An operation's callback wakes another thread even when the socket was ready. One without a callback that
+ * is cancelled at once moves what it can, and neither waits nor wakes. Returns the bytes moved. */
+static size_t cut_short(nng_aio *operation)
+{
+    nng_aio_cancel(operation);
+    nng_aio_wait(operation);
+    return nng_aio_count(operation);
+}
+
 static size_t try_write(ax_link *link, const ax_link_part *parts, size_t count)
 {
     connection *self = (connection *)link;
@@ -48,9 +57,7 @@ static size_t try_write(ax_link *link, const ax_link_part *parts, size_t count)
     }
     nng_aio_set_iov(self->quick_write, used, vectors);
     nng_stream_send(self->stream, self->quick_write);
-    nng_aio_cancel(self->quick_write);
-    nng_aio_wait(self->quick_write);
-    return nng_aio_count(self->quick_write);
+    return cut_short(self->quick_write);
 }
 
 static void start_write(ax_link *link, const uint8_t *bytes, size_t size)
@@ -63,7 +70,10 @@ static void start_write(ax_link *link, const uint8_t *bytes, size_t size)
 static void start_read(ax_link *link, uint8_t *bytes, size_t capacity)
 {
     connection *self = (connection *)link;
-    nng_aio_set_iov(self->read, 1, &(nng_iov){bytes, capacity});
+    self->next_read = (nng_iov){bytes, capacity};
+    if (self->is_in_read_loop)
+        return;
+    nng_aio_set_iov(self->read, 1, &self->next_read);
     nng_stream_recv(self->stream, self->read);
 }
 
@@ -84,7 +94,7 @@ static void release_place(ax_connections *all)
 /* Operations are reaped, since freeing one from within its own callback would wait for ever. */
 static void free_connection(connection *self)
 {
-    nng_aio *const operations[] = {self->read, self->write, self->quick_write};
+    nng_aio *const operations[] = {self->read, self->write, self->quick_read, self->quick_write};
     for (size_t i = 0; i < AX_COUNT(operations); i++) {
         if (operations[i])
             nng_aio_reap(operations[i]);
@@ -96,9 +106,9 @@ static void free_connection(connection *self)
     release_place(all);
 }
 
-static void resume(ax_link *link)
+/* Releases the link's mutex, and frees the connection if it has ended. */
+static void let_go(ax_link *link)
 {
-    ax_link_advance(link);
     bool has_ended = ax_link_has_ended(link);
     pthread_mutex_unlock(&link->mutex);
     if (!has_ended)
@@ -113,6 +123,12 @@ static void resume(ax_link *link)
     free_connection(self);
 }
 
+static void resume(ax_link *link)
+{
+    ax_link_advance(link);
+    let_go(link);
+}
+
 static const ax_transport stream_transport = {try_write, start_write, start_read, close_stream, resume};
 
 static size_t bytes_moved(nng_aio *operation)
@@ -120,12 +136,34 @@ static size_t bytes_moved(nng_aio *operation)
     return nng_aio_result(operation) == 0 ? nng_aio_count(operation) : 0;
 }
 
+/* The link counts as reading meanwhile, so the buffer stays put and the connection stays alive. */
+static size_t try_read(connection *self)
+{
+    nng_aio_set_iov(self->quick_read, 1, &self->next_read);
+    pthread_mutex_unlock(&self->link.mutex);
+    nng_stream_recv(self->stream, self->quick_read);
+    size_t size = cut_short(self->quick_read);
+    pthread_mutex_lock(&self->link.mutex);
+    return size;
+}
+
+/* Goes on reading while bytes are waiting, but for one turn only, since other connections need the thread. */
 static void on_read(void *argument)
 {
     connection *self = argument;
-    pthread_mutex_lock(&self->link.mutex);
-    ax_link_read(&self->link, bytes_moved(self->read));
-    resume(&self->link);
+    ax_link *link = &self->link;
+    pthread_mutex_lock(&link->mutex);
+    uint64_t turn_end = ax_metrics_now() + turn_nanos;
+    size_t size = bytes_moved(self->read);
+    self->is_in_read_loop = true;
+    do {
+        ax_link_read(link, size);
+        ax_link_advance(link);
+    } while (link->is_reading && link->read_at < turn_end && (size = try_read(self)) > 0);
+    self->is_in_read_loop = false;
+    if (link->is_reading)
+        start_read(link, self->next_read.iov_buf, self->next_read.iov_len);
+    let_go(link);
 }
 
 static void on_write(void *argument)
@@ -183,6 +221,7 @@ static connection *new_connection(ax_connections *all, const ax_link *link, nng_
     if (ax_link_open(&self->link, tls, error) == AX_OK) {
         if (nng_aio_alloc(&self->read, on_read, self) == 0 &&
             nng_aio_alloc(&self->write, on_write, self) == 0 &&
+            nng_aio_alloc(&self->quick_read, NULL, NULL) == 0 &&
             nng_aio_alloc(&self->quick_write, NULL, NULL) == 0)
             return self;
         ax_error_no_memory(error);

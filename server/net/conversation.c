@@ -150,6 +150,8 @@ static void hand_over(ax_buffer *input, ax_turn *request)
         return;
     request->owned = *input;
     *input = fresh;
+    /* The next message is likely to be large too, and what is read ahead of it must be copied. */
+    request->conversation->link->last_read_was_full = false;
 }
 
 /* Checks a message's size, and makes room for more of it if it is incomplete. */
