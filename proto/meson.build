@@ -14,6 +14,7 @@ array_lib = static_library(
     'array/value.c',
     'base/arena.c',
     'base/budget.c',
+    'base/roff.c',
     'base/status.c',
     'base/text.c',
     'base/transaction.c',

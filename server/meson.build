@@ -39,3 +39,14 @@ server_dep = declare_dependency(
   dependencies: server_deps,
 )
 server_program = executable('axdsp-server', 'main.c', dependencies: server_dep, install: true)
+
+if meson.can_run_host_binaries()
+  custom_target(
+    'axdsp-server.1',
+    output: 'axdsp-server.1',
+    command: executable('write-manual', 'manual.c', 'flags.c', dependencies: server_deps),
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1',
+  )
+endif

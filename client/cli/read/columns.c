@@ -1,0 +1,389 @@
+/* Finds a table's header and first row among its titles, and what each column holds. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "read/table.h"
+#include "system.h"
+
+static const char UNITS[] =
+    "s ms us µs μs sec v mv uv µv μv nv a ma ua µa t ft g hz db % - c °c n pa mmhg m mm "
+    "deg rad counts a.u. au volts microvolts seconds";
+
+/* The value that more than half of the later rows have, if there is one (Boyer and Moore's vote). */
+static size_t count_columns(const ax_table *table)
+{
+    size_t leader = 0, lead = 0;
+    for (size_t i = 0; i < table->sample_count; i++) {
+        ax_line_census census = ax_count_cells(table->sample[i].text, table->dialect);
+        if (census.of_kind[AX_CELL_NUMBER] == 0 && (leader || census.of_kind[AX_CELL_MISSING] == 0))
+            continue;
+        if (lead == 0)
+            leader = census.cells;
+        lead = census.cells == leader ? lead + 1 : lead - 1;
+    }
+    return leader;
+}
+
+/* Text such as "12 mV" or "5%" is a number in a form that is not read, and must not pass as a remark. */
+static bool resembles_number(ax_cell cell)
+{
+    size_t at = 0;
+    while (at < cell.length && (strchr("+-.,($=\"'", cell.text[at]) || (unsigned char)cell.text[at] > 127))
+        at++;
+    return at < cell.length && cell.text[at] >= '0' && cell.text[at] <= '9' && !ax_cell_is_date(cell) &&
+           !memchr(cell.text, ':', cell.length);
+}
+
+/* Judges each column by the rows that have a number in them, and notes which have any value at all. */
+static ax_status find_kinds(ax_reader *reader, ax_table *table)
+{
+    size_t(*votes)[AX_CELL_TEXT + 1] = ax_reader_alloc(reader, reader->signal_count, sizeof *votes);
+    if (!votes || !(table->kinds = ax_reader_alloc(reader, reader->signal_count, sizeof *table->kinds)))
+        return reader->error->code;
+    for (size_t i = 0; i < table->sample_count; i++) {
+        const char *cursor = table->sample[i].text;
+        ax_line_census census = ax_count_cells(cursor, table->dialect);
+        if (census.cells != reader->signal_count ||
+            (census.of_kind[AX_CELL_NUMBER] == 0 && census.of_kind[AX_CELL_TEXT] > 0))
+            continue;
+        ax_cell cell;
+        for (size_t column = 0; ax_next_cell(&cursor, table->dialect.separator, &cell); column++) {
+            ax_cell_kind kind = ax_read_cell(cell, table->dialect).kind;
+            votes[column][kind == AX_CELL_TEXT && resembles_number(cell) ? AX_CELL_NUMBER : kind]++;
+        }
+    }
+    for (size_t column = 0; column < reader->signal_count; column++) {
+        const size_t *count = votes[column];
+        size_t numbers = count[AX_CELL_NUMBER];
+        table->kinds[column] = count[AX_CELL_CLOCK] > numbers         ? AX_COLUMN_CLOCK
+                               : count[AX_CELL_TEXT] > numbers        ? AX_COLUMN_TEXT
+                               : numbers + count[AX_CELL_MISSING] > 0 ? AX_COLUMN_NUMBERS
+                                                                      : AX_COLUMN_PADDING;
+    }
+    return AX_OK;
+}
+
+/* Counts only the cells of columns that should hold numbers or times. */
+static ax_line_census count_numeric_columns(const ax_reader *reader, const ax_table *table, const char *line)
+{
+    ax_line_census census = {0};
+    for (ax_cell cell; ax_next_cell(&line, table->dialect.separator, &cell); census.cells++)
+        if (census.cells >= reader->signal_count || table->kinds[census.cells] != AX_COLUMN_TEXT)
+            census.of_kind[ax_read_cell(cell, table->dialect).kind]++;
+    return census;
+}
+
+static size_t count_values(ax_line_census census)
+{
+    return census.of_kind[AX_CELL_NUMBER] + census.of_kind[AX_CELL_CLOCK];
+}
+
+/* Whether a line that is no clean row is nevertheless a faulty one, rather than a title or a header. */
+static bool is_faulty_row(const ax_reader *reader, const ax_table *table, const char *line)
+{
+    ax_line_census census = count_numeric_columns(reader, table, line);
+    ax_cell first;
+    if (!ax_next_cell(&line, table->dialect.separator, &first))
+        return false;
+    char label[32];
+    double scale;
+    ax_text_format(label, sizeof label, "%.*s", (int)ax_size_min(first.length, sizeof label), first.text);
+    if (ax_label_is_time(label, &scale))
+        return false;
+    bool starts_as_number = ax_read_cell(first, table->dialect).kind == AX_CELL_NUMBER;
+    if (census.cells != reader->signal_count)
+        return count_values(census) > census.of_kind[AX_CELL_TEXT] && starts_as_number;
+    return count_values(census) > 0 && count_values(census) >= census.of_kind[AX_CELL_TEXT] &&
+           (starts_as_number || census.of_kind[AX_CELL_EMPTY] == 0);
+}
+
+/* Whether a line is 0,1,2... or 1,2,3..., perhaps after an empty cell, as pandas names its columns. */
+static bool counts_columns(const char *line, char separator, bool *after_empty_cell)
+{
+    ax_cell cell;
+    size_t count = 0, first = 0;
+    for (*after_empty_cell = false; ax_next_cell(&line, separator, &cell);) {
+        if (count == 0 && cell.length == 0 && !*after_empty_cell) {
+            *after_empty_cell = true;
+            continue;
+        }
+        if (count == 0)
+            first = cell.text[0] == '1';
+        if (cell.length == 0 || strspn(cell.text, "0123456789") < cell.length ||
+            strtoul(cell.text, NULL, 10) != first + count++)
+            return false;
+    }
+    return count >= 2;
+}
+
+static ax_status pass_numbered_header(ax_reader *reader, ax_table *table)
+{
+    const ax_line *line = &table->sample[table->first_row];
+    bool after_empty_cell;
+    if (table->first_row + 1 >= table->sample_count ||
+        !counts_columns(line->text, table->dialect.separator, &after_empty_cell))
+        return AX_OK;
+    size_t fractions = 0, cells = 0;
+    ax_cell cell;
+    for (const char *cursor = line[1].text; ax_next_cell(&cursor, table->dialect.separator, &cell); cells++)
+        fractions += ax_read_cell(cell, table->dialect).has_mark;
+    if (after_empty_cell && table->kinds[0] != AX_COLUMN_PADDING)
+        table->first_row++;
+    else if (fractions == cells)
+        return ax_reader_fail(reader, "line %zu: \"%.40s\" may be a header or a row; give --header yes or no",
+                              line->number, line->text);
+    return AX_OK;
+}
+
+static bool is_blank(const ax_table *table, size_t index)
+{
+    ax_line_census census = ax_count_cells(table->sample[index].text, table->dialect);
+    return census.of_kind[AX_CELL_EMPTY] == census.cells;
+}
+
+static bool is_units(const ax_table *table, const char *line)
+{
+    size_t units = 0;
+    for (ax_cell cell; ax_next_cell(&line, table->dialect.separator, &cell);) {
+        char word[16];
+        ax_text_format(word, sizeof word, "%.*s", (int)ax_size_min(cell.length, sizeof word), cell.text);
+        if (cell.length > 0 && !strchr("([", word[0]) && !ax_word_is_among(word, UNITS) &&
+            strcmp(word, "?V") != 0)
+            return false;
+        units += cell.length > 0;
+    }
+    return units > 0;
+}
+
+/* The nearest line before `index` that is not blank, or NULL. */
+static const ax_line *line_before(const ax_table *table, size_t index)
+{
+    while (index > 0 && is_blank(table, index - 1))
+        index--;
+    return index > 0 ? &table->sample[index - 1] : NULL;
+}
+
+static ax_status find_first_row(ax_reader *reader, ax_table *table)
+{
+    const char *header = reader->options.header;
+    bool wants_header = header && strcmp(header, "yes") == 0;
+    size_t first = 0;
+    for (; first < table->sample_count; first++) {
+        ax_line_census census = count_numeric_columns(reader, table, table->sample[first].text);
+        if (census.cells == reader->signal_count && census.of_kind[AX_CELL_TEXT] == 0 &&
+            count_values(census) + census.of_kind[AX_CELL_MISSING] > 0)
+            break;
+    }
+    if (first == table->sample_count) {
+        /* No row is clean, so the reading will name the first fault. */
+        for (first = 0; first < table->sample_count - 1; first++)
+            if (ax_count_cells(table->sample[first].text, table->dialect).of_kind[AX_CELL_NUMBER] > 0 &&
+                ax_count_cells(table->sample[first].text, table->dialect).cells == reader->signal_count)
+                break;
+    }
+    const ax_line *before;
+    while (!wants_header && (before = line_before(table, first)) &&
+           is_faulty_row(reader, table, before->text))
+        first = (size_t)(before - table->sample);
+    table->first_row = first;
+    before = line_before(table, first);
+    bool has_names = before && ax_count_cells(before->text, table->dialect).cells == reader->signal_count;
+    if (wants_header && !has_names)
+        table->first_row++;
+    return header || has_names ? AX_OK : pass_numbered_header(reader, table);
+}
+
+/* Splits "Fz (µV)" or "Fz [µV]" into label and unit. */
+static void split_unit(ax_signal *signal, char *label)
+{
+    size_t length = strlen(label);
+    char *opening = length > 3 ? strrchr(label, label[length - 1] == ')' ? '(' : '[') : NULL;
+    if (!opening || opening == label || !strchr(")]", label[length - 1]))
+        return;
+    char closing = label[length - 1];
+    label[length - 1] = '\0';
+    if (!ax_word_is_among(opening + 1, UNITS)) {
+        label[length - 1] = closing;
+        return;
+    }
+    signal->unit = opening + 1;
+    opening[opening[-1] == ' ' ? -1 : 0] = '\0';
+}
+
+static ax_status read_names(ax_reader *reader, const ax_table *table, const char *line, size_t column,
+                            bool are_units)
+{
+    for (ax_cell cell;
+         column < reader->signal_count && ax_next_cell(&line, table->dialect.separator, &cell);) {
+        bool bracketed = are_units && cell.length >= 2 && strchr("([", cell.text[0]);
+        char *text = ax_reader_text(reader, cell.text + bracketed, cell.length - 2 * (size_t)bracketed);
+        if (!text)
+            return reader->error->code;
+        for (char *quote = text; (quote = strstr(quote, "\"\"")); quote++)
+            memmove(quote, quote + 1, strlen(quote));
+        ax_signal *signal = &reader->signals[column++];
+        if (are_units) {
+            signal->unit = text;
+            continue;
+        }
+        text += text[0] == '\'' && text[1] && strchr("=+-@", text[1]); /* as our own CSV guards formulas */
+        signal->label = text;
+        split_unit(signal, text);
+    }
+    return AX_OK;
+}
+
+/* The cells up to the last one that is not empty. */
+static size_t count_names(const ax_table *table, const char *line)
+{
+    size_t cells = 0, names = 0;
+    for (ax_cell cell; ax_next_cell(&line, table->dialect.separator, &cell);) {
+        cells++;
+        names = cell.length > 0 ? cells : names;
+    }
+    return names;
+}
+
+/* NumPy writes its header as a comment, and BioSPPy as "Labels:= ...". */
+static ax_status read_commented_names(ax_reader *reader, const ax_table *table)
+{
+    const char *names = NULL;
+    size_t first_line = table->sample[table->first_row].number;
+    for (size_t i = 0; i < table->comment_count && table->comments[i].number < first_line; i++) {
+        const char *text = table->comments[i].text + strspn(table->comments[i].text, " #%/");
+        if (strncasecmp(text, "Labels:=", 8) == 0)
+            return read_names(reader, table, text + 8 + strspn(text + 8, " \t"), 0, false);
+        ax_line_census census = ax_count_cells(text, table->dialect);
+        bool fits = census.cells == reader->signal_count && census.of_kind[AX_CELL_TEXT] == census.cells;
+        names = fits && census.cells > 1 && !strpbrk(text, ":=") ? text : NULL;
+    }
+    return names ? read_names(reader, table, names, 0, false) : AX_OK;
+}
+
+static ax_status find_header(ax_reader *reader, ax_table *table)
+{
+    const ax_line *header = line_before(table, table->first_row);
+    const ax_line *above = header ? line_before(table, (size_t)(header - table->sample)) : NULL;
+    if (above && is_units(table, header->text) &&
+        count_names(table, above->text) >= count_names(table, header->text) &&
+        ax_count_cells(above->text, table->dialect).cells == reader->signal_count &&
+        reader->signal_count > 1) {
+        AX_TRY(read_names(reader, table, header->text, 0, true));
+        header = above;
+    }
+    size_t columns = reader->signal_count, names = header ? count_names(table, header->text) : 0;
+    while (columns > names && columns > 1 && table->kinds[columns - 1] == AX_COLUMN_PADDING)
+        columns--;
+    size_t cells = header ? ax_count_cells(header->text, table->dialect).cells : 0;
+    bool is_title = (names == 1 && columns > 1) || (table->dialect.separator == ' ' && names != columns);
+    if (!header || is_title || (reader->options.header && strcmp(reader->options.header, "no") == 0)) {
+        if (header && strncasecmp(header->text, "sep=", 4) != 0)
+            ax_reader_note(reader, "line %zu is taken as a title, not as a header", header->number);
+        return read_commented_names(reader, table);
+    }
+    if (names > columns || cells < columns)
+        return ax_reader_fail(reader,
+                              "line %zu has %zu names, but the rows have %zu cells; if it is a title, "
+                              "give --header no",
+                              header->number, names, columns);
+    return read_names(reader, table, header->text, 0, false);
+}
+
+/* Reads lines such as "Sample Rate = 250 Hz", "fs: 2 kHz" or "Sampling Rate (Hz):= 1000.00". */
+static double find_stated_rate(const char *line)
+{
+    static const char *const keys[] = {
+        "sample rate", "sampling rate", "sampling frequency", "sample_rate", "sampling_rate",
+        "samplerate",  "samplingrate",  "samplingfrequency",  "srate",       "sfreq",
+        "fs"};
+    for (size_t i = 0; i < AX_COUNT(keys); i++) {
+        const char *key = strcasestr(line, keys[i]);
+        if (!key || (key > line && !strchr(" \t#%/\",;", key[-1])))
+            continue;
+        const char *number = key + strlen(keys[i]) + strspn(key + strlen(keys[i]), " \t:=,;\"([kKHhzZ])");
+        char text[32];
+        size_t length = strspn(number, "0123456789.");
+        /* A comma or a space among the digits could be read in several ways. */
+        bool goes_on =
+            number[length] && strchr(", '", number[length]) && strspn(number + length + 1, "0123456789");
+        double rate;
+        ax_text_format(text, sizeof text, "%.*s", (int)ax_size_min(length, sizeof text), number);
+        if (!goes_on && !strchr("eE", number[length] ? number[length] : ' ') &&
+            ax_parse_either_mark(text, &rate))
+            return rate * (strcasestr(key, "khz") ? 1000 : 1);
+    }
+    return 0;
+}
+
+/* OpenBCI's GUI names its EXG channels from release 5. Before that, a comment gives their number. */
+static void read_preamble(ax_reader *reader, ax_table *table)
+{
+    size_t exg_count = 0;
+    for (size_t i = 0; i < table->comment_count + table->first_row; i++) {
+        const char *line =
+            i < table->first_row ? table->sample[i].text : table->comments[i - table->first_row].text;
+        const char *count = strstr(line, "Number of channels =");
+        if (table->stated_rate == 0)
+            table->stated_rate = find_stated_rate(line);
+        table->is_openbci |= strstr(line, "%OpenBCI Raw E") != NULL;
+        exg_count = count ? strtoul(strchr(count, '=') + 1, NULL, 10) : exg_count;
+    }
+    if (exg_count == 0)
+        exg_count = reader->signal_count >= 20 ? 16 : reader->signal_count >= 12 ? 8 : 4;
+    for (size_t i = 0; table->is_openbci && i < reader->signal_count; i++) {
+        ax_signal *signal = &reader->signals[i];
+        signal->auxiliary = signal->label ? strncmp(signal->label, "EXG", 3) != 0 : i == 0 || i > exg_count;
+        signal->unit = signal->auxiliary ? NULL : "µV";
+    }
+}
+
+static bool is_index(const char *label)
+{
+    return ax_word_is_among(label, "index idx sample samples sample_index sampleindex row #") ||
+           strcasecmp(label, "sample index") == 0 || strcasecmp(label, "sample number") == 0 ||
+           strncmp(label, "Unnamed: 0", 11) == 0;
+}
+
+static void assign_roles(ax_reader *reader, ax_table *table)
+{
+    size_t first = 0, end = reader->signal_count;
+    while (first < end && table->kinds[first] == AX_COLUMN_PADDING)
+        first++;
+    while (first < end && table->kinds[end - 1] == AX_COLUMN_PADDING)
+        end--;
+    for (size_t i = 0; i < reader->signal_count; i++) {
+        ax_signal *signal = &reader->signals[i];
+        bool named = signal->label && *signal->label;
+        /* An empty column with a name, or with no header and between others, is a channel of NaN. */
+        if (table->kinds[i] == AX_COLUMN_PADDING && (named || (!signal->label && i >= first && i < end)))
+            table->kinds[i] = AX_COLUMN_NUMBERS;
+        signal->unreadable = table->kinds[i] != AX_COLUMN_NUMBERS;
+        signal->auxiliary |= named ? ax_label_is_status(signal->label) || is_index(signal->label)
+                                   : signal->label && i == 0 && reader->signal_count > 1;
+        if (reader->options.plain_array && !named && signal->auxiliary)
+            signal->unreadable = true;
+        if (table->kinds[i] == AX_COLUMN_TEXT && !table->is_openbci)
+            ax_reader_note(reader, "column %zu%s%s holds text, and is left out", i + 1, named ? ", " : "",
+                           named ? signal->label : "");
+    }
+}
+
+ax_status ax_table_find_columns(ax_reader *reader, ax_table *table)
+{
+    size_t columns = count_columns(table);
+    if (columns == 0) {
+        const ax_line *last = &table->sample[table->sample_count - 1];
+        return ax_reader_fail(reader, "has no row of numbers; line %zu is \"%.60s\"", last->number,
+                              last->text);
+    }
+    AX_TRY(ax_reader_list_signals(reader, columns, 0));
+    AX_TRY(find_kinds(reader, table));
+    AX_TRY(find_first_row(reader, table));
+    if (table->first_row == table->sample_count)
+        return ax_reader_fail(reader, "has a header and no rows");
+    AX_TRY(find_header(reader, table));
+    read_preamble(reader, table);
+    assign_roles(reader, table);
+    return AX_OK;
+}

@@ -1,0 +1,368 @@
+/* The run command: opens the session and the files, streams, and puts the results in place. */
+#include "run/run.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "system.h"
+
+enum {
+    LARGEST_STATE = 1 << 30
+};
+
+static const char *option(const ax_run *run, const char *name)
+{
+    return ax_option_text(run->arguments, name);
+}
+
+static ax_status restore(ax_run *run, axdsp_bytes *state)
+{
+    const char *path = option(run, "load-state");
+    char *bytes;
+    axdsp_error failure;
+    for (const ax_option *each = ax_session_options; each->name; each++)
+        if (option(run, each->name))
+            ax_journal_note(&run->journal, "state", "--%s is ignored: %s holds the session's options",
+                            each->name, path);
+    AX_TRY(ax_read_bytes(path, LARGEST_STATE, run->files.arena, &bytes, &state->size, run->error));
+    state->bytes = bytes;
+    if (ax_adopt(axdsp_restore(run->client, *state, &run->session, &failure), &failure, run->error) != AX_OK)
+        return ax_error_prefix(run->error, "%s: ", path);
+    return AX_OK;
+}
+
+static ax_status open_session(ax_run *run, const axdsp_pipeline *pipeline, axdsp_bytes *state)
+{
+    axdsp_client_options defaults = {.on_event = ax_journal_recovery, .event_context = &run->journal};
+    axdsp_session_options options = ax_session_options_of(run->arguments);
+    axdsp_error failure;
+    options.window = AX_RUN_WINDOW;
+    AX_TRY(ax_connect(run->arguments, defaults, &run->client, run->error));
+    if (option(run, "load-state"))
+        AX_TRY(restore(run, state));
+    else
+        AX_TRY(ax_adopt(axdsp_open(run->client, pipeline, &options, &run->session, &failure), &failure,
+                        run->error));
+    const axdsp_session_info *info = axdsp_session_describe(run->session);
+    for (size_t i = 0; i < info->notice_count; i++)
+        ax_journal_notice(&run->journal, NAN, &info->notices[i]);
+    AX_TRY(ax_copy_names(run->files.arena, info->inputs, &run->inputs, run->error));
+    return ax_copy_names(run->files.arena, info->outputs, &run->outputs, run->error);
+}
+
+/* A saved state brings its own pipeline, so one that is given as well can only be compared with it. */
+static ax_status compare_with_state(ax_run *run, const axdsp_pipeline *pipeline)
+{
+    axdsp_session *fresh;
+    axdsp_error failure;
+    AX_TRY(ax_adopt(axdsp_open(run->client, pipeline, NULL, &fresh, &failure), &failure, run->error));
+    axdsp_names given = axdsp_session_describe(fresh)->stages,
+                saved = axdsp_session_describe(run->session)->stages;
+    bool same = given.count == saved.count;
+    for (size_t i = 0; same && i < given.count; i++)
+        same = strcmp(given.items[i], saved.items[i]) == 0;
+    axdsp_close(fresh, NULL);
+    if (!same)
+        return ax_usage_error(run->error,
+                              "%s was saved with other stages than the pipeline has; leave the "
+                              "pipeline out to go on with the saved one",
+                              option(run, "load-state"));
+    ax_journal_note(&run->journal, "state", "the stages keep the settings that %s holds",
+                    option(run, "load-state"));
+    return AX_OK;
+}
+
+/* Where a saved session expects an input to go on, which shows as the jump when a throwaway copy of the
+ * session gets a row at time 0. It is 0 if the copy refuses the row. */
+static ax_status find_saved_time(ax_run *run, axdsp_bytes state, ax_feed *feed)
+{
+    axdsp_session *copy;
+    axdsp_error failure;
+    const axdsp_reply *reply;
+    axdsp_chunk row = {.layout = feed->view.layout, .rows = 1};
+    if (!(row.data =
+              ax_arena_zeroed(run->files.arena, feed->view.width, feed->view.element_bytes, run->error)))
+        return run->error->code;
+    AX_TRY(ax_adopt(axdsp_restore(run->client, state, &copy, &failure), &failure, run->error));
+    if (axdsp_process(copy, feed->name, &row, &reply, NULL) == AXDSP_OK)
+        feed->origin = 0 - reply->offset_jump;
+    axdsp_close(copy, NULL);
+    return AX_OK;
+}
+
+static ax_status place_feeds(ax_run *run, axdsp_bytes state)
+{
+    for (ax_feed *feed = run->feeds; feed < run->feeds + run->inputs.count; feed++) {
+        ax_reader *reader = ax_feed_reader(feed);
+        feed->origin = ax_option_number(run->arguments, "start", 0);
+        if (reader && reader->has_clock && option(run, "start"))
+            ax_journal_note(&run->journal, "input", "%s has times of its own, so --start is ignored",
+                            reader->name);
+        if (reader && !reader->has_clock && state.bytes && !option(run, "start"))
+            AX_TRY(find_saved_time(run, state, feed));
+    }
+    return AX_OK;
+}
+
+static double bytes_a_second(const axdsp_layout *layout)
+{
+    ax_table_view view = {0};
+    ax_view_set_layout(&view, layout);
+    double bytes = view.gain > 0 ? (double)(view.width * view.element_bytes) / view.gain : 0;
+    ax_view_free(&view);
+    return bytes;
+}
+
+/* Learns the outputs' layouts, and refuses impossible settings before any file is made. */
+static ax_status look_ahead(ax_run *run, const axdsp_pipeline *pipeline)
+{
+    axdsp_named_layout *inputs =
+        ax_arena_zeroed(run->files.arena, run->inputs.count, sizeof *inputs, run->error);
+    if (!inputs)
+        return run->error->code;
+    size_t count = 0;
+    double bytes_in = 0, bytes_out = 0;
+    for (const ax_feed *feed = run->feeds; feed < run->feeds + run->inputs.count; feed++) {
+        if (feed->view.layout) {
+            inputs[count++] =
+                (axdsp_named_layout){feed->name, feed->view.layout, ax_run_chunk_rows(run, feed)};
+            bytes_in += bytes_a_second(feed->view.layout);
+        }
+    }
+    const axdsp_check_report *report;
+    axdsp_error failure;
+    AX_TRY(ax_adopt(axdsp_check(run->client, pipeline, NULL, inputs, count, &report, &failure), &failure,
+                    run->error));
+    for (size_t i = 0; i < report->output_count && i < run->outputs.count; i++)
+        run->expected[i] = axdsp_layout_retain(report->outputs[i].layout);
+    for (size_t i = 0; i < report->stage_count; i++) {
+        const axdsp_stage_report *stage = &report->stages[i];
+        for (size_t j = 0; j < stage->output_count; j++)
+            bytes_out = fmax(bytes_out, stage->outputs[j] ? bytes_a_second(stage->outputs[j]) : 0);
+        if (stage->chunk_sensitive && run->chunk_rows == 0)
+            ax_journal_note(&run->journal, "chunking",
+                            "what %s gives depends on the size of a chunk; give "
+                            "--chunk to fix that",
+                            stage->name);
+    }
+    run->growth = bytes_in > 0 ? bytes_out / bytes_in : 1;
+    return AX_OK;
+}
+
+/* -o NAME=FILE is for one output, and -o FILE for all the others. */
+static ax_status find_output_paths(ax_run *run, const char **paths)
+{
+    const char *text, *name, *path, *for_all = NULL;
+    for (size_t i = 0, index = 0; (text = ax_option_at(run->arguments, "output", i)); i++) {
+        AX_TRY(ax_split_named(run->files.arena, text, &name, &path, run->error));
+        if (name)
+            AX_TRY(ax_find_port(run->outputs, "output", name, &index, run->error));
+        if (name ? paths[index] : for_all)
+            return ax_usage_error(run->error, "-o is given twice for %s", name ? name : "all outputs");
+        *(name ? &paths[index] : &for_all) = path;
+        if (strcmp(path, "-") == 0 && option(run, "json"))
+            return ax_usage_error(run->error, "--json and -o - cannot share standard output");
+    }
+    bool wants_nothing =
+        !option(run, "output") && !option(run, "plot") && !option(run, "json") && !option(run, "save-state");
+    if (wants_nothing && run->outputs.count == 1 && !isatty(STDOUT_FILENO))
+        for_all = "-";
+    else if (wants_nothing)
+        ax_journal_note(&run->journal, "output", "nothing is saved; give -o FILE or --plot FILE.svg");
+    for (size_t i = 0; for_all && i < run->outputs.count; i++) {
+        bool as_given =
+            run->outputs.count == 1 || strcmp(for_all, "-") == 0 || strncmp(for_all, "/dev/", 5) == 0;
+        if (!paths[i] && !(paths[i] = as_given ? for_all
+                                               : ax_tag_path(run->files.arena, for_all, run->outputs.items[i],
+                                                             run->error)))
+            return run->error->code;
+    }
+    return AX_OK;
+}
+
+static ax_status prepare_plot(ax_run *run)
+{
+    size_t inputs = run->inputs.count;
+    AX_TRY(ax_files_create_plot(&run->files, option(run, "plot"), &run->plot, run->error));
+    run->sketches =
+        ax_arena_zeroed(run->files.arena, inputs + run->outputs.count, sizeof(ax_sketch), run->error);
+    if (!run->sketches)
+        return run->error->code;
+    for (size_t i = 0; i < run->outputs.count; i++)
+        run->sketches[inputs + i].name = run->outputs.items[i];
+    for (size_t i = 0; i < inputs; i++) {
+        const ax_reader *reader = ax_feed_reader(&run->feeds[i]);
+        run->sketches[i].name = reader ? run->inputs.items[i] : NULL;
+        for (size_t j = 0; reader && j < reader->width && j < AX_MOST_TRACES; j++) {
+            const char *unit =
+                reader->width > AX_MOST_TRACES ? run->feeds[i].files[0].unit : reader->units[j];
+            if (!(run->sketches[i].units[j] = ax_arena_text(run->files.arena, unit, run->error)))
+                return run->error->code;
+        }
+    }
+    return AX_OK;
+}
+
+static ax_status create_files(ax_run *run)
+{
+    const char **paths = ax_arena_zeroed(run->files.arena, run->outputs.count, sizeof *paths, run->error);
+    if (!paths)
+        return run->error->code;
+    AX_TRY(find_output_paths(run, paths));
+    AX_TRY(ax_protect_option_files(run->arguments, &run->files, run->error));
+    /* A state may replace the one that it continues, but nothing else may. */
+    if (option(run, "save-state")) {
+        AX_TRY(ax_files_create(&run->files, option(run, "save-state"), false, &run->state, run->error));
+        ax_sink_make_private(run->state);
+    }
+    AX_TRY(ax_files_protect(&run->files, option(run, "load-state"), run->error));
+    for (size_t i = 0; i < run->outputs.count; i++)
+        AX_TRY(ax_writer_open(&run->writers[i], &run->files, paths[i], option(run, "output-format"),
+                              run->error));
+    return option(run, "plot") ? prepare_plot(run) : AX_OK;
+}
+
+static ax_status prepare(ax_run *run)
+{
+    axdsp_pipeline pipeline;
+    axdsp_bytes state = {0};
+    if (run->arguments->operand_count == 0 && !option(run, "input"))
+        return ax_usage_error(run->error, "run needs a recording, or - for standard input");
+    AX_TRY(ax_load_pipeline(run->arguments, &pipeline, run->error));
+    if (!pipeline.text && !option(run, "load-state"))
+        return ax_usage_error(run->error, "run needs a pipeline: -p TEXT or -f FILE (-p '' only converts)");
+    AX_TRY(open_session(run, &pipeline, &state));
+    if (pipeline.text && state.bytes)
+        AX_TRY(compare_with_state(run, &pipeline));
+    run->writers = ax_arena_zeroed(run->files.arena, run->outputs.count, sizeof *run->writers, run->error);
+    run->expected = ax_arena_zeroed(run->files.arena, run->outputs.count, sizeof *run->expected, run->error);
+    if (!run->writers || !run->expected)
+        return run->error->code;
+    AX_TRY(ax_feeds_open(run->arguments, run->inputs, true, &run->files, &run->feeds, run->error));
+    AX_TRY(place_feeds(run, state));
+    if (pipeline.text)
+        AX_TRY(look_ahead(run, &pipeline));
+    return create_files(run);
+}
+
+static ax_status finish_files(ax_run *run)
+{
+    for (size_t i = 0; i < run->outputs.count; i++) {
+        if (run->writers[i].parts[0].rows == 0)
+            ax_journal_note(&run->journal, "output",
+                            "no row came out of %s; is the input shorter than a window "
+                            "or a bin?",
+                            run->outputs.items[i]);
+        AX_TRY(ax_writer_finish(&run->writers[i], run->expected[i], run->error));
+    }
+    if (run->plot) {
+        AX_TRY(ax_plot_streams(run->plot, run->sketches, run->inputs.count + run->outputs.count,
+                               run->journal.marks, run->journal.mark_count, run->error));
+        AX_TRY(ax_sink_finish(run->plot, run->error));
+    }
+    if (run->state) {
+        axdsp_bytes state;
+        axdsp_error failure;
+        AX_TRY(ax_adopt(axdsp_snapshot(run->session, &state, &failure), &failure, run->error));
+        ax_sink_write(run->state, state.bytes, state.size);
+        AX_TRY(ax_sink_finish(run->state, run->error));
+    }
+    return AX_OK;
+}
+
+static ax_status perform(ax_run *run)
+{
+    AX_TRY(prepare(run));
+    ax_catch_interruptions();
+    AX_TRY(ax_run_stream(run));
+    ax_hide_progress();
+    bool interrupted = ax_interruption();
+    AX_TRY(finish_files(run));
+    AX_TRY(ax_files_publish(&run->files, interrupted, run->error));
+    ax_outcome outcome = {run->feeds,   run->inputs.count,     run->writers,
+                          run->outputs, ax_now() - run->began, interrupted};
+    ax_journal_print_summary(&run->journal, &outcome);
+    if (option(run, "json"))
+        AX_TRY(ax_journal_print_json(&run->journal, &outcome, run->error));
+    if (interrupted)
+        return ax_error_set(run->error, AX_CANCELLED, "interrupted",
+                            "interrupted before the end of the input");
+    return AX_OK;
+}
+
+static ax_status run_command(const ax_arguments *arguments, ax_error *error)
+{
+    ax_run run = {
+        .arguments = arguments,
+        .error = error,
+        .files = {.arena = arguments->arena},
+        .began = ax_now(),
+        .realtime = ax_option_text(arguments, "realtime"),
+        .chunk_rows = (size_t)ax_option_number(arguments, "chunk", 0),
+    };
+    ax_journal_open(&run.journal, option(&run, "quiet"));
+    ax_status status = perform(&run);
+    for (size_t i = 0; run.sketches && i < run.inputs.count + run.outputs.count; i++)
+        ax_sketch_free(&run.sketches[i]);
+    for (size_t i = 0; run.writers && run.expected && i < run.outputs.count; i++) {
+        ax_writer_close(&run.writers[i]);
+        axdsp_layout_release(run.expected[i]);
+    }
+    ax_files_close(&run.files);
+    ax_feeds_close(run.feeds, run.inputs.count);
+    axdsp_close(run.session, NULL);
+    axdsp_disconnect(run.client);
+    ax_journal_close(&run.journal);
+    return status;
+}
+
+static const ax_option output_options[] = {
+    {"output", AX_OPTION_FILE, "[NAME=]FILE",
+     "Where to write: .npy, .npz, .csv, .tsv or .raw, or - for standard output. Several outputs go to "
+     "FILE.NAME.EXT, unless each is given its own.",
+     .letter = 'o', .repeats = true},
+    {"output-format", AX_OPTION_CHOICE, "npy|npz|csv|tsv|raw", "The format, whatever the file's name."},
+    {"plot", AX_OPTION_FILE, "FILE.svg", "Draw the input and the output, with resets and gaps marked."},
+    {"json", AX_OPTION_SWITCH, NULL, "Print the summary to standard output as JSON."},
+    {"quiet", AX_OPTION_SWITCH, NULL, "Print no progress, events or summary.", .letter = 'q'},
+    {0},
+};
+
+static const ax_option stream_options[] = {
+    {"input", AX_OPTION_FILE, "NAME=FILE", "A recording for one of several inputs.", .repeats = true},
+    {"triggers", AX_OPTION_FILE, "[NAME=]FILE", "A table of trigger times for an input, by default the last.",
+     .repeats = true},
+    {"start", AX_OPTION_NUMBER, "SECONDS", "The time of the first sample, if the file has no times.", -1e12,
+     1e12},
+    {"realtime", AX_OPTION_SWITCH, NULL, "Send no faster than a device would."},
+    {"save-state", AX_OPTION_FILE, "FILE", "Save the session at the end."},
+    {"load-state", AX_OPTION_FILE, "FILE", "Go on from a saved session, with its pipeline, state and time."},
+    {0},
+};
+
+const ax_command ax_run_command = {
+    .name = "run",
+    .synopsis = "INPUT... (-p TEXT | -f FILE) [-o OUTPUT] [OPTION]...",
+    .summary = "Stream recordings through a pipeline",
+    .description =
+        "Streams recordings through a pipeline, one after another in one session. An INPUT is EDF, "
+        "BDF, BrainVision (.vhdr), WAV, WFDB (.hea), .npy, raw binary, CSV or other text, or - for "
+        "standard input. Resets, gaps and non-finite channels are reported as they happen. Files "
+        "appear only when they are whole; after Ctrl-C, as FILE.partial.EXT.",
+    .max_operands = SIZE_MAX,
+    .groups = {{"Pipeline", ax_pipeline_options},
+               {"Output", output_options},
+               {"Input", ax_input_options},
+               {"Text input, where it is ambiguous", ax_text_options},
+               {"Streams and state", stream_options},
+               {"Session", ax_session_options},
+               {"Connection", ax_connection_options}},
+    .examples =
+        {{"Filter a recording, and draw the result", "axdsp run rest.edf -p 'butterworth_filter(order=4, "
+                                                     "cuton=8, cutoff=13)' -o alpha.csv --plot alpha.svg"},
+         {"Raw samples from another program",
+          "cat spikes.bin | axdsp run - --dtype int16 --channels 64 --rate 30000 -f spikes.axp -o rates.npy"},
+         {"Convert a file", "axdsp run rest.edf -p '' -o rest.npz"}},
+    .run = run_command,
+};
