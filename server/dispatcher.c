@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "observe/metrics.h"
+#include "work/checksum.h"
 
 #define TRIM_NANOS UINT64_C(5000000000)
 
@@ -44,6 +45,7 @@ static ax_status start(ax_dispatcher *dispatcher, ax_error *error)
 {
     const ax_config *config = dispatcher->config;
     name_numerics(dispatcher);
+    ax_checksum_prepare();
     ax_subjects_init(&dispatcher->subjects, config, &dispatcher->budget);
     if (sodium_init() < 0)
         return ax_error_set(error, AX_INTERNAL, "sodium", "libsodium could not start");

@@ -25,7 +25,11 @@ server_sources = files(
   'work/machine.c',
   'work/workers.c',
 )
-server_deps = [processors_dep, wire_dep, auth_dep, threads_dep, dependency('libxxhash')]
+xxhash_library_dep = dependency('libxxhash')
+server_deps = [processors_dep, wire_dep, auth_dep, threads_dep, xxhash_library_dep]
+if cc.has_function('XXH3_64bits_dispatch', prefix: '#include <xxh_x86dispatch.h>', dependencies: xxhash_library_dep)
+  server_deps += declare_dependency(compile_args: '-DAX_HAVE_XXHASH_DISPATCH')
+endif
 
 subdir('grpc')
 subdir('net')

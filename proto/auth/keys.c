@@ -124,7 +124,7 @@ ax_status ax_key_file_read(const char *path, ax_key_kind kind, ax_key_list *list
 
 ax_status ax_key_file_create(const char *path, const ax_key *key, ax_error *error)
 {
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, key->kind == AX_KEY_PUBLIC ? 0644 : 0600);
     if (file < 0)
         return ax_error_set(error, errno == EEXIST ? AX_ALREADY_EXISTS : AX_INVALID_ARGUMENT, "key_file",
                             "cannot create %s: %s", path, strerror(errno));

@@ -38,7 +38,7 @@ ax_key ax_key_public_half(const ax_key *secret);
 AX_MUST_CHECK ax_status ax_key_file_read(const char *path, ax_key_kind kind, ax_key_list *list,
                                          ax_error *error);
 
-/* Makes a new file for its owner alone. Never replaces one. */
+/* Makes a new file, which is for its owner alone unless the key is public. Never replaces one. */
 AX_MUST_CHECK ax_status ax_key_file_create(const char *path, const ax_key *key, ax_error *error);
 
 #endif

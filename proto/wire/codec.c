@@ -1,9 +1,6 @@
 /* The outside of a message: the StreamRequest or StreamResponse around it, and a request's header. */
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "axdsp/v1/service.pb.h"
 #include "wire/internal.h"
 
@@ -100,14 +97,14 @@ ax_status ax_envelope_decode(ax_bytes message, ax_call unary, ax_arena *arena, a
     return reader.status;
 }
 
-uint64_t ax_envelope_digest(const ax_envelope *envelope)
+uint64_t ax_envelope_digest(const ax_envelope *envelope, uint64_t (*hash)(const void *bytes, size_t size))
 {
     uint64_t digest = envelope->call;
     for (ax_field_walk walk = ax_field_walk_start(envelope->body); ax_field_walk_next(&walk);) {
         if (walk.tag == HEADER_TAG)
             continue;
-        uint64_t link[] = {digest, walk.tag, XXH3_64bits(walk.value.data, walk.value.size)};
-        digest = XXH3_64bits(link, sizeof link);
+        uint64_t link[] = {digest, walk.tag, hash(walk.value.data, walk.value.size)};
+        digest = hash(link, sizeof link);
     }
     return digest;
 }

@@ -50,8 +50,9 @@ typedef struct {
 AX_MUST_CHECK ax_status ax_envelope_decode(ax_bytes message, ax_call unary, ax_arena *arena,
                                            ax_envelope *envelope, ax_error *error);
 
-/* A digest of the call and of all but the header, which may differ in a true repeat. */
-uint64_t ax_envelope_digest(const ax_envelope *envelope);
+/* A digest of the call and of all but the header, which may differ in a true repeat. The caller brings the
+ * hash function, so that the clients need not link a fast one. */
+uint64_t ax_envelope_digest(const ax_envelope *envelope, uint64_t (*hash)(const void *bytes, size_t size));
 
 AX_MUST_CHECK ax_status ax_request_decode(const ax_decoder *decoder, const ax_envelope *envelope,
                                           ax_request *request);

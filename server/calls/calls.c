@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "observe/metrics.h"
+#include "work/checksum.h"
 
 typedef enum {
     NO_SESSION,
@@ -104,6 +105,11 @@ ax_status ax_exchange_decode(ax_exchange *exchange, ax_request *request)
         decoder.streaming_dims = ax_engine_options(exchange->session->engine)->streaming_dims;
     }
     return ax_request_decode(&decoder, &exchange->envelope, request);
+}
+
+uint64_t ax_exchange_digest(const ax_exchange *exchange)
+{
+    return ax_envelope_digest(&exchange->envelope, ax_checksum);
 }
 
 ax_status ax_exchange_reply(ax_exchange *exchange, const ax_response *response)

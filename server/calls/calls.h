@@ -32,6 +32,9 @@ AX_MUST_CHECK ax_status ax_exchange_run(ax_exchange *exchange);
 
 AX_MUST_CHECK ax_status ax_exchange_decode(ax_exchange *exchange, ax_request *request);
 
+/* Equal for a request and its true repeats. */
+uint64_t ax_exchange_digest(const ax_exchange *exchange);
+
 /* Encodes the reply. Whatever cannot be rolled back comes after this. */
 AX_MUST_CHECK ax_status ax_exchange_reply(ax_exchange *exchange, const ax_response *response);
 

@@ -14,7 +14,7 @@ static ax_status answer_used_number(ax_exchange *exchange)
                             "request %" PRIu64 " has taken effect, and its reply is no longer kept: it was "
                             "acknowledged, or is older than the window of %zu or than a restore",
                             sequence, cache->window);
-    if (kept->digest != ax_envelope_digest(&exchange->envelope))
+    if (kept->digest != ax_exchange_digest(exchange))
         return ax_error_set(exchange->error, AX_ALREADY_EXISTS, "sequence_reused",
                             "number %" PRIu64
                             " was used by a different request; the session expects %" PRIu64,
@@ -46,14 +46,15 @@ static ax_status apply(ax_exchange *exchange, const ax_request *request, ax_repo
 static ax_status apply_and_reply(ax_exchange *exchange, const ax_request *request, ax_response *response)
 {
     ax_change_response *change = &response->change;
+    /* First, while the request is still in the cache. */
+    uint64_t digest = change->sequence ? ax_exchange_digest(exchange) : 0;
     uint64_t started = ax_metrics_now();
     AX_TRY(apply(exchange, request, &change->report));
     change->compute_nanos = ax_metrics_now() - started;
     AX_TRY(ax_exchange_reply(exchange, response));
     if (!change->sequence)
         return AX_OK;
-    return ax_reply_cache_add(&exchange->session->replies, exchange->reply,
-                              ax_envelope_digest(&exchange->envelope), exchange->error);
+    return ax_reply_cache_add(&exchange->session->replies, exchange->reply, digest, exchange->error);
 }
 
 static void record(ax_exchange *exchange, const ax_chunk *chunk, const ax_change_response *change)
@@ -86,6 +87,7 @@ ax_status ax_serve_change(ax_exchange *exchange)
                             "request %" PRIu64 " came, but the session expects %" PRIu64, sequence, expected);
 
     exchange->arena.budget = &session->budget;
+    ax_cost_start(&session->cost);
     ax_request request;
     AX_TRY(ax_exchange_decode(exchange, &request));
     const ax_chunk *chunk = request.call == AX_CALL_PROCESS ? &request.process.chunk : NULL;

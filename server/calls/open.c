@@ -109,7 +109,7 @@ static ax_status complete(ax_exchange *exchange, ax_session *session, const ax_p
     AX_TRY(describe(exchange, session, session->epoch, notice));
     if (!ax_open_key_is_set(session->open_key))
         return AX_OK;
-    session->opening.digest = ax_envelope_digest(&exchange->envelope);
+    session->opening.digest = ax_exchange_digest(exchange);
     return ax_session_keep_reply(session, &session->opening.reply, exchange->reply, exchange->error);
 }
 
@@ -159,7 +159,7 @@ static ax_status build_restored(ax_exchange *exchange, ax_session *session, ax_b
 static ax_status repeat_reply(ax_exchange *exchange, ax_session *earlier)
 {
     ax_reply_release(exchange->reply);
-    bool is_repeat = earlier->opening.digest == ax_envelope_digest(&exchange->envelope);
+    bool is_repeat = earlier->opening.digest == ax_exchange_digest(exchange);
     exchange->reply = is_repeat ? ax_reply_retain(earlier->opening.reply) : NULL;
     ax_session_release(earlier);
     if (!is_repeat)

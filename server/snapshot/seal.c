@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <sodium.h>
 #include <string.h>
-#include <xxhash.h>
+
+#include "work/checksum.h"
 
 enum {
     FORMAT_VERSION = 1,
@@ -35,7 +36,7 @@ _Static_assert(sizeof(head) == 80 && sizeof(tail) == 24, "the frame has no paddi
 
 static uint64_t checksum_of(const uint8_t *snapshot, size_t size)
 {
-    return XXH3_64bits(snapshot, size - sizeof(uint64_t));
+    return ax_checksum(snapshot, size - sizeof(uint64_t));
 }
 
 static void derive(const ax_key *key, uint64_t subkey, uint8_t *bytes, size_t size)
