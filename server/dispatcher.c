@@ -46,6 +46,7 @@ static ax_status start(ax_dispatcher *dispatcher, ax_error *error)
     const ax_config *config = dispatcher->config;
     name_numerics(dispatcher);
     ax_checksum_prepare();
+    ax_arenas_init(&dispatcher->arenas, &dispatcher->budget);
     ax_subjects_init(&dispatcher->subjects, config, &dispatcher->budget);
     if (sodium_init() < 0)
         return ax_error_set(error, AX_INTERNAL, "sodium", "libsodium could not start");
@@ -64,7 +65,6 @@ ax_status ax_dispatcher_new(const ax_config *config, ax_dispatcher **made, ax_er
     *dispatcher = (ax_dispatcher){
         .config = config,
         .budget = {.name = "the server (--max-memory)", .limit = config->max_memory},
-        .arenas = {.lock = PTHREAD_MUTEX_INITIALIZER, .budget = &dispatcher->budget},
         .uploads.lock = PTHREAD_MUTEX_INITIALIZER,
         .keyring.lock = PTHREAD_MUTEX_INITIALIZER,
     };

@@ -23,6 +23,26 @@ void ax_reply_release(ax_reply *reply)
         ax_budget_free(reply);
 }
 
+static ax_budget *root_of(ax_budget *budget)
+{
+    while (budget->parent)
+        budget = budget->parent;
+    return budget;
+}
+
+ax_status ax_replies_charge(ax_budget *budget, size_t bytes, ax_error *error)
+{
+    AX_TRY(ax_budget_charge(budget, bytes, error));
+    root_of(budget)->used -= bytes;
+    return AX_OK;
+}
+
+void ax_replies_refund(ax_budget *budget, size_t bytes)
+{
+    root_of(budget)->used += bytes;
+    ax_budget_refund(budget, bytes);
+}
+
 ax_status ax_reply_cache_init(ax_reply_cache *cache, ax_budget *budget, size_t window, uint64_t next_sequence,
                               ax_error *error)
 {
@@ -41,7 +61,7 @@ void ax_reply_cache_acknowledge(ax_reply_cache *cache, uint64_t sequence)
 {
     for (; cache->count && cache->next_sequence - cache->count <= sequence; cache->count--) {
         ax_reply *oldest = cache->ring[(cache->next_sequence - cache->count) % cache->window].reply;
-        ax_budget_refund(cache->budget, oldest->size);
+        ax_replies_refund(cache->budget, oldest->size);
         ax_reply_release(oldest);
     }
 }
@@ -59,9 +79,9 @@ ax_status ax_reply_cache_add(ax_reply_cache *cache, ax_reply *reply, uint64_t di
     /* Only the difference is charged, so that a steady session goes on when others have filled the memory. */
     size_t paid = evicted ? evicted->size : 0;
     if (reply->size > paid)
-        AX_TRY(ax_budget_charge(cache->budget, reply->size - paid, error));
+        AX_TRY(ax_replies_charge(cache->budget, reply->size - paid, error));
     else if (reply->size < paid)
-        ax_budget_refund(cache->budget, paid - reply->size);
+        ax_replies_refund(cache->budget, paid - reply->size);
     cache->count += !evicted;
     ax_reply_release(evicted);
     *place = (ax_kept_reply){ax_reply_retain(reply), digest};

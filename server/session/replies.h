@@ -17,6 +17,10 @@ AX_MUST_CHECK ax_reply *ax_reply_new(ax_budget *budget, const ax_encoded *encode
 ax_reply *ax_reply_retain(ax_reply *reply);
 void ax_reply_release(ax_reply *reply); /* accepts NULL */
 
+/* Count kept replies against a session's budget and its parents, but for the server's, which has paid. */
+AX_MUST_CHECK ax_status ax_replies_charge(ax_budget *budget, size_t bytes, ax_error *error);
+void ax_replies_refund(ax_budget *budget, size_t bytes);
+
 typedef struct {
     ax_reply *reply;
     uint64_t digest; /* of its request */

@@ -38,7 +38,7 @@ ax_session *ax_session_new(ax_subject *subject, ax_error *error)
 static void drop_reply(ax_session *session, ax_reply *reply)
 {
     if (reply)
-        ax_budget_refund(&session->budget, reply->size);
+        ax_replies_refund(&session->budget, reply->size);
     ax_reply_release(reply);
 }
 
@@ -105,7 +105,7 @@ ax_engine_host ax_session_host(ax_session *session)
 
 ax_status ax_session_keep_reply(ax_session *session, ax_reply **slot, ax_reply *reply, ax_error *error)
 {
-    AX_TRY(ax_budget_charge(&session->budget, reply->size, error));
+    AX_TRY(ax_replies_charge(&session->budget, reply->size, error));
     drop_reply(session, *slot);
     *slot = ax_reply_retain(reply);
     return AX_OK;

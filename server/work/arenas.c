@@ -6,26 +6,34 @@
 enum {
     BLOCK_BYTES = 32 << 10,
     MOST_KEPT_BYTES = 32 << 20,
-    SHARE_OF_BUDGET = 64, /* one arena keeps at most this fraction of the server's memory */
+    SHARE_OF_BUDGET = 16, /* all arenas together keep at most this fraction of the server's memory */
 };
+
+void ax_arenas_init(ax_arenas *pool, ax_budget *server_budget)
+{
+    *pool = (ax_arenas){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .kept = {.name = "spare arenas",
+                 .limit = server_budget->limit / SHARE_OF_BUDGET,
+                 .parent = server_budget},
+    };
+}
 
 ax_status ax_arenas_take(ax_arenas *pool, ax_arena *arena, ax_error *error)
 {
     pthread_mutex_lock(&pool->lock);
-    *arena = pool->count ? pool->spares[--pool->count]
-                         : (ax_arena){.budget = pool->budget, .block_size = BLOCK_BYTES};
+    *arena = pool->count ? pool->spares[--pool->count] : (ax_arena){.block_size = BLOCK_BYTES};
     pool->fewest = ax_size_min(pool->fewest, pool->count);
     pthread_mutex_unlock(&pool->lock);
     /* A lone block survives a rewind, so the first must not be charged to a payer that it would outlive. */
-    if (!arena->block && !ax_arena_alloc(arena, 0, 0, error))
-        return error->code;
-    return AX_OK;
+    arena->budget = pool->kept.parent;
+    return arena->block || ax_arena_alloc(arena, 0, 0, error) ? AX_OK : error->code;
 }
 
 void ax_arenas_give_back(ax_arenas *pool, ax_arena *arena)
 {
-    arena->budget = pool->budget;
-    ax_arena_rewind(arena, ax_size_min(MOST_KEPT_BYTES, pool->budget->limit / SHARE_OF_BUDGET));
+    arena->budget = &pool->kept;
+    ax_arena_rewind(arena, MOST_KEPT_BYTES);
     pthread_mutex_lock(&pool->lock);
     bool has_room = pool->count < AX_MAX_SPARE_ARENAS;
     if (has_room)

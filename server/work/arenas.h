@@ -11,14 +11,16 @@ enum {
     AX_MAX_SPARE_ARENAS = 64
 };
 
-/* Start with {.lock = PTHREAD_MUTEX_INITIALIZER, .budget = b}. Any thread may use it. */
+/* Any thread may use it. */
 typedef struct {
     pthread_mutex_t lock;
-    ax_budget *budget; /* pays for what is kept between requests */
+    ax_budget kept; /* pays for what arenas have grown to, between requests */
     size_t count;
     size_t fewest; /* spares since the last trim: so many were not needed */
     ax_arena spares[AX_MAX_SPARE_ARENAS];
 } ax_arenas;
+
+void ax_arenas_init(ax_arenas *pool, ax_budget *server_budget);
 
 /* The taker may point the arena's budget at whoever should pay for its growth. Give it back after a
  * failure too. */

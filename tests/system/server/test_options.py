@@ -84,6 +84,17 @@ def test_after_a_relabel_no_large_signal_leaks_into_a_small_one(client):
         assert output(session.process(large)).tobytes() == output(first).tobytes(), "old state came back"
 
 
+@pytest.mark.parametrize("text", ["downsample(factor=7)", "binned_aggregate(bin_duration=0.007)"])
+def test_a_relabel_does_not_shift_a_schedule(client, text):
+    def last_chunks(labels):
+        with client.open(text) as session:
+            session.process(message(labels=labels))
+            session.process(message(1))
+            return [(c.axes["time"], c.data.tobytes()) for c in session.process(message(2)).outputs["output"]]
+
+    assert last_chunks(list("wxyz")) == last_chunks(["c0", "c1", "c2", "c3"]) != []
+
+
 @pytest.mark.parametrize(
     ("chunk_dim", "advancing", "expected"),
     [("win", True, [0, 3, 5]), (None, False, [0, 1, 2, 3]), (None, True, [0, 1, 2, 3, 4, 5])],

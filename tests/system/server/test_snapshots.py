@@ -83,7 +83,7 @@ def test_a_snapshot_restores_on_every_instruction_set(start_server, dial):
     best = dial(start_server("--simd", "auto")).ok(get_server_info={}).simd
     levels = ["baseline", "avx2", "avx512"]
     clients = [
-        dial(start_server("--simd", level)) for level in levels[: 1 + (levels + ["neon"]).index(best) % 3]
+        dial(start_server("--simd", level)) for level in levels[: 1 + [*levels, "neon"].index(best) % 3]
     ]
     text = f"{FILTER} | adaptive_standard_scaler"
     for source in clients:

@@ -9,11 +9,12 @@ import pytest
 
 import grpc
 from support.metrics import ADMIN, get
-from support.raw import RawClient
+from support.raw import chunk
 from support.server import Server, wait_until
 from support.sessions import Session, accepted, every_call, opening, piece, refused, restoring
 from support.stubs import StreamCall, channel_to, signal_stub
 from support.tokens import Bearer, Issuer, in_seconds, write_key_file
+from support.traffic import noise
 
 ISSUER = Issuer()
 SESSIONLESS = {"check", "list_processors", "get_server_info"}
@@ -199,11 +200,26 @@ def test_one_subject_cannot_take_all_connections(start_server, dial, key_file):
     token = ISSUER.token()
     metadata = [("authorization", f"Bearer {token}")]
     third = Bearer(dial(server), token)
-    with channel_to(server.url) as channel, RawClient(server.url) as second:
-        with StreamCall(channel, metadata=metadata) as one, StreamCall(channel, metadata=metadata) as two:
-            for client in (one, two, Bearer(second, token)):
-                accepted(client.call(ping={}))
-            refused(third.call(ping={}), "RESOURCE_EXHAUSTED", "connection_limit")
-            accepted(Bearer(dial(server), ISSUER.token("bob")).call(ping={}))
-            second.close()
-            wait_until(lambda: third.call(ping={}).HasField("ping"), "the closed connection to be given back")
+    second = dial(server)
+    with (
+        channel_to(server.url) as channel,
+        StreamCall(channel, metadata=metadata) as one,
+        StreamCall(channel, metadata=metadata) as two,
+    ):
+        for client in (one, two, Bearer(second, token)):
+            accepted(client.call(ping={}))
+        refused(third.call(ping={}), "RESOURCE_EXHAUSTED", "connection_limit")
+        accepted(Bearer(dial(server), ISSUER.token("bob")).call(ping={}))
+        second.close()
+        wait_until(lambda: third.call(ping={}).HasField("ping"), "the closed connection to be given back")
+
+
+def test_one_subjects_unacknowledged_replies_leave_room_for_the_others(start_server, dial, key_file):
+    server = start_server("--token-key", key_file, "--max-memory", "32MiB")
+    message, counts = chunk(noise(10_000)), []
+    for name in ("alice", "bob"):
+        session = Session.open(Bearer(dial(server), ISSUER.token(name)), "", window=1000)
+        while not (response := session.process(message)).HasField("error"):
+            pass
+        counts.append(refused(response, "RESOURCE_EXHAUSTED", "memory_limit").next_sequence)
+    assert counts[1] > counts[0] / 2 > 40
