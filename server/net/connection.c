@@ -161,6 +161,9 @@ static void on_read(void *argument)
         ax_link_advance(link);
     } while (link->is_reading && link->read_at < turn_end && (size = try_read(self)) > 0);
     self->is_in_read_loop = false;
+    /* Another thread may have closed it during try_read, and nng never ends a read of a closed stream. */
+    if (link->is_reading && link->phase == AX_LINK_CLOSED)
+        ax_link_read(link, 0);
     if (link->is_reading)
         start_read(link, self->next_read.iov_buf, self->next_read.iov_len);
     let_go(link);
