@@ -7,42 +7,58 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-#define NEXT(name) ((__typeof__(name) *)find(&next_##name, #name))
 
-typedef struct {
+/* NULL until this library has started. */
+static struct {
     _Atomic int64_t countdown; /* each allocation lowers it, and the one that takes it to 0 fails */
     _Atomic int64_t live;
-} control;
+} * control;
 
-static control early, *shared = &early;
+/* The C library's, or a sanitizer's. */
+static void *(*next_malloc)(size_t), *(*next_calloc)(size_t, size_t), *(*next_realloc)(void *, size_t);
+static void (*next_free)(void *);
 
-/* The C library's, or a sanitizer's. All are found before the program starts a thread. */
-static void *next_malloc, *next_calloc, *next_realloc, *next_free;
+/* The loader and the sanitizers allocate before those can be looked up. */
+static _Alignas(16) char early[1 << 20];
+static size_t early_used;
 
-static void *find(void **function, const char *name)
+__attribute__((constructor)) static void start(void)
 {
-    if (!*function)
-        *function = dlsym(RTLD_NEXT, name);
-    return *function;
-}
-
-__attribute__((constructor)) static void map_control(void)
-{
+    next_malloc = dlsym(RTLD_NEXT, "malloc");
+    next_calloc = dlsym(RTLD_NEXT, "calloc");
+    next_realloc = dlsym(RTLD_NEXT, "realloc");
+    next_free = dlsym(RTLD_NEXT, "free");
     const char *path = getenv("FAILING_MALLOC");
     int file = path ? open(path, O_RDWR) : -1;
-    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (shared == MAP_FAILED || !NEXT(malloc) || !NEXT(calloc) || !NEXT(realloc) || !NEXT(free))
+    void *mapped = mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (mapped == MAP_FAILED)
         abort();
     close(file);
+    control = mapped;
+}
+
+static void *take_early(size_t size)
+{
+    char *memory = early + early_used;
+    early_used += (size | 15) + 1;
+    if (early_used > sizeof early / 2)
+        abort();
+    return memory;
+}
+
+static bool is_early(const void *memory)
+{
+    return (uintptr_t)memory - (uintptr_t)early < sizeof early;
 }
 
 static bool must_fail(void)
 {
-    if (--shared->countdown != 0)
+    if (--control->countdown != 0)
         return false;
     errno = ENOMEM;
     return true;
@@ -50,29 +66,33 @@ static bool must_fail(void)
 
 static void *counted(void *memory)
 {
-    shared->live += memory != NULL;
+    control->live += memory != NULL;
     return memory;
 }
 
 EXPORTED void *malloc(size_t size)
 {
-    return must_fail() ? NULL : counted(NEXT(malloc)(size));
+    return !control ? take_early(size) : must_fail() ? NULL : counted(next_malloc(size));
 }
 
 EXPORTED void *calloc(size_t count, size_t size)
 {
-    return must_fail() ? NULL : counted(NEXT(calloc)(count, size));
+    return !control ? take_early(count * size) : must_fail() ? NULL : counted(next_calloc(count, size));
 }
 
 EXPORTED void *realloc(void *memory, size_t size)
 {
     if (!memory)
         return malloc(size);
-    return must_fail() ? NULL : NEXT(realloc)(memory, size);
+    if (is_early(memory))
+        return memmove(take_early(size), memory, size);
+    return must_fail() ? NULL : next_realloc(memory, size);
 }
 
 EXPORTED void free(void *memory)
 {
-    shared->live -= memory != NULL;
-    NEXT(free)(memory);
+    if (!memory || !control || is_early(memory))
+        return;
+    control->live--;
+    next_free(memory);
 }
