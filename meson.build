@@ -25,6 +25,10 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', '-g1', language: 'c')
+endif
+
 math_dep = cc.find_library('m', required: false)
 threads_dep = dependency('threads')
 sodium_dep = dependency('libsodium')

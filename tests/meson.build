@@ -4,3 +4,6 @@ if cmocka_dep.found()
 endif
 subdir('system/c_client')
 subdir('system/server')
+if get_option('fuzz')
+  subdir('fuzz')
+endif

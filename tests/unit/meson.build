@@ -5,11 +5,15 @@ rig_dep = declare_dependency(
     dependencies: [cmocka_dep, processors_dep],
   ),
   link_args: '-Wl,--wrap=malloc',
-  dependencies: processors_dep,
+  include_directories: '.',
+  dependencies: [cmocka_dep, processors_dep],
 )
 
 # test_NAME.c is a CMocka program; its value here is what it links.
 unit_tests = {
+  'engine': rig_dep,
+  'hash': [rig_dep, declare_dependency(link_args: '-Wl,--wrap=ax_coords_fingerprint')],
+  'pipeline_text': rig_dep,
   'registry': rig_dep,
   'auth': auth_dep,
   'machine': server_dep,

@@ -46,6 +46,19 @@ rig *rig_open(const char *text, const ax_session_options *options)
     return rig_open_on(ax_simd_best(), text, options);
 }
 
+rig *rig_try_open(ax_simd simd, const char *text, const ax_session_options *options)
+{
+    rig *self = new_rig(simd);
+    self->budget.limit = 16 << 20;
+    self->host.max_work = 3e7;
+    self->arena = (ax_arena){.budget = &self->budget, .block_size = 1 << 14};
+    if (start_engine(self, text, options) == AX_OK)
+        return self;
+    assert_int_not_equal(self->error.code, AX_INTERNAL);
+    rig_close(self);
+    return NULL;
+}
+
 ax_error rig_refusal(const char *text)
 {
     rig *self = new_rig(ax_simd_best());

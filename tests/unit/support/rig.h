@@ -43,6 +43,9 @@ rig *rig_open(const char *text, const ax_session_options *options);
 rig *rig_open_on(ax_simd simd, const char *text, const ax_session_options *options);
 void rig_feed(rig *self, const char *input, ax_chunk chunk);
 
+/* Under tight limits on memory and work. Returns NULL if the pipeline is refused. */
+rig *rig_try_open(ax_simd simd, const char *text, const ax_session_options *options);
+
 /* Also demands that the engine gave back all of its memory. */
 void rig_close(rig *self);
 
