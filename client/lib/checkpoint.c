@@ -4,6 +4,7 @@
 
 enum {
     DEFAULT_REPLAY_BYTES = 4 << 20,
+    TOLERATED_FAILURES = 1,
     LOG_TO_SNAPSHOT_RATIO = 8, /* so that snapshots stay a small share of the traffic */
 };
 
@@ -35,7 +36,7 @@ static void adopt(axdsp_session *session, ax_snapshot *snapshot)
     while (checkpoint->answered.oldest &&
            checkpoint->answered.oldest->sequence < checkpoint->snapshot.next_sequence)
         ax_request_log_add(&session->spare, ax_request_log_take(&checkpoint->answered));
-    checkpoint->has_failed = false;
+    checkpoint->failures = 0;
     postpone(session);
 }
 
@@ -50,7 +51,7 @@ static void fail(axdsp_session *session)
 {
     ax_checkpoint *checkpoint = &session->checkpoint;
     ax_checkpoint_interrupt(checkpoint);
-    checkpoint->has_failed = true;
+    checkpoint->failures++;
     checkpoint->bytes_at_failure = checkpoint->answered.bytes;
     postpone(session);
 }
@@ -73,7 +74,7 @@ void ax_checkpoint_advance(axdsp_session *session)
         return;
     /* After a failure, a server that is short of memory is not asked again with every chunk. */
     size_t limit = log_limit(session);
-    size_t threshold = checkpoint->has_failed ? ax_size_add(checkpoint->bytes_at_failure, limit / 4) : limit;
+    size_t threshold = checkpoint->failures ? ax_size_add(checkpoint->bytes_at_failure, limit / 4) : limit;
     if (checkpoint->answered.bytes >= threshold || ax_now() >= checkpoint->due)
         ask_for_part(session);
 }
@@ -137,14 +138,15 @@ ax_status ax_checkpoint_admit(axdsp_session *session, ax_error *error)
 {
     ax_checkpoint *checkpoint = &session->checkpoint;
     /* Without a connection, only a receive can start the recovery, and that needs a request. */
-    if (!checkpoint->has_failed || checkpoint->answered.bytes / 2 < log_limit(session) ||
+    if (!checkpoint->failures || checkpoint->answered.bytes / 2 < log_limit(session) ||
         !ax_channel_is_open(&session->channel))
         return AX_OK;
     if (!checkpoint->is_fetching)
         ask_for_part(session);
-    if (!session->pending.count)
-        AX_TRY(ax_checkpoint_settle(session, ax_now() + session->channel.client->options.timeout, error));
-    if (!checkpoint->has_failed || ax_session_may_recover(session, &checkpoint->failure))
+    double deadline = ax_now() + session->channel.client->options.timeout;
+    if (!session->pending.count && ax_checkpoint_settle(session, deadline, error) != AX_OK)
+        return ax_session_may_recover(session, error) ? AX_OK : error->code;
+    if (checkpoint->failures <= TOLERATED_FAILURES || ax_session_may_recover(session, &checkpoint->failure))
         return AX_OK;
     return ax_error_set(error, AX_RESOURCE_EXHAUSTED, "replay_limit",
                         "%zu bytes of requests are kept for failover, because snapshots fail: %s",

@@ -19,7 +19,7 @@ typedef struct {
     ax_packed_request *request; /* for its next part */
     ax_result part;
 
-    bool has_failed; /* the last fetch did, for this reason: */
+    size_t failures; /* fetches in a row, the last for this reason: */
     ax_error failure;
     size_t bytes_at_failure;
 } ax_checkpoint;

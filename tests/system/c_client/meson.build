@@ -1,2 +1,14 @@
 # The programs that the tests in this folder drive.
 executable('recode', 'recode.c', dependencies: wire_dep)
+executable('stream', 'stream.c', 'scenario.c', dependencies: axdsp_dep)
+executable(
+  'allocations',
+  'allocations.c',
+  'scenario.c',
+  include_directories: client_include,
+  link_with: client_objects,
+  link_args: ['-Wl,--wrap=malloc', '-Wl,--wrap=free', '-Wl,--wrap=socket'],
+)
+if cmocka_dep.found()
+  executable('calls', 'calls.c', dependencies: [axdsp_dep, cmocka_dep])
+endif

@@ -1,0 +1,183 @@
+"""libaxdsp while connections and servers are lost: each reply once, with the bits of an unbroken run."""
+
+import os
+import random
+import signal
+import time
+
+import pytest
+
+from support.raw import RawClient
+from support.relay import Relay
+from support.server import DEADLINE, wait_until
+from support.tokens import new_snapshot_key, write_key_file
+
+NONE, RESUME, FAILOVER = 1, 2, 3
+
+
+class Replicas:
+    """Two servers that share a snapshot key, on addresses that outlast them."""
+
+    def __init__(self, start_server, directory, *flags):
+        key = write_key_file(directory / "key", new_snapshot_key())
+        self.urls = [f"ipc://{directory}/{name}" for name in "ab"]
+        self._start = lambda url: start_server("--listen", url, "--snapshot-key", key, *flags)
+        self.servers = {url: self._start(url) for url in self.urls}
+
+    def holder_of(self, client):
+        return self.servers[client.events[-1][1] if client.events else self.urls[0]]
+
+    def restart(self, server):
+        server.stop()
+        self.servers[server.url] = self._start(server.url)
+
+
+@pytest.fixture
+def replicas(start_server, tmp_path_factory):
+    return lambda *flags: Replicas(start_server, tmp_path_factory.mktemp("r"), *flags)
+
+
+@pytest.mark.parametrize("blows", [10, pytest.param(100, marks=pytest.mark.slow)])
+def test_random_kills_restarts_and_drains(replicas, stream, unbroken, blows):
+    chance = random.Random(blows)
+    pair = replicas()
+    client = stream(*pair.urls, replay_bytes=4000, window=8).do("open")
+    steps = 0
+    for _ in range(blows):
+        blow = chance.choice(["kill", "kill both", "drain"])
+        victims = list(pair.servers.values()) if blow == "kill both" else [pair.holder_of(client)]
+        before, after = chance.randint(1, 300), chance.randint(1, 20)
+        client.start(f"send {before}")
+        time.sleep(chance.uniform(0, 0.005))
+        for victim in victims:
+            if blow == "drain":
+                victim.drain()
+                wait_until(lambda victim=victim: "draining" in victim.log, "the drain to begin")
+            else:
+                victim.kill()
+        if blow == "kill both":
+            pair.restart(victims.pop(chance.randrange(2)))
+        assert client.wait() is None
+        client.do(f"run {after}")
+        steps += before + after
+        for victim in victims:
+            pair.restart(victim)
+    assert sum(kind == "restored" for kind, *_ in client.events) >= blows
+    assert client.replies == unbroken(steps)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("direction", ["up", "down"])
+@pytest.mark.parametrize("recovery", [RESUME, FAILOVER])
+def test_a_cut_at_every_byte(start_server, stream, recovery, direction):
+    server, other = (start_server("--max-sessions", 100_000) for _ in range(2))
+    with Relay(server.port) as relay:
+        client = stream(f"tcp://127.0.0.1:{relay.port}", recovery=recovery, channels=1, rows=2, period=4)
+        expected = list(client.do("open", "run 5", "close").replies)
+        for position in range(100_000):
+            client.replies.clear()
+            relay.target = server.port
+            relay.cut_after(position, direction, then_target=other.port if recovery == FAILOVER else None)
+            assert client.do("open", "run 5", "close").replies == expected, position
+            if not relay.has_cut:
+                break
+    assert 500 < position < 99_999
+    assert {kind for kind, *_ in client.events} == {"restored" if recovery == FAILOVER else "resumed"}
+
+
+def test_a_lost_reply_is_fetched_by_a_resume(server, stream, unbroken):
+    with Relay(server.port) as relay:
+        client = stream(f"tcp://127.0.0.1:{relay.port}").do("open", "run 3")
+        relay.cut_after(100, "down")
+        assert client.do("run 20", "close").replies == unbroken(23)
+    assert [kind for kind, *_ in client.events] == ["resumed"]
+
+
+def test_snapshots_that_fail_stop_the_log_from_growing(start_server, stream):
+    url = start_server("--max-message-bytes", "8KiB").url
+    # The first snapshot, of a session without state, is smaller than the later ones.
+    client = stream(url, recovery=FAILOVER, channels=256, rows=1, replay_bytes=20_000, max_reply_bytes=12_000)
+    assert client.do("open").attempt("run 1000").startswith("RESOURCE_EXHAUSTED replay_limit")
+    assert 10 < len(client.replies) < 100
+
+
+def test_a_drain_needs_no_replay_and_frees_the_server(replicas, stream, unbroken):
+    pair = replicas("--drain-timeout", 3600)
+    client = stream(*pair.urls).do("open", "run 30")
+    old = pair.holder_of(client)
+    old.drain()
+    wait_until(lambda: "draining" in old.log, "the drain to begin")
+    assert client.do("run 30").replies == unbroken(60)
+    assert [event[:4] for event in client.events] == [["restored", pair.urls[1], "0", "draining"]]
+    assert old.process.wait(DEADLINE) == 0
+
+
+def test_snapshots_travel_in_parts_and_bound_the_replay(replicas, stream, unbroken):
+    pair = replicas("--max-message-bytes", "8KiB")
+    shape = {"channels": 256, "rows": 1}
+    client = stream(*pair.urls, replay_bytes=10_000, window=1, **shape).do("open", "run 205")
+    pair.holder_of(client).kill()
+    assert client.do("run 20").replies == unbroken(225, **shape)
+    ((_, _, replayed, *_),) = client.events
+    assert int(replayed) < 30
+
+
+def test_a_server_that_hangs_is_left(replicas, stream, unbroken):
+    pair = replicas()
+    client = stream(*pair.urls, timeout=2).do("open", "run 10")
+    frozen = pair.holder_of(client)
+    os.kill(frozen.pid, signal.SIGSTOP)
+    assert client.do("run 10").replies == unbroken(20)
+    frozen.kill()
+
+
+def test_after_a_timeout_the_reply_can_still_be_had(start_server, stream, unbroken):
+    server = start_server()
+    client = stream(server.url, timeout=2).do("open", "run 3")
+    os.kill(server.pid, signal.SIGSTOP)
+    error = client.attempt("run 1")
+    os.kill(server.pid, signal.SIGCONT)
+    assert error.startswith("DEADLINE_EXCEEDED timeout 1")
+    assert client.do("collect", "run 2").replies == unbroken(6)
+
+
+@pytest.mark.parametrize(
+    ("recovery", "error"), [(NONE, "UNAVAILABLE connection_lost"), (RESUME, "NOT_FOUND")]
+)
+def test_without_failover_a_lost_session_is_an_error(replicas, stream, recovery, error):
+    pair = replicas()
+    client = stream(pair.urls[0], recovery=recovery).do("open", "run 3")
+    server = pair.holder_of(client)
+    server.kill()
+    pair.restart(server)
+    for _ in range(2):
+        assert client.attempt("run 1").startswith(error)
+    assert len(client.replies) == 3
+
+
+def test_recovery_gives_up_in_time_and_can_be_tried_again(replicas, stream, unbroken):
+    pair = replicas()
+    client = stream(*pair.urls, recovery_timeout=3).do("open", "run 25")
+    for server in pair.servers.values():
+        server.kill()
+    assert "could not be recovered" in client.attempt("run 2")
+    pair.restart(pair.servers[pair.urls[1]])
+    assert client.do("collect", "run 3").replies == unbroken(30)
+
+
+def test_a_replica_with_another_key_is_an_error(replicas, stream):
+    ours, theirs = replicas(), replicas()
+    client = stream(ours.urls[0], theirs.urls[0]).do("open", "run 3")
+    ours.holder_of(client).kill()
+    assert "snapshot_foreign_key" in client.attempt("run 1")
+
+
+def test_a_fenced_holder_does_not_take_the_session_back(server, stream):
+    with Relay(server.port) as relay, RawClient(server.url) as rival:
+        client = stream(f"tcp://127.0.0.1:{relay.port}", recovery=FAILOVER).do("open", "run 3", "id")
+        header = {"session_id": client.ids[0][0]}
+        header["epoch"] = rival.ok(open={"header": header, "resume": {}}).epoch
+        relay.cut_after(0, "up")
+        assert client.attempt("run 1").startswith("ABORTED stale_epoch")
+        assert rival.ok(ping={"header": header}).next_sequence == 4
+        rival.ok(close={"header": header})
