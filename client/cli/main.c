@@ -9,13 +9,22 @@
 #include "usage/command.h"
 
 extern const ax_command ax_run_command, ax_check_command, ax_processors_command, ax_demo_command,
-    ax_bench_command, ax_health_command, ax_completion_command, ax_help_command;
+    ax_bench_command, ax_health_command, ax_keygen_command, ax_token_command, ax_completion_command,
+    ax_help_command;
 
 /* meson.build lists them too, for their manual pages. */
 const ax_command *const ax_commands[] = {
-    &ax_run_command,        &ax_check_command, &ax_processors_command,
-    &ax_demo_command,       &ax_bench_command, &ax_health_command,
-    &ax_completion_command, &ax_help_command,  NULL,
+    &ax_run_command,
+    &ax_check_command,
+    &ax_processors_command,
+    &ax_demo_command,
+    &ax_bench_command,
+    &ax_health_command,
+    &ax_keygen_command,
+    &ax_token_command,
+    &ax_completion_command,
+    &ax_help_command,
+    NULL,
 };
 
 enum {

@@ -41,6 +41,7 @@ cli_program = executable(
     'console.c',
     'demo.c',
     'health.c',
+    'keys.c',
     'main.c',
     'options.c',
     'plot/response.c',
@@ -63,7 +64,7 @@ cli_program = executable(
     'write/sink.c',
     'write/writer.c',
   ),
-  dependencies: [cli_read_dep, axdsp_dep, sodium_dep, dependency('jansson'), dependency('zlib')],
+  dependencies: [cli_read_dep, axdsp_dep, auth_dep, sodium_dep, dependency('jansson'), dependency('zlib')],
   install: true,
   install_rpath: get_option('prefix') / get_option('libdir'),
 )
@@ -78,7 +79,7 @@ if meson.can_run_host_binaries()
     '_axdsp': [data_dir / 'zsh/site-functions', ['completion', 'zsh']],
     'axdsp.fish': [data_dir / 'fish/vendor_completions.d', ['completion', 'fish']],
   }
-  foreach command : ['run', 'check', 'processors', 'demo', 'bench', 'health', 'completion', 'help']
+  foreach command : ['run', 'check', 'processors', 'demo', 'bench', 'health', 'keygen', 'token', 'completion', 'help']
     generated += {'axdsp-@0@.1'.format(command): [man_dir, ['help', '--man', command]]}
   endforeach
   foreach name, recipe : generated
