@@ -25,7 +25,7 @@ def reasons(ours):
 def test_only_equal_times_pair_across_a_gap(client, stage, jump):
     a = [clock(10, 10), clock(10 + jump, 10), clock(10.1 + jump, 10)]
     b = [clock(10, 10), clock(10.1, 10), clock(10.1 + jump, 10)]
-    ours = run_events(client, stage, interleave(a, b))
+    ours = run_events(client, stage, [*interleave(a[:2], b[:2]), ("b", b[2]), ("a", a[2])])
     np.testing.assert_allclose(ours.stamps, np.r_[a[0].data[:, 0], a[2].data[:, 0]])
     assert not (ours.data if stage == "difference" else np.diff(ours.data)).any()
     assert ours.replies[2].offset_jump == pytest.approx(jump - 0.1)

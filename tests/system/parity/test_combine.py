@@ -192,7 +192,8 @@ def test_sampler(client, form, estimate_alignment):
     events.insert(7, ("b", SampleTriggerMessage(2.6804, (-0.05, 0.0205), 3)))
     events.insert(2, ("b", SampleTriggerMessage(2.56)))
     reference = SamplerTransformer(settings=SamplerSettings(**settings))
-    epochs = [epoch for _, message in events for epoch in reference(message)]
+    # The reference's epochs are views of a ring that it goes on writing.
+    epochs = [replace(epoch, data=epoch.data.copy()) for _, message in events for epoch in reference(message)]
     ours = run_events(client, stage("sampler", **settings), events)
     assert len(epochs) == 2
     assert_same_chunks(ours.chunks, epochs, ["attrs"])
