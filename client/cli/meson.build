@@ -53,6 +53,7 @@ cli_program = executable(
     'run/feed.c',
     'run/journal.c',
     'run/run.c',
+    'run/state.c',
     'run/stream.c',
     'usage/arguments.c',
     'usage/completion.c',

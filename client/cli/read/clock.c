@@ -57,6 +57,11 @@ bool ax_label_is_time(const char *label, double *scale)
            ax_word_is_among(label, "sec secs seconds ms msec millis milliseconds micros microseconds");
 }
 
+static bool agrees(const time_fit *fit, double scale, double rate)
+{
+    return fabs(fit->step - 1 / (rate * scale)) <= fmax(fit->doubt, 0.01 * fit->step);
+}
+
 /* Fits a line by least squares to each unbroken stretch, with one slope for all. */
 static void fit_stretches(const double *times, size_t count, double typical, double limit, time_fit *fit)
 {
@@ -83,7 +88,28 @@ static void fit_stretches(const double *times, size_t count, double typical, dou
     fit->doubt = 2 * fit->jitter / (double)longest + 1e-13 * fabs(fit->step);
 }
 
-static ax_status fit_column(ax_reader *reader, const ax_table *table, size_t column, time_fit *fit)
+/* Short runs of close times between long pauses are either packets that were stamped on arrival, or trials
+ * with nothing recorded between them. Only a known rate can tell, unless the times in a run are all one. */
+static void consider_packets(const double *times, const double *sorted_steps, double rate, time_fit *fit)
+{
+    if (fit->breaks < 5)
+        return;
+    double pause = sorted_steps[fit->steps - 1 - fit->breaks / 2];
+    time_fit packets = {.resolution = fit->resolution, .steps = fit->steps};
+    fit_stretches(times, fit->steps + 1, 0, 2 * pause, &packets);
+    if (fit->step > packets.step / 10)
+        return;
+    bool has_rate = false;
+    for (size_t i = 0; rate > 0 && i < AX_COUNT(time_units); i++)
+        has_rate |= agrees(&packets, time_units[i].seconds, rate);
+    if (has_rate || fit->step <= 0)
+        *fit = packets;
+    else if (rate == 0)
+        fit->breaks = fit->steps;
+}
+
+static ax_status fit_column(ax_reader *reader, const ax_table *table, size_t column, double rate,
+                            time_fit *fit)
 {
     double *times = ax_reader_alloc(reader, 2 * table->sample_count, sizeof *times);
     if (!times)
@@ -116,6 +142,7 @@ static ax_status fit_column(ax_reader *reader, const ax_table *table, size_t col
     if (median <= 0 && limit < fit->resolution)
         limit = 1.5 * fit->resolution;
     fit_stretches(times, count, median, fit->steps < 10 && low > 0 ? median / 2 : limit, fit);
+    consider_packets(times, steps, rate, fit);
     return AX_OK;
 }
 
@@ -137,11 +164,6 @@ static double plainest_rate(double step, double doubt)
             return 1 / period;
     }
     return 1 / step;
-}
-
-static bool agrees(const time_fit *fit, double scale, double rate)
-{
-    return fabs(fit->step - 1 / (rate * scale)) <= fmax(fit->doubt, 0.01 * fit->step);
 }
 
 static ax_status find_named_column(ax_reader *reader, ax_table *table, const char *name)
@@ -171,7 +193,7 @@ static ax_status guess_unnamed_column(ax_reader *reader, ax_table *table, double
     if (others == 0 || table->kinds[first] != AX_COLUMN_NUMBERS || (signal->label && *signal->label))
         return AX_OK;
     time_fit fit;
-    AX_TRY(fit_column(reader, table, first, &fit));
+    AX_TRY(fit_column(reader, table, first, rate, &fit));
     bool is_even =
         fit.steps >= 2 && fit.step > 0 && fit.breaks <= fit.steps / 20 && fit.jitter < fit.step / 2;
     if (is_even && fit.resolution < 1 && (rate > 0 ? agrees(&fit, 1, rate) : fit.step < 1)) {
@@ -232,7 +254,7 @@ static void find_time_scale(const ax_reader *reader, ax_table *table, const time
 static ax_status use_time_column(ax_reader *reader, ax_table *table, double *rate)
 {
     time_fit fit;
-    AX_TRY(fit_column(reader, table, table->time_column, &fit));
+    AX_TRY(fit_column(reader, table, table->time_column, *rate, &fit));
     find_time_scale(reader, table, &fit, *rate);
     size_t line = table->sample[table->first_row].number;
     double scale = table->time_scale;

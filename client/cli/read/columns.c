@@ -164,24 +164,40 @@ static const ax_line *line_before(const ax_table *table, size_t index)
     return index > 0 ? &table->sample[index - 1] : NULL;
 }
 
+/* A spreadsheet pads a title such as "2024" to a row with empty cells. That shows only by a whole header
+ * further down, before any whole row. */
+static size_t find_clean_row(const ax_reader *reader, const ax_table *table)
+{
+    size_t first = table->sample_count;
+    for (size_t i = 0; i < table->sample_count; i++) {
+        ax_line_census census = count_numeric_columns(reader, table, table->sample[i].text);
+        size_t values = count_values(census) + census.of_kind[AX_CELL_MISSING];
+        if (census.cells != reader->signal_count)
+            continue;
+        if (census.of_kind[AX_CELL_TEXT] == census.cells)
+            first = table->sample_count;
+        if (census.of_kind[AX_CELL_TEXT] == 0 && values > 0)
+            first = ax_size_min(first, i);
+        if (first < table->sample_count &&
+            (values > 1 || census.of_kind[AX_CELL_EMPTY] == 0 || i > first + 10))
+            break;
+    }
+    if (first < table->sample_count)
+        return first;
+    /* No row is clean, so the reading will name the first fault. */
+    for (first = 0; first < table->sample_count - 1; first++) {
+        ax_line_census census = ax_count_cells(table->sample[first].text, table->dialect);
+        if (census.of_kind[AX_CELL_NUMBER] > 0 && census.cells == reader->signal_count)
+            break;
+    }
+    return first;
+}
+
 static ax_status find_first_row(ax_reader *reader, ax_table *table)
 {
     const char *header = reader->options.header;
     bool wants_header = header && strcmp(header, "yes") == 0;
-    size_t first = 0;
-    for (; first < table->sample_count; first++) {
-        ax_line_census census = count_numeric_columns(reader, table, table->sample[first].text);
-        if (census.cells == reader->signal_count && census.of_kind[AX_CELL_TEXT] == 0 &&
-            count_values(census) + census.of_kind[AX_CELL_MISSING] > 0)
-            break;
-    }
-    if (first == table->sample_count) {
-        /* No row is clean, so the reading will name the first fault. */
-        for (first = 0; first < table->sample_count - 1; first++)
-            if (ax_count_cells(table->sample[first].text, table->dialect).of_kind[AX_CELL_NUMBER] > 0 &&
-                ax_count_cells(table->sample[first].text, table->dialect).cells == reader->signal_count)
-                break;
-    }
+    size_t first = find_clean_row(reader, table);
     const ax_line *before;
     while (!wants_header && (before = line_before(table, first)) &&
            is_faulty_row(reader, table, before->text))

@@ -7,29 +7,9 @@
 
 #include "system.h"
 
-enum {
-    LARGEST_STATE = 1 << 30
-};
-
 static const char *option(const ax_run *run, const char *name)
 {
     return ax_option_text(run->arguments, name);
-}
-
-static ax_status restore(ax_run *run, axdsp_bytes *state)
-{
-    const char *path = option(run, "load-state");
-    char *bytes;
-    axdsp_error failure;
-    for (const ax_option *each = ax_session_options; each->name; each++)
-        if (option(run, each->name))
-            ax_journal_note(&run->journal, "state", "--%s is ignored: %s holds the session's options",
-                            each->name, path);
-    AX_TRY(ax_read_bytes(path, LARGEST_STATE, run->files.arena, &bytes, &state->size, run->error));
-    state->bytes = bytes;
-    if (ax_adopt(axdsp_restore(run->client, *state, &run->session, &failure), &failure, run->error) != AX_OK)
-        return ax_error_prefix(run->error, "%s: ", path);
-    return AX_OK;
 }
 
 static ax_status open_session(ax_run *run, const axdsp_pipeline *pipeline, axdsp_bytes *state)
@@ -40,7 +20,7 @@ static ax_status open_session(ax_run *run, const axdsp_pipeline *pipeline, axdsp
     options.window = AX_RUN_WINDOW;
     AX_TRY(ax_connect(run->arguments, defaults, &run->client, run->error));
     if (option(run, "load-state"))
-        AX_TRY(restore(run, state));
+        AX_TRY(ax_run_restore(run, state));
     else
         AX_TRY(ax_adopt(axdsp_open(run->client, pipeline, &options, &run->session, &failure), &failure,
                         run->error));
@@ -49,46 +29,6 @@ static ax_status open_session(ax_run *run, const axdsp_pipeline *pipeline, axdsp
         ax_journal_notice(&run->journal, NAN, &info->notices[i]);
     AX_TRY(ax_copy_names(run->files.arena, info->inputs, &run->inputs, run->error));
     return ax_copy_names(run->files.arena, info->outputs, &run->outputs, run->error);
-}
-
-/* A saved state brings its own pipeline, so one that is given as well can only be compared with it. */
-static ax_status compare_with_state(ax_run *run, const axdsp_pipeline *pipeline)
-{
-    axdsp_session *fresh;
-    axdsp_error failure;
-    AX_TRY(ax_adopt(axdsp_open(run->client, pipeline, NULL, &fresh, &failure), &failure, run->error));
-    axdsp_names given = axdsp_session_describe(fresh)->stages,
-                saved = axdsp_session_describe(run->session)->stages;
-    bool same = given.count == saved.count;
-    for (size_t i = 0; same && i < given.count; i++)
-        same = strcmp(given.items[i], saved.items[i]) == 0;
-    axdsp_close(fresh, NULL);
-    if (!same)
-        return ax_usage_error(run->error,
-                              "%s was saved with other stages than the pipeline has; leave the "
-                              "pipeline out to go on with the saved one",
-                              option(run, "load-state"));
-    ax_journal_note(&run->journal, "state", "the stages keep the settings that %s holds",
-                    option(run, "load-state"));
-    return AX_OK;
-}
-
-/* Where a saved session expects an input to go on, which shows as the jump when a throwaway copy of the
- * session gets a row at time 0. It is 0 if the copy refuses the row. */
-static ax_status find_saved_time(ax_run *run, axdsp_bytes state, ax_feed *feed)
-{
-    axdsp_session *copy;
-    axdsp_error failure;
-    const axdsp_reply *reply;
-    axdsp_chunk row = {.layout = feed->view.layout, .rows = 1};
-    if (!(row.data =
-              ax_arena_zeroed(run->files.arena, feed->view.width, feed->view.element_bytes, run->error)))
-        return run->error->code;
-    AX_TRY(ax_adopt(axdsp_restore(run->client, state, &copy, &failure), &failure, run->error));
-    if (axdsp_process(copy, feed->name, &row, &reply, NULL) == AXDSP_OK)
-        feed->origin = 0 - reply->offset_jump;
-    axdsp_close(copy, NULL);
-    return AX_OK;
 }
 
 static ax_status place_feeds(ax_run *run, axdsp_bytes state)
@@ -100,7 +40,7 @@ static ax_status place_feeds(ax_run *run, axdsp_bytes state)
             ax_journal_note(&run->journal, "input", "%s has times of its own, so --start is ignored",
                             reader->name);
         if (reader && !reader->has_clock && state.bytes && !option(run, "start"))
-            AX_TRY(find_saved_time(run, state, feed));
+            AX_TRY(ax_run_continue_time(run, state, feed));
     }
     return AX_OK;
 }
@@ -234,7 +174,7 @@ static ax_status prepare(ax_run *run)
         return ax_usage_error(run->error, "run needs a pipeline: -p TEXT or -f FILE (-p '' only converts)");
     AX_TRY(open_session(run, &pipeline, &state));
     if (pipeline.text && state.bytes)
-        AX_TRY(compare_with_state(run, &pipeline));
+        AX_TRY(ax_run_compare_pipeline(run, state, &pipeline));
     run->writers = ax_arena_zeroed(run->files.arena, run->outputs.count, sizeof *run->writers, run->error);
     run->expected = ax_arena_zeroed(run->files.arena, run->outputs.count, sizeof *run->expected, run->error);
     if (!run->writers || !run->expected)

@@ -38,6 +38,16 @@ typedef struct {
     ax_error idle_failure; /* of the work done while a reader waited, unless its code is AX_OK */
 } ax_run;
 
+/* Opens the session from --load-state, whose bytes last as long as the run. */
+AX_MUST_CHECK ax_status ax_run_restore(ax_run *run, axdsp_bytes *state);
+
+/* A saved state brings its own pipeline, so one that is given as well must be the same. */
+AX_MUST_CHECK ax_status ax_run_compare_pipeline(ax_run *run, axdsp_bytes state,
+                                                const axdsp_pipeline *pipeline);
+
+/* Starts a feed where the saved session expects it. A session that rejects gaps does not tell. */
+AX_MUST_CHECK ax_status ax_run_continue_time(ax_run *run, axdsp_bytes state, ax_feed *feed);
+
 /* Sends all input and writes all output. After an interruption it stops reading, and still succeeds. */
 AX_MUST_CHECK ax_status ax_run_stream(ax_run *run);
 

@@ -1,0 +1,82 @@
+/* Takes the input as a file for the readers of the axdsp program. Its first byte chooses the options. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "read/reader.h"
+#include "read/triggers.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+enum {
+    MOST_BLOCKS = 1000
+};
+
+/* A WFDB or BrainVision header can name only files beside its own, and here there are none but ours. */
+static const ax_read_options choices[] = {
+    {0},
+    {.rate = 250, .allow_truncated = true},
+    {.format = "text", .rate = 10, .header = "yes", .empty_rows = "nan", .select = "1,*"},
+    {.format = "text", .decimal = ",", .time_column = "0", .time_unit = "ms", .precision = "float32"},
+    {.format = "edf", .allow_truncated = true},
+    {.format = "npy", .rate = 1, .dims = "a,time,b"},
+    {.format = "wfdb", .allow_truncated = true},
+    {.format = "brainvision", .allow_truncated = true},
+    {.format = "raw", .rate = 1, .dtype = ">i3", .channels = 3, .dims = "ch,time"},
+};
+
+static char folder[] = "/tmp/axdsp-fuzz-XXXXXX", path[64];
+
+static void clear_away(void)
+{
+    unlink(path);
+    rmdir(folder);
+}
+
+static void write_file(const uint8_t *data, size_t size)
+{
+    if (!*path && (!mkdtemp(folder) || atexit(clear_away) != 0))
+        abort();
+    snprintf(path, sizeof path, "%s/in", folder);
+    FILE *file = fopen(path, "wb");
+    if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
+        abort();
+}
+
+/* Touches every byte that the reader says is there, so that the sanitizer can check it. */
+static void read_all(ax_reader *reader, size_t rows)
+{
+    ax_block block;
+    ax_error error;
+    volatile uint8_t sum = 0;
+    for (int i = 0; i < MOST_BLOCKS && ax_reader_read(reader, rows, true, &block, &error) == AX_OK; i++) {
+        if (block.rows > rows)
+            abort();
+        if (block.rows == 0)
+            break;
+        for (size_t at = 0; at < block.rows * reader->width * ax_dtype_size(reader->dtype); at++)
+            sum += ((const uint8_t *)block.data)[at];
+    }
+    (void)sum;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size == 0)
+        return 0;
+    write_file(data + 1, size - 1);
+    size_t choice = data[0] % 16;
+    ax_error error;
+    ax_reader *reader;
+    ax_arena arena = {0};
+    if (choice == AX_COUNT(choices)) {
+        (void)!ax_read_triggers(path, &arena, &(axdsp_trigger *){NULL}, &(size_t){0}, &error);
+    } else if (choice == AX_COUNT(choices) + 1) {
+        (void)!ax_read_array(path, &arena, &(ax_tensor){0}, &error);
+    } else if (ax_reader_open(path, &choices[choice % AX_COUNT(choices)], &reader, &error) == AX_OK) {
+        read_all(reader, 1 + data[0] / 16);
+        ax_reader_close(reader);
+    }
+    ax_arena_free(&arena);
+    return 0;
+}

@@ -1,0 +1,222 @@
+"""Text as people save it: each form gives the clean file's result, or a message with the line and cause."""
+
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+VALUES = np.array([[1.5, -20.25], [1234.5, 0.125], [-3.0, 4.0], [0.001, 1e6], [7.75, -0.5], [2.0, 3.5]])
+ROWS = "".join(f"{row / 250:.3f},{a:.3f},{b:.3f}\n" for row, (a, b) in enumerate(VALUES))
+HEADER = "time,Fp1,µ2\n"
+CLEAN = HEADER + ROWS
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def quoted(text, separator=","):
+    return "".join('"' + line.replace(separator, f'"{separator}"') + '"\n' for line in text.splitlines())
+
+
+def timed(header, stamp):
+    return f"{header},Fp1,µ2\n" + "".join(f"{stamp(row)},{a},{b}\n" for row, (a, b) in enumerate(VALUES))
+
+
+FORMS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "bars": CLEAN.replace(",", " | "),
+    "aligned": "".join(f"  {line}  \n" for line in CLEAN.replace(",", "    ").splitlines()),
+    "comma and space": CLEAN.replace(",", ", "),
+    "decimal commas": GERMAN,
+    "decimal commas and tabs": GERMAN.replace(";", "\t"),
+    "decimal commas and spaces": GERMAN.replace(";", " "),
+    "decimal commas in quotes": quoted(GERMAN, ";").replace(";", ","),
+    "thousands": CLEAN.replace("1234.", '"1,234.')
+    .replace("4.500", '4.500"')
+    .replace("1000000.000", '"1,000,000"'),
+    "thousands with points": GERMAN.replace("1234,", "1.234,").replace("1000000", "1.000.000"),
+    "thousands with spaces": GERMAN.replace("1234,", "1\u202f234,").replace("1000000", "1 000 000"),
+    "exponents": CLEAN.replace("1000000.000", "1.0E+06").replace("0.001", "1e-3"),
+    "typeset minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "dos end": CLEAN + "\x1a",
+    "utf-8 mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 big-endian with no mark": CLEAN.encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "comments": "# made by 2 of us, today\n% more\n" + CLEAN.replace("0.008", "# a pause\n0.008"),
+    "titles": 'Subject 12, session 3\nA 3.5" disk\n\n' + CLEAN,
+    "padded titles": "Report,,\nSubject,12,\n2024,,\n,,\n" + CLEAN,
+    "excel hint": "sep=;\n" + GERMAN,
+    "commented header": "# " + CLEAN,
+    "units row": HEADER + "s,µV,µV\n" + ROWS,
+    "units in names": "Time (s),Fp1 (µV),µ2 [µV]\n" + ROWS,
+    "quoted": quoted(CLEAN),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n") + ",,\n,,\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators in rows only": HEADER + ROWS.replace("\n", ",\n"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "pandas index": "".join(
+        f"{row - 1 if row else ''},{line}\n" for row, line in enumerate(CLEAN.splitlines())
+    ),
+    "text column": HEADER.replace("\n", ",state\n") + ROWS.replace("\n", ',"eyes, ""open""\nnow"\n'),
+    "marker column": HEADER.replace("\n", ",Marker\n") + ROWS.replace("\n", ",0\n"),
+    "milliseconds": timed("time_ms", lambda row: 4 * row),
+    "dates and times": timed("when", lambda row: f"2024-03-01T12:00:00.{4 * row:03}Z"),
+    "midnight": timed(
+        "clock", lambda row: f"23:59:59.{992 + 4 * row}" if row < 2 else f"0:00:00.{4 * row - 8:03}"
+    ),
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(text):
+        (tmp_path / "in.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+        return "in.csv"
+
+    return write
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_clean_result(axdsp, save, form):
+    result = axdsp.read(save(FORMS[form]))
+    assert_array_equal(result["data"], VALUES)
+    assert list(result["ch"]) == ["Fp1", "µ2"]
+    assert result["rate"] == 250
+    assert_allclose(result["time"], np.arange(6) / 250)
+    assert not result["summary"]["gaps"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "expected"),
+    [
+        ("1\n2\n3\n", [], [[1], [2], [3]]),
+        ("0,1,2\n3,4,5\n", [], [[0, 1, 2], [3, 4, 5]]),
+        ("a,b\n1,5\n2,5\n", [], [[1, 5], [2, 5]]),
+        ("1,-5\n2,5\n", [], [[1, -5], [2, 5]]),
+        ("1,05\n2,5\n3\n", [], [[1.05], [2.5], [3]]),
+        ("1,5\n2,5\n", ["--decimal", ","], [[1.5], [2.5]]),
+        ("1,5\n2,5\n", ["--separator", ","], [[1, 5], [2, 5]]),
+        ("1,234;2\n5,678;3\n", ["--decimal", "."], [[1234, 2], [5678, 3]]),
+        ("100 200\n300 400\n", [], [[100, 200], [300, 400]]),
+        ("0,1\n1.5,2.5\n", ["--header", "yes"], [[1.5, 2.5]]),
+        ("0,1\n1.5,2.5\n", ["--header", "no"], [[0, 1], [1.5, 2.5]]),
+        (",0,1\n0,1.5,2.5\n1,3.5,4.5\n", [], [[1.5, 2.5], [3.5, 4.5]]),
+        ("9,9,9\na,b\n1.5,2\n", ["--skip-lines", 1], [[1.5, 2]]),
+        (
+            "a,b,c\n,1.5,NA\n#N/A,nan,-inf\n2,,3\n",
+            [],
+            [[np.nan, 1.5, np.nan], [np.nan, np.nan, -np.inf], [2, np.nan, 3]],
+        ),
+        ('x\n1.5\n""\n2\n', [], [[1.5], [np.nan], [2]]),
+        ("1.5\n\n2\n\n", [], [[1.5], [2]]),
+        ("1.5\n\n2\n\n", ["--empty-rows", "nan"], [[1.5], [np.nan], [2]]),
+        ("0.0,5.5\n0.1,6\n0.2,4\n", [], [[5.5], [6], [4]]),
+        ("0.0,5.5\n0.1,6\n0.2,4\n", ["--time-column", "none"], [[0, 5.5], [0.1, 6], [0.2, 4]]),
+        ("time,1,2\n0,5,6\n100,7,8\n200,1,1\n", [], [[5, 6], [7, 8], [1, 1]]),
+    ],
+)
+def test_small_tables(axdsp, save, text, words, expected):
+    assert_array_equal(axdsp.read(save(text), "--rate", 10, *words)["data"], expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,5\n2,5\n", r"line 1: .*two columns or one number"),
+        ("1,234;2\n5,678;3\n", r"line 1: .*decimals or thousands"),
+        ("a;b\n1.234;2\n5.678;3\n", r"line 2: .*decimals or thousands"),
+        ("0,1\n1.5,2.5\n", r"line 1: .*header or a row"),
+        (CLEAN.replace("-3.000", "oops"), r'line 4, column 2: "oops" is not a number'),
+        (CLEAN.replace("1.500", "1.5x"), r'line 2, column 2: "1.5x" is not a number'),
+        (CLEAN.replace("-3.000,", ""), r"line 4 has 2 cells"),
+        (CLEAN.replace("1.500,", ""), r"line 2 has 2 cells"),
+        (CLEAN.replace("-3.000", "1,2"), r"line 4, column 4"),
+        (CLEAN + "Total,12,13\n", r"line 8, column 1"),
+        (CLEAN.replace("0.008", ""), r"line 4 has no time"),
+        (CLEAN.replace("-3.000", '"3'), r"line 4: a quote is never closed"),
+        (GERMAN.replace("7,750", "7.75"), r"line 6, column 2: .*decimal mark"),
+        (HEADER + ROWS.replace("\n", " mV\n"), r'line 2, column 3: "-20.250 mV"'),
+        (HEADER + ROWS.replace(".", ","), r"line 1 has 3 names, but the rows have 6 cells"),
+        (timed("time", lambda row: 4 * row), r"line 2: .*--time-unit"),
+        (timed("time", lambda row: [0, 0.1, 0.13, 0.5, 0.52, 0.9][row]), r"line 2: .*uneven"),
+        ("a,b\n1.5,2\n", r"--rate"),
+        (HEADER, r"no row of numbers"),
+    ],
+)
+def test_what_is_ambiguous_or_faulty_is_named(axdsp, save, text, message):
+    assert re.search(message, axdsp.refusal(save(text)))
+
+
+def test_a_fault_far_beyond_the_sample_is_found(axdsp, save):
+    assert "line 9001, column 1" in axdsp.refusal(save("1;2\n" * 9000 + "1,234;2\n"), "--rate", 10)
+
+
+def test_numbers_are_rounded_correctly(axdsp, tmp_path):
+    random = np.random.default_rng(3)
+    values = random.standard_normal((3000, 2)) * 10.0 ** random.integers(-30, 30, (3000, 2))
+    for form in ["%.18e", "%.9g", "%.4f"]:
+        np.savetxt(tmp_path / "in.txt", values, form)
+        assert_array_equal(axdsp.read("in.txt", "--rate", 1)["data"], np.loadtxt(tmp_path / "in.txt"))
+
+
+@pytest.mark.parametrize("rate", [256, 250, 1000 / 3, 2048, 30000, 0.5])
+def test_the_rate_comes_from_rounded_times(axdsp, save, rate):
+    digits = 3 if rate <= 2048 else 6
+    text = "time (s),x\n" + "".join(f"{row / rate:.{digits}f},1\n" for row in range(9000))
+    result = axdsp.read(save(text))
+    assert result["rate"] == pytest.approx(rate, rel=1e-12)
+    assert not result["summary"]["gaps"]
+
+
+def test_missing_rows_are_a_gap_whatever_the_chunks(axdsp, save):
+    times = np.delete(np.arange(6000), [100, *range(5000, 5050)]) / 100
+    name = save("t,x\n" + "".join(f"{time},1\n" for time in times))
+    for rows in [7, 10000]:
+        result = axdsp.read(name, "--chunk", rows)
+        assert_allclose(result["time"], times)
+        assert_allclose([gap["jump"] for gap in result["summary"]["gaps"]], [0.01, 0.5])
+
+
+def test_muse_lsl(axdsp, save):
+    values = np.random.default_rng(4).normal(0, 50, (3000, 5)).round(3)
+    times = 1700000000.123 + np.arange(3000) / 256
+    rows = [
+        ",".join(f"{cell:.3f}" for cell in [time, *row]) + ",0\n"
+        for time, row in zip(times, values, strict=True)
+    ]
+    result = axdsp.read(save("timestamps,TP9,AF7,AF8,TP10,Right AUX,Marker0\n" + "".join(rows)))
+    assert_array_equal(result["data"], values)
+    assert_allclose(result["time"], times, rtol=0, atol=1e-3)
+    assert result["rate"] == 256 and not result["summary"]["gaps"]
+
+
+def test_times_that_are_stamped_a_packet_at_a_time(axdsp, save):
+    text = "timestamp,x\n" + "".join(f"{row // 10 * 0.04 + row % 10 * 1e-5:.6f},1\n" for row in range(5000))
+    assert "--rate" in axdsp.refusal(save(text))
+    assert not axdsp.read("in.csv", "--rate", 250)["summary"]["gaps"]
+    result = axdsp.read(save("timestamp,x\n" + "".join(f"{row // 100 * 0.4:.6f},1\n" for row in range(5000))))
+    assert result["rate"] == 250 and not result["summary"]["gaps"]
+
+
+@pytest.mark.parametrize("has_names", [True, False])
+def test_openbci_gui(axdsp, save, has_names):
+    values = np.random.default_rng(5).normal(0, 5e4, (300, 8)).round(2)
+    names = [
+        "Sample Index",
+        *(f"EXG Channel {i}" for i in range(8)),
+        *(f"Accel Channel {i}" for i in range(3)),
+    ]
+    text = "%OpenBCI Raw EXG Data\n%Number of channels = 8\n%Sample Rate = 250 Hz\n"
+    text += ", ".join([*names, "Timestamp", "Timestamp (Formatted)"]) + "\n" if has_names else ""
+    for row, cells in enumerate(values):
+        text += f"{row % 256}.0, {', '.join(map(str, cells))}, 0.0, 0.1, 0.9, "
+        text += f"1.6{row // 120:010}E9, 2020-09-13 12:26:40.{row:03}\n"
+    result = axdsp.read(save(text))
+    assert_array_equal(result["data"], values)
+    assert result["rate"] == 250 and not result["summary"]["gaps"]
