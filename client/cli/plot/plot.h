@@ -15,7 +15,8 @@ typedef struct {
 AX_MUST_CHECK ax_status ax_plot_streams(ax_sink *sink, const ax_sketch *sketches, size_t count,
                                         const ax_plot_mark *marks, size_t mark_count, ax_error *error);
 
-/* The gain and group delay of each stage that states a `rate`, and `sos` or `taps`. Fails if none does. */
+/* The gain and group delay of each stage that states a `rate`, and `sos`, `taps`, or `b` and `a`. Fails if
+ * none does. */
 AX_MUST_CHECK ax_status ax_plot_response(ax_sink *sink, const axdsp_check_report *report, ax_error *error);
 
 #endif

@@ -16,9 +16,9 @@ enum {
 typedef struct {
     const char *name;
     double rate;
-    const axdsp_tensor *coefficients;
-    bool is_sos;
-    size_t first, count; /* the elements of the tensor that are this filter's */
+    bool runs_both_ways;                     /* which doubles the decibels and cancels the delay */
+    const axdsp_tensor *sos, *above, *below; /* sections, or else a numerator and perhaps a denominator */
+    size_t first, count;                     /* the elements of `sos` or `above` that are this filter's */
 } curve;
 
 typedef struct {
@@ -37,20 +37,35 @@ static response evaluate_polynomial(const axdsp_tensor *tensor, size_t first, si
     return (response){20 * log10(fmax(cabs(sum), 1e-150)), creal(weighted / sum)};
 }
 
+static void add_factor(response *total, response factor, double power)
+{
+    total->decibels += power * factor.decibels;
+    total->delay += power * factor.delay;
+}
+
 static response evaluate(const curve *filter, double frequency)
 {
     double angle = 2 * M_PI * frequency / filter->rate;
     response total = {0, 0};
-    if (!filter->is_sos)
-        total = evaluate_polynomial(filter->coefficients, filter->first, filter->count, angle);
-    for (size_t at = 0; filter->is_sos && at < filter->count; at += 6) {
-        response above = evaluate_polynomial(filter->coefficients, at, 3, angle);
-        response below = evaluate_polynomial(filter->coefficients, at + 3, 3, angle);
-        total.decibels += above.decibels - below.decibels;
-        total.delay += above.delay - below.delay;
+    for (size_t at = 0; filter->sos && at + 6 <= filter->count; at += 6) {
+        add_factor(&total, evaluate_polynomial(filter->sos, at, 3, angle), 1);
+        add_factor(&total, evaluate_polynomial(filter->sos, at + 3, 3, angle), -1);
     }
-    total.delay *= 1000 / filter->rate;
-    return total;
+    if (filter->above)
+        add_factor(&total, evaluate_polynomial(filter->above, filter->first, filter->count, angle), 1);
+    if (filter->below)
+        add_factor(&total, evaluate_polynomial(filter->below, 0, filter->below->shape[0], angle), -1);
+    if (filter->runs_both_ways)
+        return (response){2 * total.decibels, 0};
+    return (response){total.decibels, total.delay * 1000 / filter->rate};
+}
+
+static double find_number(axdsp_map facts, const char *name)
+{
+    const axdsp_value *value = axdsp_map_find(facts, name);
+    if (value && value->kind == AXDSP_VALUE_INTEGER)
+        return (double)value->integer;
+    return value && value->kind == AXDSP_VALUE_NUMBER ? value->number : 0;
 }
 
 static const axdsp_tensor *find_tensor(axdsp_map facts, const char *name)
@@ -67,22 +82,20 @@ static size_t find_curves(const axdsp_check_report *report, curve curves[MOST_CU
 {
     size_t count = 0;
     for (size_t i = 0; i < report->stage_count; i++) {
-        const axdsp_stage_report *stage = &report->stages[i];
-        const axdsp_value *rate = axdsp_map_find(stage->facts, "rate");
-        const axdsp_tensor *sos = find_tensor(stage->facts, "sos"), *taps = find_tensor(stage->facts, "taps");
-        double hertz = !rate                               ? 0
-                       : rate->kind == AXDSP_VALUE_NUMBER  ? rate->number
-                       : rate->kind == AXDSP_VALUE_INTEGER ? (double)rate->integer
-                                                           : 0;
-        if (!(hertz > 0))
-            continue;
-        if (sos && sos->rank == 2 && sos->shape[1] == 6 && count < MOST_CURVES)
-            curves[count++] = (curve){stage->name, hertz, sos, true, 0, sos->shape[0] * 6};
-        for (size_t row = 0;
-             !sos && taps && row < (taps->rank == 2 ? taps->shape[0] : 1) && count < MOST_CURVES; row++) {
-            size_t length = taps->shape[taps->rank - 1];
-            curves[count++] = (curve){stage->name, hertz, taps, false, row * length, length};
+        axdsp_map facts = report->stages[i].facts;
+        curve filter = {report->stages[i].name, find_number(facts, "rate"), find_number(facts, "passes") == 2,
+                        find_tensor(facts, "sos")};
+        if (!filter.sos && !(filter.above = find_tensor(facts, "taps"))) {
+            filter.above = find_tensor(facts, "b");
+            filter.below = find_tensor(facts, "a");
         }
+        const axdsp_tensor *tensor = filter.sos ? filter.sos : filter.above;
+        if (!tensor || !(filter.rate > 0))
+            continue;
+        size_t length = tensor->shape[tensor->rank - 1], rows = tensor->rank == 2 ? tensor->shape[0] : 1;
+        filter.count = filter.sos ? rows * length : length;
+        for (; filter.first < rows * length && count < MOST_CURVES; filter.first += filter.count)
+            curves[count++] = filter;
     }
     return count;
 }

@@ -175,7 +175,11 @@ ax_status ax_feed_read(ax_feed *feed, size_t rows, bool exact, ax_error *error)
     if (block.rows == 0)
         return AX_OK;
     ax_feed_file *file = &feed->files[feed->current];
-    double offset = reader->has_clock ? block.time : feed->origin + block.time;
+    if (file->rows == 0) {
+        bool counts_from_zero = !reader->has_clock || (block.time >= 0 && block.time * reader->rate < 1.5);
+        feed->shift = counts_from_zero && feed->origin != 0 ? feed->origin - block.time : 0;
+    }
+    double offset = feed->shift + block.time;
     feed->chunk =
         (axdsp_chunk){.layout = file->layout, .rows = block.rows, .offset = offset, .data = block.data};
     feed->has_chunk = true;

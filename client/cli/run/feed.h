@@ -29,7 +29,8 @@ typedef struct {
     size_t trigger_count, next_trigger;
     bool of_triggers;
 
-    double origin;  /* where the current file starts, unless it has a clock of its own */
+    double origin;  /* where the current file starts, if its own times count from zero */
+    double shift;   /* what that adds to its times */
     double end;     /* of what has been read */
     double seconds; /* of signal in that */
     void *transposed;

@@ -36,10 +36,7 @@ static ax_status place_feeds(ax_run *run, axdsp_bytes state)
     for (ax_feed *feed = run->feeds; feed < run->feeds + run->inputs.count; feed++) {
         ax_reader *reader = ax_feed_reader(feed);
         feed->origin = ax_option_number(run->arguments, "start", 0);
-        if (reader && reader->has_clock && option(run, "start"))
-            ax_journal_note(&run->journal, "input", "%s has times of its own, so --start is ignored",
-                            reader->name);
-        if (reader && !reader->has_clock && state.bytes && !option(run, "start"))
+        if (reader && state.bytes && !option(run, "start"))
             AX_TRY(ax_run_continue_time(run, state, feed));
     }
     return AX_OK;
@@ -273,8 +270,8 @@ static const ax_option stream_options[] = {
     {"input", AX_OPTION_FILE, "NAME=FILE", "A recording for one of several inputs.", .repeats = true},
     {"triggers", AX_OPTION_FILE, "[NAME=]FILE", "A table of trigger times for an input, by default the last.",
      .repeats = true},
-    {"start", AX_OPTION_NUMBER, "SECONDS", "The time of the first sample, if the file has no times.", -1e12,
-     1e12},
+    {"start", AX_OPTION_NUMBER, "SECONDS", "The time of the first sample, if the file's times count from 0.",
+     -1e12, 1e12},
     {"realtime", AX_OPTION_SWITCH, NULL, "Send no faster than a device would."},
     {"save-state", AX_OPTION_FILE, "FILE", "Save the session at the end."},
     {"load-state", AX_OPTION_FILE, "FILE", "Go on from a saved session, with its pipeline, state and time."},

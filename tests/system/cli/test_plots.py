@@ -82,18 +82,27 @@ def test_odd_data_still_makes_a_sound_picture(axdsp, tmp_path, values):
     assert len(picture.frames) == 2 and not re.search("nan|inf", " ".join(places))
 
 
-def test_the_response_is_scipys(axdsp, tmp_path):
-    axdsp(
-        "check", "--rate", 250, "-p", "butterworth_filter(order=4, cuton=8, cutoff=30)", "--plot", "out.svg"
-    )
+B, A = signal.butter(3, 20, fs=250)
+
+
+@pytest.mark.parametrize(
+    ("text", "b_and_a", "passes"),
+    [
+        ("butterworth_filter(order=4, cuton=8, cutoff=30)", signal.butter(4, [8, 30], "bandpass", fs=250), 1),
+        ("butterworth_filter(order=2, cutoff=20)", signal.butter(2, 20, fs=250), 1),
+        ("butterworth_zero_phase(order=3, cutoff=20)", (B, A), 2),
+        (f"filter(coefs={{b={B.tolist()}, a={A.tolist()}}})", (B, A), 1),
+        ("filter(coefs={b=[0.5, 0.25], a=[1]})", ([0.5, 0.25], [1]), 1),
+    ],
+)
+def test_the_response_is_scipys(axdsp, tmp_path, text, b_and_a, passes):
+    axdsp("check", "--rate", 250, "-p", text, "--plot", "out.svg")
     picture = Picture(tmp_path / "out.svg")
     x, y = picture.points(0).T
     at_10, at_100 = picture.ticks("middle", ["10", "100"], "x")
     at_0, at_minus_40 = picture.ticks("end", ["0", "-40"], "y", -4)
     frequencies, gains = 10 * 10 ** ((x - at_10) / (at_100 - at_10)), -40 * (y - at_0) / (at_minus_40 - at_0)
-    _, expected = signal.freqz_sos(
-        signal.butter(4, [8, 30], "bandpass", fs=250, output="sos"), frequencies, fs=250
-    )
+    _, expected = signal.freqz(*b_and_a, frequencies, fs=250)
     assert len(x) > 500
-    assert_allclose(gains, np.maximum(20 * np.log10(np.abs(expected)), -100), atol=0.4)
+    assert_allclose(gains, np.maximum(20 * passes * np.log10(np.abs(expected)), -100), atol=0.4)
     assert "no filter" in axdsp("check", "--rate", 250, "-p", "abs", "--plot", "no.svg", status=1).stderr

@@ -85,6 +85,15 @@ def test_a_changed_montage_is_a_reported_reset(axdsp, tmp_path, noise):
     assert "b.csv, at 5.000 s" in refused.stderr and not (tmp_path / "no.npy").exists()
 
 
+def test_a_later_file_follows_on_unless_it_has_a_clock_of_its_own(axdsp, tmp_path, noise):
+    for name, start in [("a.csv", 0), ("b.csv", 60)]:
+        save_csv(tmp_path / name, np.c_[start + np.arange(500) / 100, noise], "time,a,b,c")
+    result = axdsp.read("a.csv", "a.csv", "b.csv")
+    assert_allclose(result["time"], np.r_[0:1000, 6000:6500] / 100)
+    assert [gap["time"] for gap in result["summary"]["gaps"]] == [60]
+    assert axdsp.read("a.csv", "--start", 7)["time"][0] == 7
+
+
 def test_gaps_and_non_finite_channels_follow_the_options(axdsp, tmp_path, noise):
     times = np.r_[0:250, 300:550] / 100
     noise[100, 1] = np.nan
