@@ -121,6 +121,25 @@ static double frequency_at(const ax_scale *x, int point)
     return x->low * pow(x->high / x->low, (double)point / POINTS);
 }
 
+/* The frequency to draw for a point. At a dip it is the very bottom, which a narrow notch would otherwise
+ * hide between two points. */
+static double frequency_to_draw(const curve *filter, const ax_scale *x, int point)
+{
+    double here = frequency_at(x, point), low = frequency_at(x, point - 1), high = frequency_at(x, point + 1);
+    double gain = evaluate(filter, here).decibels;
+    if (high > filter->rate / 2 || gain >= evaluate(filter, low).decibels - 0.01 ||
+        gain > evaluate(filter, high).decibels)
+        return here;
+    for (int step = 0; step < 30; step++) {
+        double third = (high - low) / 3;
+        if (evaluate(filter, low + third).decibels < evaluate(filter, high - third).decibels)
+            high -= third;
+        else
+            low += third;
+    }
+    return low;
+}
+
 /* NaN where there is nothing to draw. */
 static double value_at(const curve *filter, double frequency, bool of_delay)
 {
@@ -148,7 +167,8 @@ static void draw_panel(ax_sink *sink, const curve *curves, size_t count, const a
                       ax_line_colours[i % AX_LINE_COLOURS]);
         bool joins = false;
         for (int point = 0; point <= POINTS; point++) {
-            double frequency = frequency_at(x, point), value = value_at(&curves[i], frequency, of_delay);
+            double frequency = of_delay ? frequency_at(x, point) : frequency_to_draw(&curves[i], x, point);
+            double value = value_at(&curves[i], frequency, of_delay);
             if (isfinite(value) && (joins || value >= y.low))
                 ax_sink_print(sink, "%c%.1f %.1f", joins ? 'L' : 'M', ax_scale_place(x, frequency),
                               ax_scale_place(&y, value));

@@ -174,7 +174,7 @@ static ax_scale find_colour_scale(const double *values, size_t count, double *so
 
 static ax_status draw_colour_bar(const panel *it, const ax_scale *colours, shown_value shown, ax_error *error)
 {
-    static const char *const names[] = {"mean", "mean less the channel's", "standard deviation",
+    static const char *const names[] = {"mean", "deviation from the channel's mean", "standard deviation",
                                         "log10 of mean"};
     uint8_t shades[255];
     for (size_t i = 0; i < sizeof shades; i++)
@@ -184,7 +184,7 @@ static ax_status draw_colour_bar(const panel *it, const ax_scale *colours, shown
     for (int i = 0; i <= 2; i++)
         ax_svg_text(it->sink, x.end + 5, it->y.start + (it->y.end + 9 - it->y.start) * i / 2, "faint", 11,
                     "%.3g", colours->low + (colours->high - colours->low) * i / 2);
-    ax_svg_text(it->sink, AX_PAGE_WIDTH - 20, (it->y.start + it->y.end) / 2, "upright faint", 40, "%s%s%s",
+    ax_svg_text(it->sink, AX_PAGE_WIDTH - 26, (it->y.start + it->y.end) / 2, "upright faint", 40, "%s%s%s",
                 names[shown], unit && *unit ? ", " : "", unit ? unit : "");
     return ax_svg_picture(it->sink, &x, &it->y, shades, sizeof shades, 1, error);
 }
@@ -215,7 +215,7 @@ static void label_lanes(const panel *it)
             ax_svg_text(it->sink, it->x.start - 7, place + 4, "end", 14, "%s",
                         ax_view_column_label(view, index).text);
     }
-    ax_svg_text(it->sink, it->x.start - 92, (it->y.start + it->y.end) / 2, "upright", 32, "%s", name);
+    ax_svg_text(it->sink, it->x.start - 64, (it->y.start + it->y.end) / 2, "upright", 32, "%s", name);
 }
 
 static ax_status draw_map(const panel *it, ax_arena *arena, ax_error *error)

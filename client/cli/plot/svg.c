@@ -147,7 +147,7 @@ void ax_svg_left_axis(ax_sink *sink, const ax_scale *x, const ax_scale *y, const
         ax_svg_line(sink, "tick", x->start - 4, place, x->start, place);
         ax_svg_text(sink, x->start - 7, place + 4, "end", 14, "%.8g", ticks[i]);
     }
-    ax_svg_text(sink, x->start - 92, (y->start + y->end) / 2, "upright", 32, "%s", name);
+    ax_svg_text(sink, x->start - 64, (y->start + y->end) / 2, "upright", 32, "%s", name);
 }
 
 /* From dark blue through green to yellow, growing lighter all the way. Entry 0 is the page's white. */

@@ -106,3 +106,11 @@ def test_the_response_is_scipys(axdsp, tmp_path, text, b_and_a, passes):
     assert len(x) > 500
     assert_allclose(gains, np.maximum(20 * passes * np.log10(np.abs(expected)), -100), atol=0.4)
     assert "no filter" in axdsp("check", "--rate", 250, "-p", "abs", "--plot", "no.svg", status=1).stderr
+
+
+def test_a_narrow_notch_is_drawn_to_its_bottom(axdsp, tmp_path):
+    axdsp("check", "--rate", 250, "-p", "comb_filter(fundamental_freq=50)", "--plot", "out.svg")
+    picture = Picture(tmp_path / "out.svg")
+    x, y = picture.points(0).T
+    at_bottom = x[y == picture.ticks("end", ["-100"], "y", -4)[0]]
+    assert_allclose(at_bottom, picture.ticks("middle", ["50", "100"], "x"), atol=0.2)
