@@ -92,7 +92,7 @@ static ax_status parse_lines(char *text, ax_key_kind kind, ax_key_list *list, ax
     return list->count > count_before ? AX_OK : BAD_KEY(error, "holds no key");
 }
 
-static ax_status read_text(int file, ax_key_kind kind, char text[MAX_FILE_BYTES + 1], ax_error *error)
+static ax_status read_keys(int file, ax_key_kind kind, char text[MAX_FILE_BYTES + 1], ax_key_list *list, ax_error *error)
 {
     struct stat facts;
     if (file < 0 || fstat(file, &facts) != 0)
@@ -103,9 +103,10 @@ static ax_status read_text(int file, ax_key_kind kind, char text[MAX_FILE_BYTES 
             return BAD_KEY(error, "%s", strerror(errno));
     if (size > MAX_FILE_BYTES)
         return BAD_KEY(error, "is larger than %d bytes, so it is no key file", MAX_FILE_BYTES);
+    text[size] = '\0';
+    AX_TRY(parse_lines(text, kind, list, error));
     if (kind != AX_KEY_PUBLIC && (facts.st_mode & (S_IROTH | S_IWOTH)))
         return BAD_KEY(error, "is open to every user (mode %03o); chmod 600 it", facts.st_mode & 0777);
-    text[size] = '\0';
     return AX_OK;
 }
 
@@ -113,9 +114,7 @@ ax_status ax_key_file_read(const char *path, ax_key_kind kind, ax_key_list *list
 {
     char text[MAX_FILE_BYTES + 1];
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    ax_status status = read_text(file, kind, text, error);
-    if (status == AX_OK)
-        status = parse_lines(text, kind, list, error);
+    ax_status status = read_keys(file, kind, text, list, error);
     if (file >= 0)
         close(file);
     sodium_memzero(text, sizeof text);
