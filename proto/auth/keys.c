@@ -92,7 +92,8 @@ static ax_status parse_lines(char *text, ax_key_kind kind, ax_key_list *list, ax
     return list->count > count_before ? AX_OK : BAD_KEY(error, "holds no key");
 }
 
-static ax_status read_keys(int file, ax_key_kind kind, char text[MAX_FILE_BYTES + 1], ax_key_list *list, ax_error *error)
+static ax_status read_keys(int file, ax_key_kind kind, char text[MAX_FILE_BYTES + 1], ax_key_list *list,
+                           ax_error *error)
 {
     struct stat facts;
     if (file < 0 || fstat(file, &facts) != 0)

@@ -5,6 +5,8 @@ fuzz_targets = {
   'grpc_framing': link_harness_dep,
   'nng_framing': link_harness_dep,
   'pipeline_text': rig_dep,
+  'snapshot': server_dep,
+  'token': auth_dep,
 }
 
 fuzzers = []

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import axdsp
-from support import paths
+from support import fixtures, paths
 
 
 def pipeline_text(client):
@@ -20,7 +20,19 @@ def engine(client):
     ]
 
 
-TARGETS = [pipeline_text, engine]
+def snapshot(client):
+    with client.open("ewma | diff", max_streams=2, non_finite="hold", gap_tolerance=1) as session:
+        fixtures.feed(session, fixtures.PAST)
+        session.load_state("ewma", session.read_state("ewma"), key="later")
+        return [session.snapshot(), *(fixtures.path_of(name).read_bytes() for name in fixtures.pipelines())]
+
+
+def token(_):
+    claims = b'{"sub":"a","aud":"b","exp":"2030-01-01T00:00:00.5+01:00","nbf":"2020-02-29T23:59:60Z"}'
+    return [claims, b"v4.public." + b"A" * 120 + b".e30"]
+
+
+TARGETS = [pipeline_text, engine, snapshot, token]
 
 
 def main(corpus):
