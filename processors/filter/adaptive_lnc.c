@@ -264,13 +264,16 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
         rows = rows < in->rows - row ? rows : in->rows - row;
         const char *samples = (const char *)in->data + row * self->row_bytes;
         char *cleaned = out + row * self->row_bytes;
-        sample_oscillator(self, waves, rows);
+        bool measures = self->subtracts || self->loop_gain > 0;
+        if (measures)
+            sample_oscillator(self, waves, rows);
         if (self->subtracts)
             subtract_line(self, waves, waves + 2 * SEGMENT_ROWS * self->measured, cleaned, samples, rows);
         else
             apply_notches(self, sections, cleaned, samples, rows);
-        self->adaptive->correlate(self->sums, samples, self->subtracts ? NULL : cleaned, waves,
-                                  2 * self->measured, rows, self->width);
+        if (measures)
+            self->adaptive->correlate(self->sums, samples, self->subtracts ? NULL : cleaned, waves,
+                                      2 * self->measured, rows, self->width);
         *self->position += (int64_t)rows;
         if ((size_t)*self->position == self->block_rows)
             finish_block(self);

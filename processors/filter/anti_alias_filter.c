@@ -44,4 +44,4 @@ AX_PROCESSOR(
     .examples = AX_LIST("anti_alias_filter(factor=4)", "anti_alias_filter(target_rate=600)"),
     .settings = ax_decimation_table, .settings_size = sizeof(ax_decimation),
     .instance_size = sizeof(ax_cascade), .takes = {AX_TAKES_COMPLEX}, .state_version = 1,
-    .check = ax_decimation_check, .configure = configure, .run = ax_cascade_run);
+    .check = ax_decimation_check, .key = ax_filter_key, .configure = configure, .run = ax_cascade_run);

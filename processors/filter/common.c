@@ -107,6 +107,13 @@ void *ax_emit_replacing_axis(ax_stage *stage, const ax_chunk *in, const char *na
     return out->data;
 }
 
+void ax_filter_key(const void *settings, unsigned port, const ax_layout *in, ax_state_key *key)
+{
+    (void)settings;
+    (void)port;
+    key->rule.extra = ax_dtype_is_complex(in->dtype);
+}
+
 ax_status ax_filter_output(ax_stage *stage, const ax_layout *in)
 {
     ax_set_output(stage, 0, in);

@@ -76,6 +76,9 @@ AX_MUST_CHECK ax_status ax_require_unused_name(ax_stage *stage, const ax_layout 
 AX_MUST_CHECK void *ax_emit_replacing_axis(ax_stage *stage, const ax_chunk *in, const char *name,
                                            const ax_coords *coords);
 
+/* The `key` of a filter that takes complex data too: its state is for one kind or the other. */
+void ax_filter_key(const void *settings, unsigned port, const ax_layout *in, ax_state_key *key);
+
 /* Gives the output the input's layout, as dense data. */
 ax_status ax_filter_output(ax_stage *stage, const ax_layout *in);
 

@@ -187,7 +187,9 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         return ax_cascade_configure(stage, &self->cascade, in[0], coefs.sections, coefs.section_count);
 
     self->direct.function = coefs.function;
-    self->direct.kernels = ax_iir_kernels_for(ax_simd_of(stage), in[0]->dtype);
+    /* This form gives the same bits at every level, and short vectors serve one or two channels sooner. */
+    ax_simd level = ax_real_width(in[0]) <= 2 ? AX_SIMD_BASELINE : ax_simd_of(stage);
+    self->direct.kernels = ax_iir_kernels_for(level, in[0]->dtype);
     self->direct.memory =
         ax_state(stage, "direct_memory", AX_F64, ax_size_multiply(order, ax_real_width(in[0])));
     self->direct.started = ax_counter(stage, "direct_started", 1, 0, 1);
@@ -206,14 +208,15 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
 
     size_t width = ax_real_width(in->layout), order = self->direct.function.order;
     void *out = ax_emit_like(stage, in);
-    if (!out || width == 0)
+    void *scratch = ax_scratch(stage, order + 1, AX_ALIGNMENT);
+    if (!scratch || width == 0)
         return ax_status_of(stage);
     AX_TRY(ax_spend(stage, 8.0 * (double)order * (double)(in->rows * width)));
     for (size_t i = 0; !*self->direct.started && i < width; i++)
         self->direct.memory[i] = NAN;
     *self->direct.started = 1;
     ax_iir_rows rows = {out, in->data, in->rows, width, (ptrdiff_t)width, (ptrdiff_t)width};
-    self->direct.kernels->direct(&self->direct.function, self->direct.memory, &rows);
+    self->direct.kernels->direct(&self->direct.function, self->direct.memory, &rows, scratch);
     return AX_OK;
 }
 
@@ -227,4 +230,4 @@ AX_PROCESSOR(
                         "filter(coefs=[[0.2, 0.4, 0.2, 1, -0.4, 0.2], [1, 0, -1, 1, -0.9, 0.5]])",
                         "filter(coefs={b=[1, 2, 3, 2, 1], a=[1, -0.5, 0.3, -0.1]})"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .configure = configure, .run = run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key, .configure = configure, .run = run);

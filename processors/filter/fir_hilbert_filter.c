@@ -20,4 +20,4 @@ AX_PROCESSOR(
                         "fir_hilbert_filter(order=30, norm_band=[100, 300])"),
     .settings = ax_hilbert_table, .settings_size = sizeof(ax_hilbert_settings),
     .instance_size = sizeof(ax_convolver), .takes = {AX_TAKES_COMPLEX}, .state_version = 1,
-    .check = ax_hilbert_check, .configure = configure, .run = ax_convolver_run);
+    .check = ax_hilbert_check, .key = ax_filter_key, .configure = configure, .run = ax_convolver_run);

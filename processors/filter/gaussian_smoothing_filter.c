@@ -73,4 +73,4 @@ AX_PROCESSOR(
                         "gaussian_smoothing_filter(sigma=0.002, causal=true)",
                         "gaussian_smoothing_filter(sigma=0.0001)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_convolver),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .configure = configure, .run = ax_convolver_run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure, .run = ax_convolver_run);

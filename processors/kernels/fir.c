@@ -12,6 +12,7 @@ enum {
     FLAT_VECTORS = 8,
     LEAST_PANEL_TAPS = 12,
     LEAST_PANEL_ROWS = 8,
+    MANY_TAPS = 128, /* from here on, gathering stretches costs little beside the sums */
 };
 _Static_assert(AX_FIR_TILE_ROWS % SUMS == 0, "a panel has room for whole groups of sums");
 
@@ -121,7 +122,7 @@ static void convolve_channels(const ax_fir_job *job, size_t row, size_t rows, si
 static size_t convolve_stretches(const ax_fir_job *job, size_t first)
 {
     size_t row = 0;
-    while (job->rows - row >= AX_WIDE_LANES * SUMS / 2) {
+    while (job->rows - row >= AX_WIDE_LANES * SUMS) {
         size_t rows = (job->rows - row) / AX_WIDE_LANES;
         rows = rows < AX_FIR_TILE_ROWS ? rows : AX_FIR_TILE_ROWS;
         for (size_t channel = first; channel < job->width; channel++)
@@ -167,7 +168,8 @@ static void convolve(const ax_fir_job *job)
         return;
     }
     size_t spare = job->width % AX_WIDE_LANES;
-    size_t abreast = 2 * spare > AX_WIDE_LANES ? job->width : job->width - spare;
+    bool stretch = 2 * spare <= AX_WIDE_LANES || job->longest >= MANY_TAPS;
+    size_t abreast = stretch ? job->width - spare : job->width;
     convolve_channels(job, 0, job->rows, 0, abreast);
     if (abreast < job->width) {
         size_t done = convolve_stretches(job, abreast);

@@ -45,31 +45,29 @@ AX_INLINE ax_wide step(const ax_section *section, bool monic, ax_wide x, ax_wide
     return y;
 }
 
-static void run_carefully(const pass *job)
+static void run_carefully(const pass *job, size_t vector)
 {
-    for (size_t first = 0, vector = 0; first < job->channels; first += AX_WIDE_LANES, vector++) {
-        size_t lanes = job->channels - first;
-        for (size_t row = 0; row < job->rows; row++) {
-            ax_wide x = job->from ? (*job->from)[row][vector]
-                                  : ax_widen(job->in + (ptrdiff_t)row * job->in_step + first, lanes);
-            for (size_t s = 0; s < job->section_count; s++) {
-                const ax_section *section = &job->sections[s];
-                double *stored = job->memory + 2 * s * job->width + first;
-                ax_wide memory[2] = {ax_wide_load(stored, lanes), ax_wide_load(stored + job->width, lanes)};
-                ax_wide_mask running = ax_wide_finite(memory[0]) & ax_wide_finite(memory[1]);
-                ax_wide_mask present = ax_wide_finite(x);
-                for (size_t i = 0; i < 2; i++)
-                    memory[i] = ax_wide_select(running, memory[i], section->steady[i] * x);
-                x = ax_wide_select(present, step(section, false, x, memory), ax_wide_splat(NAN));
-                for (size_t i = 0; i < 2; i++)
-                    ax_wide_store(stored + i * job->width,
-                                  ax_wide_select(present, memory[i], ax_wide_splat(NAN)), lanes);
-            }
-            if (job->to)
-                (*job->to)[row][vector] = x;
-            else
-                ax_narrow(job->out + (ptrdiff_t)row * job->out_step + first, x, lanes);
+    size_t first = vector * AX_WIDE_LANES, lanes = job->channels - first;
+    for (size_t row = 0; row < job->rows; row++) {
+        ax_wide x = job->from ? (*job->from)[row][vector]
+                              : ax_widen(job->in + (ptrdiff_t)row * job->in_step + first, lanes);
+        for (size_t s = 0; s < job->section_count; s++) {
+            const ax_section *section = &job->sections[s];
+            double *stored = job->memory + 2 * s * job->width + first;
+            ax_wide memory[2] = {ax_wide_load(stored, lanes), ax_wide_load(stored + job->width, lanes)};
+            ax_wide_mask running = ax_wide_finite(memory[0]) & ax_wide_finite(memory[1]);
+            ax_wide_mask present = ax_wide_finite(x);
+            for (size_t i = 0; i < 2; i++)
+                memory[i] = ax_wide_select(running, memory[i], section->steady[i] * x);
+            x = ax_wide_select(present, step(section, false, x, memory), ax_wide_splat(NAN));
+            for (size_t i = 0; i < 2; i++)
+                ax_wide_store(stored + i * job->width, ax_wide_select(present, memory[i], ax_wide_splat(NAN)),
+                              lanes);
         }
+        if (job->to)
+            (*job->to)[row][vector] = x;
+        else
+            ax_narrow(job->out + (ptrdiff_t)row * job->out_step + first, x, lanes);
     }
 }
 
@@ -104,8 +102,9 @@ AX_INLINE void run_rows(pass job, size_t vectors, size_t lanes, size_t count, si
     }
 }
 
-/* Returns false, leaving the memory as it was, if anything was not finite. */
-AX_INLINE bool try_shape(const pass *job, size_t vectors, size_t count, size_t general)
+/* Returns a bit for each vector in which anything was not finite, and leaves that vector's memory as it was.
+ */
+AX_INLINE unsigned try_shape(const pass *job, size_t vectors, size_t count, size_t general)
 {
     size_t lanes = vectors == 1 ? job->channels : AX_WIDE_LANES, width = job->width;
     double *stored = job->memory;
@@ -117,26 +116,26 @@ AX_INLINE bool try_shape(const pass *job, size_t vectors, size_t count, size_t g
             memory[i / 2][v][i % 2] = ax_wide_load(stored + i * width + v * AX_WIDE_LANES, lanes);
     }
     run_rows(*job, vectors, lanes, count, general, memory);
-    /* A sum of finite terms may overflow, which costs only a needless careful pass. */
-    ax_wide sum = {0};
+    unsigned spoilt = 0;
 #pragma GCC unroll 4
-    for (size_t s = 0; s < count; s++) {
-#pragma GCC unroll 4
-        for (size_t v = 0; v < vectors; v++)
-            sum += memory[s][v][0] + memory[s][v][1];
-    }
-    if (ax_wide_any(~ax_wide_finite(sum)))
-        return false;
+    for (size_t v = 0; v < vectors; v++) {
+        /* A sum of finite terms may overflow, which costs only a needless careful pass. */
+        ax_wide sum = memory[0][v][0];
 #pragma GCC unroll 8
-    for (size_t i = 0; i < 2 * count; i++) {
-#pragma GCC unroll 4
-        for (size_t v = 0; v < vectors; v++)
+        for (size_t i = 1; i < 2 * count; i++)
+            sum += memory[i / 2][v][i % 2];
+        if (ax_wide_any(~ax_wide_finite(sum))) {
+            spoilt |= 1U << v;
+            continue;
+        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 2 * count; i++)
             ax_wide_store(stored + i * width + v * AX_WIDE_LANES, memory[i / 2][v][i % 2], lanes);
     }
-    return true;
+    return spoilt;
 }
 
-static bool try_block(const pass *job)
+static unsigned try_block(const pass *job)
 {
     if (job->section_count == 1)
         return try_shape(job, BLOCK_VECTORS, 1, 1);
@@ -147,7 +146,7 @@ static bool try_block(const pass *job)
     return try_shape(job, BLOCK_VECTORS, 2, 0);
 }
 
-static bool try_lone_vector(const pass *job)
+static unsigned try_lone_vector(const pass *job)
 {
     switch (job->section_count) {
     case 1:
@@ -172,8 +171,11 @@ static void run_passes(pass *job, size_t count)
         job->section_count = count < most ? count : most;
         count -= job->section_count;
         job->to = count > 0 ? &tiles[turn] : NULL;
-        if (!(lone ? try_lone_vector(job) : try_block(job)))
-            run_carefully(job);
+        unsigned spoilt = lone ? try_lone_vector(job) : try_block(job);
+        for (size_t vector = 0; spoilt >> vector != 0; vector++) {
+            if (spoilt >> vector & 1)
+                run_carefully(job, vector);
+        }
         job->sections += job->section_count;
         job->memory += 2 * job->section_count * job->width;
         job->from = job->to;
@@ -201,37 +203,43 @@ static void run_sections(const ax_section *sections, size_t count, double *memor
 }
 
 /* A high order magnifies rounding errors, so nothing is fused here: they are then those of SciPy's lfilter.
- */
-AX_INLINE ax_wide step_directly(ax_transfer_function filter, double *memory, size_t width, ax_wide x,
-                                size_t lanes)
+ * `memory` ends with a zero, and `head` stands for its first element. */
+AX_INLINE ax_wide step_directly(ax_transfer_function filter, ax_wide *head, ax_wide *memory, ax_wide x)
 {
-    ax_wide head = ax_wide_load(memory, lanes);
-    ax_wide_mask running = ax_wide_finite(head);
+    ax_wide_mask running = ax_wide_finite(*head);
     if (ax_wide_any(~running)) {
-        for (size_t i = 0; i < filter.order; i++) {
-            ax_wide kept = ax_wide_load(memory + i * width, lanes);
-            ax_wide_store(memory + i * width, ax_wide_select(running, kept, filter.steady[i] * x), lanes);
-        }
-        head = ax_wide_load(memory, lanes);
+        *head = ax_wide_select(running, *head, filter.steady[0] * x);
+        for (size_t i = 1; i < filter.order; i++)
+            memory[i] = ax_wide_select(running, memory[i], filter.steady[i] * x);
     }
-    ax_wide y = head + filter.b[0] * x;
-    for (size_t i = 1; i <= filter.order; i++) {
-        ax_wide older = i < filter.order ? ax_wide_load(memory + i * width, lanes) : ax_wide_splat(0);
-        ax_wide_store(memory + (i - 1) * width, older + filter.b[i] * x - filter.a[i] * y, lanes);
-    }
-    return ax_wide_select(ax_wide_finite(x), y, ax_wide_splat(NAN));
+    ax_wide y = *head + filter.b[0] * x;
+    *head = memory[1] + filter.b[1] * x - filter.a[1] * y;
+    for (size_t i = 2; i <= filter.order; i++)
+        memory[i - 1] = memory[i] + filter.b[i] * x - filter.a[i] * y;
+    return ax_wide_select(ax_wide_finite(y), y, ax_wide_splat(NAN));
 }
 
-static void run_direct(const ax_transfer_function *filter, double *memory, const ax_iir_rows *rows)
+static void run_direct(const ax_transfer_function *shared, double *stored, const ax_iir_rows *rows,
+                       void *scratch)
 {
-    size_t width = rows->width;
-    for (size_t row = 0; row < rows->rows; row++) {
-        const ax_real *in = (const ax_real *)rows->in + (ptrdiff_t)row * rows->in_step;
-        ax_real *out = (ax_real *)rows->out + (ptrdiff_t)row * rows->out_step;
-        for (size_t first = 0; first < width; first += AX_WIDE_LANES) {
-            size_t lanes = width - first;
-            ax_wide x = ax_widen(in + first, lanes);
-            ax_narrow(out + first, step_directly(*filter, memory + first, width, x, lanes), lanes);
+    const ax_transfer_function filter = *shared;
+    const ax_iir_rows job = *rows;
+    ax_wide *memory = scratch;
+    memory[filter.order] = ax_wide_splat(0);
+    for (size_t start = 0; start < job.rows; start += TILE_ROWS) {
+        for (size_t first = 0; first < job.width; first += AX_WIDE_LANES) {
+            size_t lanes = job.width - first;
+            for (size_t i = 0; i < filter.order; i++)
+                memory[i] = ax_wide_load(stored + i * job.width + first, lanes);
+            ax_wide head = memory[0];
+            for (size_t row = start; row < job.rows && row < start + TILE_ROWS; row++) {
+                ax_wide x = ax_widen((const ax_real *)job.in + (ptrdiff_t)row * job.in_step + first, lanes);
+                ax_narrow((ax_real *)job.out + (ptrdiff_t)row * job.out_step + first,
+                          step_directly(filter, &head, memory, x), lanes);
+            }
+            memory[0] = head;
+            for (size_t i = 0; i < filter.order; i++)
+                ax_wide_store(stored + i * job.width + first, memory[i], lanes);
         }
     }
 }

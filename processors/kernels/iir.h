@@ -35,8 +35,9 @@ typedef struct {
     /* `memory` is count x 2 x width. */
     void (*sections)(const ax_section *sections, size_t count, double *memory, const ax_iir_rows *rows);
 
-    /* `memory` is order x width. */
-    void (*direct)(const ax_transfer_function *filter, double *memory, const ax_iir_rows *rows);
+    /* `memory` is order x width. `scratch` is order + 1 times AX_ALIGNMENT bytes, and aligned to that. */
+    void (*direct)(const ax_transfer_function *filter, double *memory, const ax_iir_rows *rows,
+                   void *scratch);
 } ax_iir_kernels;
 
 AX_DECLARE_KERNELS(iir);

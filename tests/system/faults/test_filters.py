@@ -391,3 +391,74 @@ def test_impossible_settings_are_refused_by_name(client, pipeline, message):
     with pytest.raises(axdsp.Error, match=f"{pipeline.split('(')[0]}.*{message}") as failure:
         run(client, pipeline, [noise()])
     assert failure.value.code == "INVALID_ARGUMENT"
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "change"),
+    [
+        ("butterworth_filter", {"order": 4, "cutoff": 50}, {"cuton": 5}),
+        ("butterworth_zero_phase", {"order": 4, "cutoff": 50}, {"cuton": 30}),
+        ("comb_filter", {"fundamental_freq": 100}, {"fundamental_freq": 200}),
+        ("filter", {"coefs": {"a": [1, -0.5, 0, 0.1]}}, {"coefs": {"a": [1, -0.5, 0, 0, 0.1]}}),
+        ("filter", {"coefs": {"b": [1, 1, 1]}}, {"coefs": {"a": [1, -0.5]}}),
+        ("gaussian_smoothing_filter", {"sigma": 0.005}, {"sigma": 0.01}),
+    ],
+    ids=str,
+)
+def test_a_live_setting_that_resizes_the_state_starts_afresh(client, name, settings, change):
+    data = noise(rows=500, mean=100)
+    with client.open(stage(name, **settings)) as session:
+        session.process(take(data, 0, 200))
+        assert [reset.reason for reset in session.update(name, **change).resets] == ["settings"]
+        (ours,) = session.process(take(data, 200, 500)).outputs["output"]
+    fresh = run(client, stage(name, **settings | change), [take(data, 200, 500)])
+    np.testing.assert_array_equal(ours.data, fresh.data)
+
+
+@pytest.mark.parametrize("pipeline", [HIGH_PASS, RECURSIVE[-1], "fir_filter(order=33, cutoff=30)"])
+def test_turning_complex_starts_afresh_and_says_so(client, pipeline):
+    later = take(noise(Form("complex128"), mean=100), 100, 200)
+    result = run(client, pipeline, [take(noise(mean=100), 0, 100), later])
+    assert [reset.reason for reset in result.replies[1].resets] == ["dtype"]
+    np.testing.assert_array_equal(result.chunks[1].data, run(client, pipeline, [later]).data)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e308])
+@pytest.mark.parametrize(
+    "pipeline", [RECURSIVE[2], RECURSIVE[-1], *SHARED_CHANNELS, *CHUNK_SENSITIVE, INDEPENDENT_CHANNELS[-1]]
+)
+def test_a_stage_recovers_from_loaded_state_of_any_bits(client, pipeline, value):
+    name, chunks = pipeline.split("(")[0], cut(noise(rows=400, rate=250.0), 100)
+    with client.open(pipeline) as session:
+        session.process(chunks[0])
+        state = session.read_state(name)
+        blocks = {
+            key: block if block.dtype.kind == "i" else np.full_like(block, value)
+            for key, block in state.blocks.items()
+        }
+        session.load_state(name, replace(state, blocks=blocks))
+        replies = [session.process(chunk) for chunk in chunks[1:]]
+    assert np.isfinite(replies[-1].outputs["output"][0].data).all()
+
+
+def test_zero_phase_says_that_it_drops_per_sample_coordinates(client):
+    data = noise()
+    flagged = replace(data, axes={**data.axes, "lost": labels("time", np.arange(300) % 3 == 0)})
+    result = run(client, CHUNK_SENSITIVE[0], cut(flagged, 100))
+    assert [len(reply.notices) for reply in result.replies] == [1, 0, 0]
+    assert all("lost" not in chunk.axes for chunk in result.chunks)
+
+
+@pytest.mark.parametrize("level", ["baseline", "avx2"])
+def test_every_instruction_set_recovers_alike(client, start_server, level):
+    best = client.server_info().simd
+    if best not in ("avx2", "avx512") or best == level:
+        pytest.skip(f"the best instruction set here is {best}")
+    places = (0, 0, np.nan), (41, -1, np.inf), (slice(200, 260), 1, np.nan)
+    with axdsp.connect(start_server("--simd", level).url) as other:
+        for pipeline in [*ALL, "fir_filter(order=129, cutoff=30)"]:
+            for form, width in ((Form("float32"), 3), (Form("float64"), 45)):
+                chunks = cut(spoilt(noise(form, 700, 250.0, ch=width), *places), [3, 650])
+                ours, theirs = run(client, pipeline, chunks).data, run(other, pipeline, chunks).data
+                # Only the baseline does not fuse multiply-adds.
+                assert_close(theirs, ours, None if level == "baseline" else 0)
