@@ -8,8 +8,9 @@
 
 enum {
     GRID_DENSITY = 16,
-    MAX_ROUNDS = 100,
-    USUAL_ROUNDS = 15,
+    MAX_ROUNDS = 60,
+    MAX_SETBACKS = 5, /* each round raises the ripple, unless rounding has taken over */
+    USUAL_ROUNDS = 20,
     SHORTEST_RUNG = 32,
 };
 
@@ -55,7 +56,7 @@ size_t ax_remez_scratch_bytes(size_t count)
 
 double ax_remez_operations(size_t count)
 {
-    return USUAL_ROUNDS * 8.0 * (double)most_points(count) * (double)count / 2;
+    return USUAL_ROUNDS * 32.0 * (double)most_points(count) * (double)count / 2;
 }
 
 static double fixed_factor(const ax_remez_spec *spec, double frequency)
@@ -268,8 +269,12 @@ static double converge(exchange *state, const ax_remez_spec *spec, double neglig
         return NAN;
     seed_nodes(state);
     fit(state);
-    for (int round = 0; round < MAX_ROUNDS && move_nodes(state); round++)
+    for (int round = 0, setbacks = 0; round < MAX_ROUNDS && setbacks < MAX_SETBACKS && move_nodes(state);
+         round++) {
+        double before = fabs(state->ripple);
         fit(state);
+        setbacks += !(fabs(state->ripple) > before);
+    }
     for (int attempt = 0; attempt < 2; attempt++) {
         make_taps(state, spec, attempt == 0 ? SCIPY_NEARNESS : 0, taps);
         double error = largest_error(state, spec, taps);

@@ -42,4 +42,5 @@ AX_PROCESSOR(butterworth_filter, .summary = "Filters with a Butterworth design, 
                                  "butterworth_filter(order=3, cuton=5, cutoff=50)",
                                  "butterworth_filter(order=7, cuton=62, cutoff=58)", "butterworth_filter"),
              .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_cascade),
-             .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure, .run = ax_cascade_run);
+             .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure,
+             .run = ax_cascade_run);

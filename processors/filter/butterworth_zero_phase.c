@@ -20,7 +20,7 @@ typedef struct {
     ax_cascade cascade;
     size_t pad;       /* the rows in which the backward pass settles */
     ax_history *held; /* the newest of the forward pass's output */
-    int64_t *warned; /* of coordinates that are dropped */
+    int64_t *warned;  /* of coordinates that are dropped */
 } instance;
 
 static const ax_setting table[] = {
@@ -124,8 +124,8 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     (void)port;
     const instance *self = memory;
     if (in->row_axis_count > 0 && !*self->warned) {
-        ax_notify(stage, "coordinates_dropped", "per-sample coordinates, such as \"%.60s\", do not pass this stage",
-                  in->row_axes[0].name);
+        ax_notify(stage, "coordinates_dropped",
+                  "per-sample coordinates, such as \"%.60s\", do not pass this stage", in->row_axes[0].name);
         *self->warned = 1;
     }
     size_t earlier = ax_history_rows(self->held), total = earlier + in->rows;
@@ -157,4 +157,5 @@ AX_PROCESSOR(
                         "butterworth_zero_phase(order=3, cuton=30, cutoff=90, max_pad_duration=0.02)",
                         "butterworth_zero_phase(order=2, cutoff=100, max_pad_duration=0)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure, .run = run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure,
+    .run = run);

@@ -74,5 +74,5 @@ AX_PROCESSOR(
         AX_LIST("chebyshev_filter(order=4, ripple_tol=1, Wn=100)",
                 "chebyshev_filter(order=5, ripple_tol=40, Wn=[50, 70], btype=bandstop, cheby_type=cheby2)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_cascade),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key, .configure = configure,
-    .run = ax_cascade_run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key,
+    .configure = configure, .run = ax_cascade_run);

@@ -93,5 +93,5 @@ AX_PROCESSOR(
                         "comb_filter(num_harmonics=20, quality_scaling=proportional)",
                         "comb_filter(filter_type=peak, num_harmonics=1, q_factor=5)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_cascade),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key, .configure = configure,
-    .run = ax_cascade_run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key,
+    .configure = configure, .run = ax_cascade_run);

@@ -230,4 +230,5 @@ AX_PROCESSOR(
                         "filter(coefs=[[0.2, 0.4, 0.2, 1, -0.4, 0.2], [1, 0, -1, 1, -0.9, 0.5]])",
                         "filter(coefs={b=[1, 2, 3, 2, 1], a=[1, -0.5, 0.3, -0.1]})"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key, .configure = configure, .run = run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key,
+    .configure = configure, .run = run);

@@ -113,5 +113,5 @@ AX_PROCESSOR(
                         "fir_filter(order=31, cutoff=[100, 200], pass_zero=bandpass, window=[chebwin, 60])",
                         "fir_filter(order=15, cutoff=0.3, width=0.2, pass_zero=false, wn_hz=false)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_convolver),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key, .configure = configure,
-    .run = ax_convolver_run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key,
+    .configure = configure, .run = ax_convolver_run);

@@ -64,13 +64,14 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
     return ax_convolver_configure(stage, instance, in[0], (ax_taps){taps, count});
 }
 
-AX_PROCESSOR(
-    gaussian_smoothing_filter, .summary = "Smooths with a Gaussian kernel whose taps sum to 1.",
-    .details = "The whole kernel lags by width x sigma: at 1 kHz the defaults give 81 taps and a lag of 40 "
-               "samples. The causal half has 41 taps, with the peak first. It starts and recovers as "
-               "`fir_filter` does.",
-    .examples = AX_LIST("gaussian_smoothing_filter(sigma=0.005)",
-                        "gaussian_smoothing_filter(sigma=0.002, causal=true)",
-                        "gaussian_smoothing_filter(sigma=0.0001)"),
-    .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_convolver),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure, .run = ax_convolver_run);
+AX_PROCESSOR(gaussian_smoothing_filter, .summary = "Smooths with a Gaussian kernel whose taps sum to 1.",
+             .details =
+                 "The whole kernel lags by width x sigma: at 1 kHz the defaults give 81 taps and a lag of 40 "
+                 "samples. The causal half has 41 taps, with the peak first. It starts and recovers as "
+                 "`fir_filter` does.",
+             .examples = AX_LIST("gaussian_smoothing_filter(sigma=0.005)",
+                                 "gaussian_smoothing_filter(sigma=0.002, causal=true)",
+                                 "gaussian_smoothing_filter(sigma=0.0001)"),
+             .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_convolver),
+             .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure,
+             .run = ax_convolver_run);

@@ -42,5 +42,5 @@ AX_PROCESSOR(
         AX_LIST("kaiser_filter(cutoff=100, ripple=60, width=40)",
                 "kaiser_filter(cutoff=[0.2, 0.5], ripple=30, width=0.1, pass_zero=false, wn_hz=false)"),
     .settings = table, .settings_size = sizeof(ax_kaiser_settings), .instance_size = sizeof(ax_convolver),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key, .configure = configure,
-    .run = ax_convolver_run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = ax_filter_key,
+    .configure = configure, .run = ax_convolver_run);

@@ -81,4 +81,5 @@ AX_PROCESSOR(
     .examples = AX_LIST("parks_mcclellan_fir(order=60, cutoff=100, transition=40)",
                         "parks_mcclellan_fir(order=41, cuton=300, cutoff=100, transition=50, weight_pass=3)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_convolver),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure, .run = ax_convolver_run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure,
+    .run = ax_convolver_run);
