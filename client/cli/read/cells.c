@@ -12,7 +12,8 @@
 #include "system.h"
 
 enum {
-    LONGEST_NUMBER = 400
+    LONGEST_NUMBER = 400,
+    LONGEST_DATE = sizeof "September 30, 2024",
 };
 
 static bool is_digit(char c)
@@ -173,13 +174,18 @@ static bool parse_number(ax_cell cell, ax_dialect dialect, ax_cell_value *out)
 static bool parse_clock(const char *text, ax_cell_value *out)
 {
     struct tm parts = {.tm_year = 70, .tm_mday = 1}, date = parts;
-    size_t date_length = strspn(text, "0123456789-/.");
-    if (date_length >= 6 && (text[date_length] == ' ' || text[date_length] == 'T')) {
-        if (strspn(text, "0123456789") == 4 &&
-            (strptime(text, "%Y-%m-%d", &date) || strptime(text, "%Y/%m/%d", &date)))
-            parts = date;
-        text += date_length + 1;
-    }
+    const char *clock = strchr(text, ':');
+    while (clock > text && is_digit(clock[-1]))
+        clock--;
+    if (clock > text && (!strchr(" T", clock[-1]) || strpbrk(text, "0123456789") == clock))
+        return false;
+    if (strspn(text, "0123456789") == 4 &&
+        (strptime(text, "%Y-%m-%d", &date) || strptime(text, "%Y/%m/%d", &date)))
+        parts = date;
+    size_t date_length = (size_t)(clock - text);
+    if (date_length > LONGEST_DATE || strcspn(text, "\t;|") < date_length)
+        return false;
+    text = clock;
     if (!is_digit(*text) || !(text = strptime(text, "%H:%M:%S", &parts)))
         return false;
     double fraction = 0;

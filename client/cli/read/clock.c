@@ -18,6 +18,7 @@ static const struct {
     {"us µs μs usec micros microseconds", 1e-6},
     {"ns nanoseconds", 1e-9},
     {"min minutes", 60},
+    {"day days", 86400},
 };
 
 /* All in the column's own unit. */
@@ -25,7 +26,7 @@ typedef struct {
     double step;   /* from one row to the next; 0 if the times do not advance */
     double doubt;  /* how far the true step may be from that */
     double jitter; /* how far the times stray from an even grid */
-    double resolution;
+    double first, resolution;
     size_t breaks, steps;
 } time_fit;
 
@@ -95,7 +96,7 @@ static void consider_packets(const double *times, const double *sorted_steps, do
     if (fit->breaks < 5)
         return;
     double pause = sorted_steps[fit->steps - 1 - fit->breaks / 2];
-    time_fit packets = {.resolution = fit->resolution, .steps = fit->steps};
+    time_fit packets = {.first = fit->first, .resolution = fit->resolution, .steps = fit->steps};
     fit_stretches(times, fit->steps + 1, 0, 2 * pause, &packets);
     if (fit->step > packets.step / 10)
         return;
@@ -128,7 +129,7 @@ static ax_status fit_column(ax_reader *reader, const ax_table *table, size_t col
             times[count++] = time.value;
         decimals = time.decimals > decimals ? time.decimals : decimals;
     }
-    *fit = (time_fit){.resolution = pow(10, -decimals), .steps = count ? count - 1 : 0};
+    *fit = (time_fit){.resolution = pow(10, -decimals), .first = times[0], .steps = count ? count - 1 : 0};
     if (count < 2)
         return AX_OK;
     for (size_t i = 0; i < fit->steps; i++)
@@ -247,7 +248,10 @@ static void find_time_scale(const ax_reader *reader, ax_table *table, const time
     for (size_t i = 0; table->time_scale == 0 && rate > 0 && i < AX_COUNT(time_units); i++)
         if (agrees(fit, time_units[i].seconds, rate))
             table->time_scale = time_units[i].seconds;
-    if (table->time_scale == 0 && fit->step < 1)
+    /* Spreadsheets and MATLAB count dates in days, which could pass for seconds at a very high rate. */
+    bool may_be_days = fit->step < 1e-4 &&
+                       ((fit->first > 2e4 && fit->first < 8e4) || (fit->first > 7e5 && fit->first < 8e5));
+    if (table->time_scale == 0 && fit->step < 1 && !may_be_days)
         table->time_scale = 1;
 }
 
@@ -267,7 +271,7 @@ static ax_status use_time_column(ax_reader *reader, ax_table *table, double *rat
     if (*rate == 0 && scale == 0)
         return ax_reader_fail(reader,
                               "line %zu: the times advance by %g, in a unit that is not stated; give "
-                              "--time-unit s, ms, us or ns, or --rate HZ",
+                              "--time-unit s, ms, us, ns or day, or --rate HZ",
                               line, fit.step);
     if (*rate == 0)
         *rate = plainest_rate(fit.step * scale, fit.doubt * scale);

@@ -79,10 +79,27 @@ static size_t count_values(ax_line_census census)
     return census.of_kind[AX_CELL_NUMBER] + census.of_kind[AX_CELL_CLOCK];
 }
 
+/* The cells such as (12.5), 12- or 5%: one number among signs, and so no name. */
+static size_t count_dressed_numbers(const ax_table *table, const char *line)
+{
+    size_t count = 0;
+    for (ax_cell cell; ax_next_cell(&line, table->dialect.separator, &cell);) {
+        size_t length = strspn(cell.text, "($+-= ");
+        size_t digits = strspn(cell.text + length, "0123456789.,");
+        length += digits + strspn(cell.text + length + digits, ")%-*? ");
+        count +=
+            digits > 0 && length >= cell.length && ax_read_cell(cell, table->dialect).kind == AX_CELL_TEXT;
+    }
+    return count;
+}
+
 /* Whether a line that is no clean row is nevertheless a faulty one, rather than a title or a header. */
 static bool is_faulty_row(const ax_reader *reader, const ax_table *table, const char *line)
 {
     ax_line_census census = count_numeric_columns(reader, table, line);
+    size_t dressed = ax_size_min(count_dressed_numbers(table, line), census.of_kind[AX_CELL_TEXT]);
+    census.of_kind[AX_CELL_NUMBER] += dressed;
+    census.of_kind[AX_CELL_TEXT] -= dressed;
     ax_cell first;
     if (!ax_next_cell(&line, table->dialect.separator, &first))
         return false;

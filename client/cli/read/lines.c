@@ -59,7 +59,7 @@ bool ax_line_is_comment(const char *text)
     return (*text == '#' && strncmp(text, "#N/A", 4) != 0 && strncmp(text, "#DIV", 4) != 0 &&
             strncmp(text, "#NUM!", 5) != 0 && strncmp(text, "#VALUE!", 7) != 0 &&
             strncmp(text, "#REF!", 5) != 0 && text[1] != ',' && text[1] != ';') ||
-           *text == '%' || strncmp(text, "//", 2) == 0;
+           *text == '%' || strncmp(text, "```", 3) == 0 || strncmp(text, "//", 2) == 0;
 }
 
 static ax_status detect_encoding(ax_lines *lines, ax_error *error)

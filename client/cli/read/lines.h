@@ -26,7 +26,7 @@ typedef struct {
 AX_MUST_CHECK ax_status ax_lines_next(ax_lines *lines, ax_line *line, ax_error *error);
 void ax_lines_free(ax_lines *lines);
 
-/* Whether a line begins with #, % or //, other than a spreadsheet's #N/A. */
+/* Whether a line begins with #, %, // or a Markdown fence, other than a spreadsheet's #N/A. */
 bool ax_line_is_comment(const char *text);
 
 /* A trimmed UTF-8 copy of bytes that are UTF-8 or else Windows-1252, with control characters as spaces.

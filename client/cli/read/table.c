@@ -84,7 +84,7 @@ static ax_status refuse_cell(ax_reader *reader, const ax_table *table, size_t co
         problem = "is not a time";
     else if (ax_read_cell(cell, other).kind == AX_CELL_NUMBER)
         problem = "has another decimal mark than the rest; give --decimal if it is the right one";
-    else if (reader->rows_read == 0 && table->next_sample == table->first_row + 1)
+    else if (!reader->signals[column].label && table->next_sample == table->first_row + 1)
         problem = "is not a number; if the line is a header, give --header yes";
     const char *text = ax_reader_text(reader, cell.text, ax_size_min(cell.length, 60));
     return ax_reader_fail(reader, "line %zu, column %zu: \"%s\" %s", table->row_line, column + 1,

@@ -67,6 +67,8 @@ FORMS = {
     "marker column": HEADER.replace("\n", ",Marker\n") + ROWS.replace("\n", ",0\n"),
     "milliseconds": timed("time_ms", lambda row: 4 * row),
     "dates and times": timed("when", lambda row: f"2024-03-01T12:00:00.{4 * row:03}Z"),
+    "month names": timed("when", lambda row: f"5 Mar 2024 1:00:00.{4 * row:03} PM"),
+    "markdown fence": f"```csv\n{CLEAN}```\n",
     "midnight": timed(
         "clock", lambda row: f"23:59:59.{992 + 4 * row}" if row < 2 else f"0:00:00.{4 * row - 8:03}"
     ),
@@ -146,6 +148,8 @@ def test_small_tables(axdsp, save, text, words, expected):
         (timed("time", lambda row: 4 * row), r"line 2: .*--time-unit"),
         (timed("time", lambda row: [0, 0.1, 0.13, 0.5, 0.52, 0.9][row]), r"line 2: .*uneven"),
         ("a,b\n1.5,2\n", r"--rate"),
+        ("# fs=10\na,b\n(1.5),(2.5)\n(3.5),4\n5,6.5\n7,8\n", r'line 3, column 1: "\(1.5\)"'),
+        (timed("timestamp", lambda row: f"{45356 + row / 86400:.9f}"), r"line 2: .*--time-unit"),
         (HEADER, r"no row of numbers"),
     ],
 )
