@@ -197,7 +197,8 @@ static bool run_or_queue(ax_exchange *exchange, ax_job *job)
     exchange->is_inline = true;
     if (job->own.is_refused)
         refuse(job);
-    else if (ax_call_may_run_inline(exchange->envelope.call, session, job->request_size))
+    else if (!job->needs_worker &&
+             ax_call_may_run_inline(exchange->envelope.call, session, job->request_size))
         has_finished = run(exchange, job);
     end(exchange);
     ax_queue_leave(queue, workers, has_finished ? NULL : prepare_to_wait(job));

@@ -12,7 +12,7 @@
 #include "net/link.h"
 #include "observe/log.h"
 
-static const uint64_t sweep_nanos = 25000000, turn_nanos = 500000;
+static const uint64_t sweep_nanos = 25000000;
 static const double grace_seconds = 2;
 
 typedef struct connection {
@@ -153,7 +153,7 @@ static void on_read(void *argument)
     connection *self = argument;
     ax_link *link = &self->link;
     pthread_mutex_lock(&link->mutex);
-    uint64_t turn_end = ax_metrics_now() + turn_nanos;
+    uint64_t turn_end = ax_metrics_now() + AX_LINK_TURN_NANOS;
     size_t size = bytes_moved(self->read);
     self->is_in_read_loop = true;
     do {

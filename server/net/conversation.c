@@ -126,6 +126,7 @@ static void dispatch(ax_turn *request, ax_link_part body, const ax_error *refusa
     job->request = body.bytes;
     job->request_size = body.size;
     job->request_is_lent = !request->owned.memory;
+    job->needs_worker = ax_metrics_now() - conversation->link->advanced_at > AX_LINK_TURN_NANOS;
     job->deadline = conversation->deadline;
     job->done = on_job_done;
     job->context = request;

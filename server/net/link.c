@@ -308,6 +308,7 @@ static bool is_busy(const ax_link *link)
 
 void ax_link_advance(ax_link *link)
 {
+    link->advanced_at = ax_metrics_now();
     bool wants_input = serve(link);
     if (link->peer_has_closed && wants_input) {
         /* nng's framing can still answer a peer that has only stopped sending. */

@@ -16,6 +16,7 @@
 enum {
     AX_LINK_BATCH = 64 * 1024,       /* output is gathered up to this before it is written */
     AX_LINK_READ_AHEAD = 256 * 1024, /* the most input that is read, but for one larger message */
+    AX_LINK_TURN_NANOS = 1000000,    /* how long a link may keep a thread that others need */
 };
 
 /* For whoever tries a browser or curl. */
@@ -88,7 +89,7 @@ struct ax_link {
     ax_buffer sending; /* holds what start_write was given, and is otherwise empty */
 
     /* Times by ax_metrics_now. */
-    uint64_t phase_since, read_at, wrote_at;
+    uint64_t phase_since, read_at, wrote_at, advanced_at;
 };
 
 /* ---- For the transport ---- */

@@ -97,7 +97,7 @@ static void print_figures(ax_page *page, const ax_session_summary *session)
     ax_page_print(page, "<td class=\"number\">%.1f%%<small>of a core</small><small>%zu waiting</small></td>",
                   100 * session->load, session->queued);
     ax_page_print(page, "<td class=\"number\">");
-    if (session->chunks > 0) {
+    if (session->latency > 0) {
         print_quantity(page, "", session->latency, time_units);
         print_quantity(page, "<small>worst ", session->worst_latency, time_units);
         ax_page_print(page, "</small>");
@@ -136,7 +136,8 @@ void ax_status_page_add_session(void *context, const ax_session_summary *session
     print_quantity(page, "<small>open ", session->age, time_units);
     print_quantity(page, "</small><small>idle ", session->idle, time_units);
     ax_page_print(page, "</small></td><td><code>");
-    ax_page_escape(page, session->pipeline, MAX_PIPELINE_SHOWN);
+    ax_page_escape(page, session->pipeline && *session->pipeline ? session->pipeline : "(no stages)",
+                   MAX_PIPELINE_SHOWN);
     ax_page_print(page, "</code><small>");
     ax_page_escape(page, session->layout, MAX_TEXT_SHOWN);
     ax_page_print(page, "</small></td>");

@@ -33,7 +33,8 @@ static size_t look_at(const uint8_t *bytes, size_t size)
 {
     static volatile uint8_t seen;
     for (size_t i = 0; i < size; i++)
-        seen ^= bytes[i];
+        seen = bytes[i];
+    (void)seen;
     return size;
 }
 

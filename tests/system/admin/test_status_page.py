@@ -1,5 +1,6 @@
 """The status page, as served and as headless Chromium builds it."""
 
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -8,6 +9,7 @@ import pytest
 
 from support.metrics import ADMIN, get
 from support.raw import RawClient
+from support.server import wait_until
 from support.traffic import FILTER, noise, open_session, process
 
 MARKUP = "</td><script>document.title='run'</script><img src=x onerror=\"f()\">&amp;é"
@@ -64,6 +66,20 @@ def test_a_session_is_shown_and_its_text_stays_text(running):
     assert (status, headers.get_content_type()) == (200, "text/html")
     assert "default-src 'none'" in headers["Content-Security-Policy"]
     assert_shows_the_session_as_text(html, opened)
+
+
+def test_a_streaming_session_has_a_rate_and_a_latency(running):
+    with RawClient(running.url) as client:
+        opened = open_session(client)
+
+        def shows_figures():
+            client.ok(process=process(opened, noise(30)))
+            return re.search(
+                r"[1-9][\d.]* chunks/s.* worst [1-9]",
+                Document(get(running, "/")[2].replace("<small>", " ")).text,
+            )
+
+        wait_until(shows_figures, "the page to show a rate and a latency")
 
 
 def test_the_page_stays_small_with_many_sessions_and_long_text(running):

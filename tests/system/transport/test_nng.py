@@ -46,6 +46,23 @@ def test_pipelined_requests_of_mixed_sizes_and_sessions_are_answered_in_order(ur
         sending.result()
 
 
+def test_a_burst_that_moves_from_the_io_thread_to_the_workers_gives_the_same_bits(server):
+    data = noise(3000, 1)
+    with FrameClient(server.url) as client, ThreadPoolExecutor() as pool:
+        whole, cut = (open_session(client, " | ".join([FILTER] * 20)) for _ in range(2))
+        expected = output_of(client.call(process=process(whole, data)))
+        rows = [
+            client.frame(encode(process=process(cut, row[None], offset=n / 1000)))
+            for n, row in enumerate(data)
+        ]
+        client.socket.sendall(rows[0])
+        outputs = [output_of(client.receive()[1])]
+        sending = pool.submit(client.socket.sendall, b"".join(rows[1:]))
+        outputs += [output_of(client.receive()[1]) for _ in rows[1:]]
+        sending.result()
+    assert b"".join(outputs) == expected
+
+
 def test_a_frame_may_arrive_a_byte_at_a_time(url):
     with FrameClient(url) as client:
         for byte in client.frame(PING, 7) + client.frame(PING, 8):
