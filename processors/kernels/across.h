@@ -81,6 +81,17 @@ AX_INLINE size_t ax_store_between(ax_real *to, ax_vec values, size_t count, ax_r
                                                                         _CMP_LT_OQ);
     ax_store(to, AX_BY_TYPE(_mm512_maskz_compress_ps, _mm512_maskz_compress_pd)(kept, values), AX_LANES);
     return (size_t)__builtin_popcount(kept);
+#elif defined(__AVX2__)
+    /* For each choice among four 32-bit words, their positions, a byte each. */
+    static const uint32_t positions[] = {0x0, 0x0,   0x1,   0x100,   0x2,   0x200,   0x201,   0x20100,
+                                         0x3, 0x300, 0x301, 0x30100, 0x302, 0x30200, 0x30201, 0x3020100};
+    unsigned kept = (unsigned)_mm256_movemask_ps((__m256)((values > low) & (values < high)));
+    kept &= (1U << count * sizeof(ax_real) / 4) - 1;
+    uint64_t upper = positions[kept >> 4] + 0x04040404;
+    uint64_t order = positions[kept & 15] | upper << 8 * __builtin_popcount(kept & 15);
+    __m256i places = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)order));
+    ax_store(to, (ax_vec)_mm256_permutevar8x32_ps((__m256)values, places), AX_LANES);
+    return (size_t)__builtin_popcount(kept) * 4 / sizeof(ax_real);
 #else
     ax_mask kept = (values > low) & (values < high);
     size_t stored = 0;

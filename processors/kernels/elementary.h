@@ -27,17 +27,24 @@ AX_INLINE ax_wide ax_wide_polynomial(ax_wide x, const double *coefficients, int 
     return ax_wide_fma(odd, x, even);
 }
 
-/* With x = 2^k (1 + f), where 1 + f is within a factor of sqrt(2) of 1, and s = f / (2 + f):
+/* Returns f and sets k, where a positive, normal x is 2^k (1 + f), with 1 + f within a factor of sqrt(2)
+ * of 1. */
+AX_INLINE ax_wide ax_wide_split(ax_wide x, ax_wide *k)
+{
+    const uint64_t one = 0x3ff0000000000000, root_half = 0x3fe6a09e667f3bcd, two_to_52 = 0x4330000000000000;
+    ax_wide_bits moved = (ax_wide_bits)x + (one - root_half);
+    *k = (ax_wide)(moved >> 52 | two_to_52) - (0x1p52 + 1023);
+    return (ax_wide)((moved & 0xfffffffffffff) + root_half) - 1;
+}
+
+/* With that k and f, and s = f / (2 + f):
  *
  *     ln x = k ln 2 + 2 atanh(s) = k ln 2 + f - s (f - (2/3 s^2 + 2/5 s^4 + ...))
  *
  * f is exact, and all the rounding falls on the smaller term beside it. */
 AX_INLINE ax_wide ax_wide_log(ax_wide x)
 {
-    const uint64_t one = 0x3ff0000000000000, root_half = 0x3fe6a09e667f3bcd, two_to_52 = 0x4330000000000000;
-    ax_wide_bits moved = (ax_wide_bits)x + (one - root_half);
-    ax_wide k = (ax_wide)(moved >> 52 | two_to_52) - (0x1p52 + 1023);
-    ax_wide f = (ax_wide)((moved & 0xfffffffffffff) + root_half) - 1;
+    ax_wide k, f = ax_wide_split(x, &k);
     ax_wide s = f / (f + 2);
     static const double terms[] = {2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11,
                                    2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21};

@@ -112,13 +112,16 @@ static void add_bias(ax_real *out, const double *bias, size_t first, size_t end)
         ax_narrow(out + at, ax_widen(out + at, end - at) + ax_wide_load(bias + at, end - at), end - at);
 }
 
-static void spread_non_finite(const ax_weights *weights, ax_real *out, const ax_real *row)
+/* Adds what copy_cleaned left out, wherever its weight is not zero. */
+static void spread_non_finite(const ax_matrix_panel *panel, ax_real *out, const ax_real *row)
 {
-    for (size_t input = 0; input < weights->inputs; input++) {
-        for (size_t output = 0; !isfinite(row[input]) && output < weights->outputs; output++) {
-            double weight = ax_weight(weights, input, output);
-            if (weight != 0)
-                out[output] += (ax_real)(row[input] * weight);
+    size_t width = panel->is_wide ? PANEL_WIDTH : AX_LANES;
+    for (size_t k = 0; k < panel->depth; k++) {
+        ax_real sample = row[panel->inputs[k]];
+        for (size_t at = 0; !isfinite(sample) && at < panel->count; at += AX_LANES) {
+            ax_vec weights = ax_load((const ax_real *)panel->values + k * width + at, AX_LANES);
+            ax_vec sums = ax_load(out + at, panel->count - at);
+            ax_store(out + at, ax_select(weights != 0, sums + weights * sample, sums), panel->count - at);
         }
     }
 }
@@ -149,9 +152,9 @@ static void multiply_batch(const ax_matrix *matrix, ax_real *out, const ax_real 
                            ax_real *cleaned)
 {
     size_t inputs = matrix->weights.inputs, outputs = matrix->weights.outputs, blocks = matrix->block_count;
-    ax_real *levels = cleaned + AX_MATRIX_BATCH * inputs;
+    ax_real *levels = cleaned + rows * inputs;
     bool has_levels = false;
-    for (size_t row = 0; row < rows; row++) {
+    for (size_t row = 0; blocks > 0 && row < rows; row++) {
         for (size_t i = 0; i < blocks; i++) {
             const ax_matrix_block *block = &matrix->blocks[i];
             levels[row * blocks + i] = level_of(in + row * inputs + block->first_input, block->input_count);
@@ -171,16 +174,35 @@ static void multiply_batch(const ax_matrix *matrix, ax_real *out, const ax_real 
     multiply_panels(matrix, out, has_levels || !is_finite ? cleaned : in, rows);
     for (size_t row = 0; (has_levels || matrix->weights.bias) && row < rows; row++)
         finish_row(matrix, out + row * outputs, levels + row * blocks);
-    for (size_t row = 0; !is_finite && row < rows; row++)
-        spread_non_finite(&matrix->weights, out + row * outputs, in + row * inputs);
+    for (size_t row = 0; !is_finite && row < rows; row++) {
+        size_t panels = all_finite(in + row * inputs, inputs) ? 0 : matrix->panel_count;
+        for (const ax_matrix_panel *panel = matrix->panels; panel < matrix->panels + panels; panel++)
+            spread_non_finite(panel, out + row * outputs + panel->first, in + row * inputs);
+    }
+}
+
+static void multiply_widened(const ax_matrix *matrix, float *out, const float *in, size_t rows,
+                             double *scratch)
+{
+    size_t in_count = rows * matrix->weights.inputs, out_count = rows * matrix->weights.outputs;
+    double *samples = scratch + in_count, *products = samples + in_count;
+    for (size_t at = 0; at < in_count; at += AX_WIDE_LANES)
+        ax_wide_store(samples + at, ax_widen_floats(in + at, in_count - at), in_count - at);
+    multiply_batch(matrix, (ax_real *)products, (const ax_real *)samples, rows, (ax_real *)scratch);
+    for (size_t at = 0; at < out_count; at += AX_WIDE_LANES)
+        ax_narrow_to_floats(out + at, ax_wide_load(products + at, out_count - at), out_count - at);
 }
 
 static void multiply(const ax_matrix *matrix, void *out, const void *in, size_t rows, void *scratch)
 {
-    for (size_t row = 0; row < rows; row += AX_MATRIX_BATCH)
-        multiply_batch(matrix, (ax_real *)out + row * matrix->weights.outputs,
-                       (const ax_real *)in + row * matrix->weights.inputs,
-                       ax_size_min(rows - row, AX_MATRIX_BATCH), scratch);
+    for (size_t row = 0; row < rows; row += AX_MATRIX_BATCH) {
+        size_t count = ax_size_min(rows - row, AX_MATRIX_BATCH);
+        size_t to = row * matrix->weights.outputs, from = row * matrix->weights.inputs;
+        if (AX_BY_TYPE(false, matrix->widens))
+            multiply_widened(matrix, (float *)out + to, (const float *)in + from, count, scratch);
+        else
+            multiply_batch(matrix, (ax_real *)out + to, (const ax_real *)in + from, count, scratch);
+    }
 }
 
 static double dot(const double *a, const double *b, size_t count)

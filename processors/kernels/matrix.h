@@ -41,6 +41,7 @@ typedef struct {
     size_t scratch_bytes;
     double operations; /* for each row */
     bool has_zeros;
+    bool widens; /* the samples are float32, but so few that they are multiplied in float64, with no blocks */
     size_t panel_count, block_count;
     const ax_matrix_panel *panels;
     const ax_matrix_block *blocks;

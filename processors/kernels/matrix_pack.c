@@ -1,6 +1,10 @@
 /* Finds the structure of a matrix, and lays its weights out in the order that the kernel reads them. */
 #include "kernels/matrix.h"
 
+enum {
+    MOST_WIDENED_INPUTS = 16
+};
+
 static bool is_used(const ax_weights *weights, size_t input, size_t first, size_t count)
 {
     for (size_t output = first; output < first + count; output++) {
@@ -88,34 +92,43 @@ static size_t push_block(ax_matrix_block *blocks, size_t count, size_t output, s
     return count + 1;
 }
 
+/* The inputs that one output reads. */
+typedef struct {
+    size_t first, end, terms;
+} reach;
+
+static void survey_outputs(const ax_weights *weights, reach *reaches, double *sums)
+{
+    for (size_t input = 0; input < weights->inputs; input++) {
+        for (size_t output = 0; output < weights->outputs; output++) {
+            double weight = ax_weight(weights, input, output);
+            reach *found = &reaches[output];
+            if (weight != 0)
+                *found = (reach){found->terms ? found->first : input, input + 1, found->terms + 1};
+            sums[output] += weight;
+        }
+    }
+}
+
 /* Keeps only the blocks in which some output sums three terms or more: shorter sums lose nothing. */
 static bool find_blocks(ax_arena *arena, ax_matrix *matrix, ax_error *error)
 {
     const ax_weights *weights = &matrix->weights;
     ax_matrix_block *blocks = ax_arena_alloc(arena, weights->outputs, sizeof *blocks, error);
     double *sums = blocks ? ax_arena_zeroed(arena, weights->outputs, sizeof *sums, error) : NULL;
-    bool *is_long = sums ? ax_arena_alloc(arena, weights->outputs, sizeof *is_long, error) : NULL;
-    if (!is_long)
+    reach *reaches = sums ? ax_arena_zeroed(arena, weights->outputs, sizeof *reaches, error) : NULL;
+    if (!reaches)
         return false;
+    survey_outputs(weights, reaches, sums);
     size_t count = 0;
     for (size_t output = 0; output < weights->outputs; output++) {
-        size_t first = 0, end = 0, terms = 0;
-        for (size_t input = 0; input < weights->inputs; input++) {
-            double weight = ax_weight(weights, input, output);
-            if (weight != 0) {
-                first = terms++ ? first : input;
-                end = input + 1;
-                sums[output] += weight;
-            }
-        }
-        is_long[output] = terms >= 3;
-        if (terms)
-            count = push_block(blocks, count, output, first, end);
+        if (reaches[output].terms)
+            count = push_block(blocks, count, output, reaches[output].first, reaches[output].end);
     }
     for (size_t i = 0; i < count; i++) {
         bool keeps = false;
         for (size_t output = 0; output < blocks[i].output_count; output++)
-            keeps = keeps || is_long[blocks[i].first_output + output];
+            keeps = keeps || reaches[blocks[i].first_output + output].terms >= 3;
         if (keeps)
             blocks[matrix->block_count++] = blocks[i];
     }
@@ -131,11 +144,17 @@ const ax_matrix *ax_matrix_new(ax_arena *arena, const ax_weights *weights, ax_si
     if (!matrix)
         return NULL;
     matrix->weights = *weights;
-    matrix->kernels = ax_matrix_kernels_for(level, dtype);
-    for (size_t output = 0; output < weights->outputs && !matrix->has_zeros; output++)
-        matrix->has_zeros = depth_of(weights, output, 1) < weights->inputs;
+    matrix->widens = dtype == AX_F32 && weights->inputs <= MOST_WIDENED_INPUTS;
+    dtype = matrix->widens ? AX_F64 : dtype;
+    matrix->kernels =
+        ax_matrix_kernels_for(ax_simd_fitting(level, weights->outputs * ax_dtype_size(dtype)), dtype);
+    for (size_t i = 0; i < weights->inputs && !matrix->has_zeros; i++) {
+        for (size_t output = 0; output < weights->outputs; output++)
+            matrix->has_zeros |= ax_weight(weights, i, output) == 0;
+    }
     if (!pack_panels(arena, matrix, dtype, error) || (dtype == AX_F32 && !find_blocks(arena, matrix, error)))
         return NULL;
-    matrix->scratch_bytes = AX_MATRIX_BATCH * (weights->inputs + matrix->block_count) * ax_dtype_size(dtype);
+    size_t spare = matrix->widens ? weights->inputs + weights->outputs : matrix->block_count;
+    matrix->scratch_bytes = AX_MATRIX_BATCH * (weights->inputs + spare) * ax_dtype_size(dtype);
     return matrix;
 }

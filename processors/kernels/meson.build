@@ -13,6 +13,7 @@ kernel_sources = files(
   'matrix.c',
   'moments.c',
   'pointwise.c',
+  'polar.c',
   'rereference.c',
   'spectrum.c',
 )

@@ -24,6 +24,12 @@ bool ax_simd_fuses(ax_simd level)
     return level != AX_SIMD_BASELINE;
 }
 
+ax_simd ax_simd_fitting(ax_simd level, size_t bytes)
+{
+    const size_t avx2_bytes = 32;
+    return level == AX_SIMD_AVX512 && bytes <= avx2_bytes ? AX_SIMD_AVX2 : level;
+}
+
 unsigned long ax_flush_denormals(void)
 {
     enum {
@@ -57,6 +63,12 @@ bool ax_simd_fuses(ax_simd level)
 {
     (void)level;
     return true;
+}
+
+ax_simd ax_simd_fitting(ax_simd level, size_t bytes)
+{
+    (void)bytes;
+    return level;
 }
 
 unsigned long ax_flush_denormals(void)

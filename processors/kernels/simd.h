@@ -25,6 +25,9 @@ const char *ax_simd_name(ax_simd level);
 /* Whether multiply-adds are fused. Levels that agree in this give the same bits. */
 bool ax_simd_fuses(ax_simd level);
 
+/* The narrowest level that gives the same bits as `level` and has vectors of at least `bytes`. */
+ax_simd ax_simd_fitting(ax_simd level, size_t bytes);
+
 /* Makes this thread flush denormals to zero, and returns the mode to put back. */
 unsigned long ax_flush_denormals(void);
 void ax_restore_denormals(unsigned long mode);

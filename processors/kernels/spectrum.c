@@ -80,9 +80,29 @@ AX_INLINE size_t fill_from_real(const ax_spectrum_job *job, const column *place,
     return filled;
 }
 
+/* 10 log10 of a power. For a float32 result, a polynomial will do, and is twice as fast. With a power of
+ * 2^k (1 + f), its terms interpolate 10 log10(1 + f) / f at nine Chebyshev nodes, to a relative 4e-8. */
+AX_INLINE ax_vec decibels(ax_vec power, bool is_narrow)
+{
+#if AX_REAL_BITS == 64
+    static const double terms[] = {4.34294470669,  -2.17147225239,  1.44768562029,
+                                   -1.08579492943, 0.866675173866,  -0.719973083623,
+                                   0.650460273049, -0.619706009848, 0.370597077882};
+    if (is_narrow) {
+        ax_wide k, f = ax_wide_split(power, &k), square = f * f, series = ax_splat(terms[8]);
+#pragma GCC unroll 4
+        for (int i = 6; i >= 0; i -= 2)
+            series = ax_fma(series, square, ax_fma(f, ax_splat(terms[i + 1]), ax_splat(terms[i])));
+        ax_wide result = ax_fma(series, f, k * (10 * M_LN2 / M_LN10));
+        return ax_select(power < DBL_MIN, ax_splat(-INFINITY), ax_select(power <= DBL_MAX, result, power));
+    }
+#endif
+    (void)is_narrow;
+    return ax_log(power) * (ax_real)(10 / M_LN10);
+}
+
 AX_INLINE void store_bin(const column *place, size_t bin, ax_point value)
 {
-    const double decibels_per_neper = 10 / M_LN10;
     size_t at = bin * place->channels + place->first;
     if (AX_BY_TYPE(place->level_bins, NULL)) {
         value.real = ax_fma(place->level, ax_splat(place->level_bins[2 * bin]), value.real);
@@ -100,7 +120,7 @@ AX_INLINE void store_bin(const column *place, size_t bin, ax_point value)
     if (place->form >= AX_BIN_POWER)
         result = ax_fma(value.real, value.real, value.imaginary * value.imaginary);
     if (place->form == AX_BIN_DECIBELS)
-        result = ax_log(result) * (ax_real)decibels_per_neper;
+        result = decibels(result, place->is_narrow);
     store_values(place, at, result, place->lanes);
 }
 

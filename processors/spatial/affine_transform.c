@@ -178,7 +178,7 @@ AX_PROCESSOR(
     .details = "Blocks of zeros in the weights cost nothing, and a NaN reaches only the outputs for which "
                "its weight is not zero. The axis is kept if the number of channels stays the same, and "
                "dropped otherwise. float32 data is summed in float32, once any level that the channels "
-               "share has been taken out.",
+               "share has been taken out, or with up to 16 channels in float64.",
     .chunking = "if axis is the chunk dimension",
     .examples = AX_LIST(
         "affine_transform(weights=car)",

@@ -1,4 +1,5 @@
 /* Converts pairs of values between Cartesian and polar coordinates. */
+#include "kernels/polar.h"
 #include "spatial/channels.h"
 
 enum {
@@ -13,8 +14,7 @@ typedef struct {
 
 typedef struct {
     ax_along along;
-    int mode;
-    ax_dtype dtype;
+    void (*kernel)(void *out, const void *in, size_t pairs);
 } instance;
 
 static const ax_setting table[] = {
@@ -36,8 +36,8 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     const settings *options = values;
     instance *self = memory;
     AX_TRY(ax_along_resolve(stage, in[0], options->axis, &self->along));
-    self->mode = options->mode;
-    self->dtype = in[0]->dtype;
+    const ax_polar_kernels *kernels = ax_polar_kernels_for(ax_simd_of(stage), in[0]->dtype);
+    self->kernel = options->mode == CARTESIAN_TO_POLAR ? kernels->from_cartesian : kernels->to_cartesian;
     ax_layout out = *in[0];
     ax_dim *dim = &out.dims[self->along.dim];
     if (self->along.length != 2)
@@ -52,20 +52,8 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
 
 static ax_status convert(ax_stage *stage, const void *memory, void *out, const void *in, size_t pairs)
 {
-    const instance *self = memory;
-    AX_TRY(ax_spend(stage, 200 * (double)pairs));
-    for (size_t i = 0; i < 2 * pairs; i += 2) {
-        double a = ax_dtype_read(self->dtype, in, i), b = ax_dtype_read(self->dtype, in, i + 1);
-        double first = self->mode == CARTESIAN_TO_POLAR ? hypot(a, b) : a * cos(b);
-        double second = self->mode == CARTESIAN_TO_POLAR ? atan2(b + 0, a) : a * sin(b);
-        if (self->dtype == AX_F32) {
-            ((float *)out)[i] = (float)first;
-            ((float *)out)[i + 1] = (float)second;
-        } else {
-            ((double *)out)[i] = first;
-            ((double *)out)[i + 1] = second;
-        }
-    }
+    AX_TRY(ax_spend(stage, 50 * (double)pairs));
+    ((const instance *)memory)->kernel(out, in, pairs);
     return AX_OK;
 }
 

@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     ax_along along;
     size_t outer; /* cells of the dimensions before a chunk dimension that is transformed; otherwise 1 */
-    const ax_spectrum_kernels *kernels;
+    const ax_spectrum_kernels *kernels, *lone_kernels; /* for joined blocks, and for one alone */
     ax_spectrum_job job;
     size_t in_size, out_size; /* of an element */
     size_t computed, bins;    /* that the kernel gives, and that the stage does */
@@ -156,6 +156,8 @@ static ax_status prepare_job(ax_stage *stage, const settings *options, instance 
         scaled_window(stage, options, self->along.length, nfft, in->dims[self->along.dim].axis.gain);
     AX_TRY(ax_status_of(stage));
     self->kernels = ax_spectrum_kernels_for(ax_simd_of(stage), precision);
+    self->lone_kernels = ax_spectrum_kernels_for(
+        ax_simd_fitting(ax_simd_of(stage), self->along.inner * ax_dtype_size(precision)), precision);
     self->computed = job->is_complex ? nfft : nfft / 2 + 1;
     AX_TRY(fit_window(stage, job, window, precision));
     return planned == AX_F32 ? find_level_bins(stage, self, window) : AX_OK;
@@ -220,7 +222,8 @@ static void transform(const instance *self, char *out, const void *in, size_t ch
 {
     const ax_spectrum_job *job = &self->job;
     size_t nfft = job->plan->length, row_bytes = channels * self->out_size;
-    self->kernels->run(job, spare ? spare : out, in, channels, scratch);
+    const ax_spectrum_kernels *kernels = channels > self->along.inner ? self->kernels : self->lone_kernels;
+    kernels->run(job, spare ? spare : out, in, channels, scratch);
     for (size_t i = 0; spare && i < self->bins; i++, out += row_bytes) {
         size_t bin = i < self->negative_bins ? i + nfft - self->negative_bins : i - self->negative_bins;
         bool is_mirrored = bin >= self->computed;

@@ -63,6 +63,35 @@ def test_a_matrix_spreads_non_finite_values_only_through_its_weights(client, dty
     np.testing.assert_array_equal(run(client, text, [signal(data)]).data, expected)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_wide_matrix_does_the_same(client, dtype):
+    random = np.random.default_rng(0)
+    weights = random.standard_normal((70, 150)) * (random.random((70, 150)) < 0.5)
+    data = noise(Form(dtype), 60, mean=100, ch=70).data
+    data[random.integers(0, 60, 40), random.integers(0, 70, 40)] = [np.nan, np.inf, -np.inf, np.inf] * 10
+    with np.errstate(invalid="ignore"):
+        expected = np.where(weights != 0, data[:, :, None] * weights, 0).sum(axis=1)
+    assert_close(
+        run(client, "affine_transform(weights=w)", [signal(data)], arrays={"w": weights}).data, expected
+    )
+
+
+@pytest.mark.parametrize(("dtype", "decades"), [("float32", 30), ("float64", 300)])
+def test_coordinates_are_right_at_every_magnitude(client, dtype, decades):
+    random = np.random.default_rng(0)
+    scales = 10 ** random.uniform(-decades, decades, (2000, 1))
+    edges = [[0, 0], [-1, 0], [0, -1], [1, 1], [np.inf, 1], [np.nan, 1]]
+    points = np.vstack([random.standard_normal((2000, 2)) * scales, edges]).astype(dtype)
+    x, y = points.astype(float).T
+    close = 4 * np.finfo(dtype).eps
+    polar = run(client, "coordinate_spaces", [signal(points)]).data
+    np.testing.assert_allclose(polar, np.stack([np.hypot(x, y), np.arctan2(y, x)], axis=1), close)
+    angles = (random.standard_normal(2000) * 10 ** random.uniform(-3, 9, 2000)).astype(dtype)
+    result = run(client, "coordinate_spaces(mode=pol2cart)", [signal(np.stack([angles**0, angles], axis=1))])
+    turned = np.exp(1j * angles.astype(float))
+    np.testing.assert_allclose(result.data, np.stack([turned.real, turned.imag], axis=1), 0, close)
+
+
 @pytest.mark.parametrize("mode", STATISTICS)
 @pytest.mark.parametrize("bad", ["[1, 40, 41]", "[c1, 40, c41]", "marked"])
 def test_bad_channels_are_left_out_but_still_rereferenced(client, mode, bad):
