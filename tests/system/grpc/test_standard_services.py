@@ -13,6 +13,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 import grpc
 from axdsp.v1 import array_pb2, pipeline_pb2, service_pb2
 from support.stubs import StreamCall, channel_to
+from support.tokens import Issuer, write_key_file
 from support.traffic import open_session
 
 Health = health_pb2.HealthCheckResponse
@@ -64,13 +65,13 @@ def test_reflection_gives_the_schema_that_the_stock_stubs_have(server):
         assert fields_of(pool.FindServiceByName(SERVICES[1]).file) <= fields_of(health_pb2.DESCRIPTOR)
 
 
-def reflect(channel, version, *questions):
+def reflect(channel, version, *questions, **options):
     method = channel.stream_stream(
         f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo",
         reflection_pb2.ServerReflectionRequest.SerializeToString,
         reflection_pb2.ServerReflectionResponse.FromString,
     )
-    return method(reflection_pb2.ServerReflectionRequest(host="h", **question) for question in questions)
+    return method((reflection_pb2.ServerReflectionRequest(host="h", **each) for each in questions), **options)
 
 
 @pytest.mark.parametrize("version", ["v1", "v1alpha"])
@@ -100,6 +101,16 @@ def test_each_question_of_reflection(server, version):
                 names or []
             )
             assert answer.error_response.error_code == (5 if names is None else 0)
+
+
+def test_reflection_needs_a_token_where_the_service_does(start_server, tmp_path):
+    issuer = Issuer()
+    running = start_server("--token-key", write_key_file(tmp_path / "key", issuer.public_key))
+    with channel_to(running.url) as channel:
+        assert reflect(channel, "v1", {"list_services": ""}).code() == grpc.StatusCode.UNAUTHENTICATED
+        metadata = [("authorization", f"bearer {issuer.token()}")]
+        (answer,) = reflect(channel, "v1", {"list_services": ""}, metadata=metadata)
+        assert len(answer.list_services_response.service) == len(SERVICES)
 
 
 @pytest.mark.skipif(not shutil.which("grpcurl"), reason="grpcurl is not installed")

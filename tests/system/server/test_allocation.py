@@ -1,41 +1,29 @@
 """Failing each of the server's allocations in turn gives an error, no crash, no leak and unchanged state."""
 
 import itertools
-import mmap
 import os
 
 import numpy as np
 import pytest
 
 from support.frames import FrameClient
-from support.paths import BUILD_DIR
 from support.raw import chunk
 from support.server import wait_until
 from support.sessions import Session, accepted, data_of, every_call, opening, piece, restoring
+from support.starving import COUNTDOWN, LIVE, start_starvable
 from support.tokens import Bearer, Issuer, new_snapshot_key, write_key_file
 from support.traffic import FILTER, noise
 
 PIPELINE = f"{FILTER} | decimate(target_rate=500) | ewma"
 OPTIONS = {"reply_layout_ids": True, "non_finite": "NON_FINITE_POLICY_HOLD", "max_streams": 2, "window": 4}
-COUNTDOWN, LIVE = 0, 1
 
 
 class Starved:
     """A server under failing_malloc.c, and a client that outlives the connections that it drops."""
 
     def __init__(self, start_server, directory, *flags):
-        path = directory / "control"
-        path.write_bytes(bytes(16))
-        with path.open("r+b") as file:
-            self.control = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
-        env = {
-            "LD_PRELOAD": BUILD_DIR / "tests" / "system" / "server" / "failing_malloc.so",
-            "FAILING_MALLOC": path,
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-        }
-        self.server = start_server("--log-level", "warning", *flags, env=env)
+        self.server, self.control = start_starvable(start_server, directory, "--log-level", "warning", *flags)
         self.client = FrameClient(self.server.url)
-        assert self.control[LIVE] > 0, "the shim was not loaded"
 
     def call(self, **request):
         return self.client.call(**request)
