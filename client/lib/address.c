@@ -86,6 +86,8 @@ static int connect_to(const struct sockaddr *target, socklen_t size, double dead
         return errno;
     if (target->sa_family != AF_UNIX)
         setsockopt(fresh, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    else /* unlike TCP's, its buffer does not grow, and what it cannot take must be copied again */
+        setsockopt(fresh, SOL_SOCKET, SO_SNDBUF, &(int){1 << 20}, sizeof(int));
     int failure = finish_connecting(fresh, target, size, deadline);
     if (failure)
         close(fresh);
