@@ -5,6 +5,7 @@ fuzz_targets = {
   'grpc_framing': link_harness_dep,
   'nng_framing': link_harness_dep,
   'pipeline_text': rig_dep,
+  'readers': cli_read_dep,
   'snapshot': server_dep,
   'token': auth_dep,
 }

@@ -1,9 +1,12 @@
 """Writes inputs for the fuzz targets to start from, each into the folder of its target's name."""
 
+import io
 import os
 import random
 import sys
 from pathlib import Path
+
+import numpy as np
 
 import axdsp
 from support import fixtures, paths
@@ -32,7 +35,32 @@ def token(_):
     return [claims, b"v4.public." + b"A" * 120 + b".e30"]
 
 
-TARGETS = [pipeline_text, engine, snapshot, token]
+def readers(_):
+    def npy(array):
+        np.save(file := io.BytesIO(), array)
+        return file.getvalue()
+
+    fields = [(0, 168), ("01.01.20", 16), (768, 8), ("EDF+D", 44), (2, 8), (1, 8), (2, 4)]
+    fields += [("Fz", 16), ("EDF Annotations", 16), ("", 176)]
+    fields += [(value, 8) for value in [-1, -1, 1, 1, -9, -9, 9, 9]] + [("", 160), (4, 8), (4, 72)]
+    edf = "".join(str(value).ljust(size) for value, size in fields) + "abcdefgh+0\x14\x14\0\0\0\0" * 2
+    texts = [
+        edf,
+        "# fs=250\ntime,a,Marker\ns,mV,\n" + "".join(f"{row / 250},{row},0\n" for row in range(60)),
+        'Title\r\n"a";b;when\r\n1.234,5;NA;2024-01-02 10:00:00,5\r\n2;-1e3;2024-01-02 10:00:01\r\n',
+        "%OpenBCI Raw EEG Data\n%Number of channels = 1\n%Sample Rate = 250 Hz\n0, 1.5, 2\n1, 2.5, 3\n",
+        "onset\tstart\tend\tvalue\n1\t-1\t1\tgo\n",
+        "in 2 250 4\nin 212 200(3)/mV 0 0 0 0 0 II\nin 212 0 0 0 0 0 0 V\n",
+        "Brain Vision Data\nDataFile=in\nMarkerFile=in\nNumberOfChannels=1\nSamplingInterval=1\n"
+        "[Channel Infos]\nCh1=a\\1,,2\nMk1=New Segment,,1,1,0,20200101000000000000\n"
+        "Mk2=New Segment,,9,1,0,20200101000009000000\n",
+    ]
+    files = [text.encode() for text in texts] + [texts[2].encode("utf-16"), npy(np.eye(3, dtype=">f2"))]
+    files.append(npy(np.ones((2, 3, 4), "i2", order="F")))
+    return [bytes([choice]) + file for file in files for choice in range(11)]
+
+
+TARGETS = [readers, pipeline_text, engine, snapshot, token]
 
 
 def main(corpus):

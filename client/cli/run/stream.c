@@ -8,7 +8,7 @@
 
 enum {
     CHUNK_BYTES = 256 << 10, /* large enough to make a request's cost vanish, and still within the cache */
-    MOST_PENDING_BYTES = 2 << 20,
+    MOST_PENDING_BYTES = 768 << 10, /* what does not fit in the socket would be copied again */
 };
 
 static const double REALTIME_CHUNK = 0.02; /* seconds */

@@ -3,12 +3,17 @@
 import contextlib
 import os
 import pty
+import re
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
+
+from support.certificates import Authority, tls_flags
+from support.tokens import Issuer, write_key_file
 
 FILTER = "butterworth_filter(order=4, cuton=5, cutoff=20)"
 
@@ -259,3 +264,45 @@ def test_a_run_survives_the_death_of_its_server(private, start_server, noise):
         after, told = run.communicate(noise[200:].tobytes())
     assert run.returncode == 0 and before + after == unbroken
     assert f"session restored on {second.url}" in told.decode()
+
+
+def test_tls_with_a_client_certificate_and_a_token(private, start_server, tmp_path, noise):
+    authority, issuer = Authority(tmp_path), Issuer()
+    write_key_file(tmp_path / "public.key", issuer.public_key)
+    (tmp_path / "token").write_text(issuer.token() + "\r\n")
+    flags = ["--tls-client-ca", authority.certificate, "--token-key", tmp_path / "public.key"]
+    server = start_server(*tls_flags(authority.issue("server")), *map(str, flags))
+    certificate, key = authority.issue("client")
+    tls = [
+        "--server",
+        server.url,
+        "--tls-ca",
+        authority.certificate,
+        "--tls-cert",
+        certificate,
+        "--tls-key",
+        key,
+    ]
+    np.save(tmp_path / "in.npy", noise)
+    assert_array_equal(private.read("in.npy", "--rate", 10, *tls, "--token-file", "token")["data"], noise)
+    assert "token" in private.refusal("in.npy", "--rate", 10, *tls)
+    assert "certificate" in private.refusal("in.npy", "--rate", 10, *tls, "--tls-server-name", "other.test")
+    assert private("health", *tls, "--timeout", 60).stdout.startswith(b"alive")
+
+
+def test_memory_does_not_grow_with_the_input(axdsp):
+    """Compares the peak after 8 MiB with that after 128 MiB, within one run."""
+
+    def peak_kib(run):
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{run.pid}/status").read_text())[1])
+
+    piece = np.zeros((8192, 64), "f4").tobytes()
+    words = ["-", "--dtype", "float32", "--channels", 64, "--rate", 1000, "--chunk", 1024]
+    axdsp.env["ASAN_OPTIONS"] = axdsp.env.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
+    with axdsp.start("run", *words, "-p", "downsample(factor=4)", "-o", "out.npz") as run:
+        run.stdin.writelines([piece] * 4)
+        early = peak_kib(run)
+        run.stdin.writelines([piece] * 60)
+        late = peak_kib(run)
+        run.communicate()
+    assert run.returncode == 0 and late - early < 8192

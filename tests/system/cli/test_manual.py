@@ -1,0 +1,124 @@
+"""The commands and snippets that the README, the tutorial and --help show run, and print what is shown."""
+
+import contextlib
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from support.paths import CLI, ROOT, SERVER
+
+
+def blocks_of(page):
+    """(language, text) for each fenced block."""
+    return re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def execute(private):
+    """Runs a shell or Python block in the test's folder, and returns all that it printed."""
+    env = private.env | {
+        "PATH": os.pathsep.join([str(CLI.parent), str(SERVER.parent), private.env["PATH"]]),
+        "PYTHONPATH": str(ROOT / "client" / "python" / "src"),
+        "AXDSP_SERVER_PROGRAM": str(SERVER),
+    }
+
+    def run(language, text):
+        command = [sys.executable, "-c", text] if language == "python" else ["bash", "-ec", text + "\nwait"]
+        with open(private.folder / ".printed", "w+") as printed:
+            process = subprocess.Popen(
+                command,
+                cwd=private.folder,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=printed,
+                stderr=printed,
+                start_new_session=True,
+            )
+            try:
+                process.wait(timeout=300)
+            finally:
+                if process.returncode != 0:  # a block that stops early may leave its server running
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+            printed.seek(0)
+            output = printed.read()
+        assert process.returncode == 0, f"{text}\n{output}"
+        return output
+
+    return run
+
+
+def test_the_tutorial(execute, tmp_path):
+    printed = ""
+    for language, text in blocks_of("docs/tutorial.md"):
+        if language == "text":
+            assert set(text.splitlines()) <= set(printed.splitlines()), printed
+        else:
+            printed = execute(language, text)
+    assert "round trip" in printed
+
+    def labels(path):
+        return re.findall(r">([^<]+)</text>", path.read_text())
+
+    assert labels(tmp_path / "both.svg") == labels(ROOT / "docs/images/reset.svg"), "copy both.svg there"
+
+
+def runs_alone(command):
+    """Whether it is a use of axdsp that needs no server elsewhere."""
+    return re.match(r"axdsp (?!health)", command) and "--server" not in command
+
+
+def commands_of(text):
+    """The commands of a shell block, each of which may go on after a backslash or within quotes."""
+    command = ""
+    for line in text.replace("\\\n", " ").splitlines(keepends=True):
+        command += line
+        with contextlib.suppress(ValueError):
+            shlex.split(command, comments=True)
+            yield command.removeprefix("$ ").replace("build/client/cli/axdsp", "axdsp")
+            command = ""
+
+
+def test_the_readme(execute):
+    """Leaves out what installs, builds, or names a server."""
+    if not (ROOT / "README.md").exists():
+        pytest.skip("there is no README.md")
+    steps = []
+    for language, text in blocks_of("README.md"):
+        if language in ("sh", "bash", "console"):
+            steps += [
+                ("sh", command)
+                for command in commands_of(text)
+                if runs_alone(command) or command.startswith("sed ")
+            ]
+        elif language == "python" and "://" not in text:
+            steps.append((language, text))
+    assert steps
+    for step in steps:
+        execute(*step)
+
+
+@pytest.mark.parametrize("source", ["docs/command-line.md", "run", "check", "processors", "demo", "bench"])
+def test_the_examples_of_the_commands(execute, private, tmp_path, source):
+    private("demo", "--save", "rest.csv")
+    for name in ["rest", "left", "right", "day1", "day2"]:
+        (tmp_path / f"{name}.edf.csv").write_text(
+            (tmp_path / "rest.csv").read_text().replace("z", f"z {name[:3]}")
+        )
+    (tmp_path / "features.axp").write_text("abs")
+    (tmp_path / "spikes.axp").write_text("abs")
+    (tmp_path / "events.tsv").write_text("onset\n5\n")
+    np.zeros((30, 64), "i2").tofile(tmp_path / "spikes.bin")
+    if source.endswith(".md"):
+        examples = [text for language, text in blocks_of(source) if language == "sh"]
+    else:
+        examples = re.findall(r"^  # .*\n  (.*)", private(source, "--help").stdout.decode(), re.MULTILINE)
+    assert examples
+    for example in examples:
+        execute("sh", example.replace(".edf", ".edf.csv"))
