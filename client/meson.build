@@ -51,3 +51,4 @@ import('pkgconfig').generate(
 axdsp_dep = declare_dependency(link_with: libaxdsp, include_directories: client_include)
 
 subdir('cli')
+subdir('examples')

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Checks the examples with each language's own formatter and linter. The C one is checked with the other C.
+# Usage: scripts/lint-examples.sh [go|java|node|rust]...
+set -euo pipefail
+
+[ $# -gt 0 ] || set -- go java node rust
+for language in "$@"; do
+  directory=$("$(dirname "$0")/build-example.sh" "$language")
+  (
+    cd "$directory"
+    case $language in
+      go)
+        gofmt -d ./*.go | diff /dev/null -
+        go vet .
+        ;;
+      java) mvn --batch-mode --quiet fmt:check checkstyle:check ;;
+      node) npm run --silent lint ;;
+      rust)
+        cargo fmt --check
+        cargo clippy --locked --quiet -- -D warnings
+        ;;
+    esac
+  )
+  echo "$language: clean"
+done
