@@ -7,6 +7,7 @@ import asyncio
 import pickle
 import sys
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import ezmsg.core as ez
@@ -25,21 +26,41 @@ CHUNKS = 12
 received = {"reference": [], "axdsp": []}
 
 
+def message(i):
+    labels = np.array(["a", "b", "c", "d" if i < CHUNKS // 2 else "z"])
+    axes = {
+        "time": AxisArray.TimeAxis(500, i * 0.08),
+        "ch": AxisArray.CoordinateAxis(data=labels, dims=["ch"]),
+    }
+    data = np.random.default_rng(i).standard_normal((40, 4))
+    return AxisArray(data, ["time", "ch"], axes, {"trial": i}, "eeg", "time")
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.01)
+
+
 class Source(ez.Unit):
+    """Sends the signal, then bad and good settings to the Unit `steered`, then one chunk more."""
+
     OUTPUT = ez.OutputStream(AxisArray)
+    NEW_SETTINGS = ez.OutputStream(AxdspSettings)
+    steered = None
 
     @ez.publisher(OUTPUT)
+    @ez.publisher(NEW_SETTINGS)
     async def publish(self):
         for i in range(CHUNKS):
-            labels = np.array(["a", "b", "c", "d" if i < CHUNKS // 2 else "z"])
-            axes = {
-                "time": AxisArray.TimeAxis(500, i * 0.08),
-                "ch": AxisArray.CoordinateAxis(data=labels, dims=["ch"]),
-            }
-            data = np.random.default_rng(i).standard_normal((40, 4))
-            yield self.OUTPUT, AxisArray(data, ["time", "ch"], axes, {"trial": i}, "eeg", "time")
-        while any(len(messages) < CHUNKS for messages in received.values()):
-            await asyncio.sleep(0.01)
+            yield self.OUTPUT, message(i)
+        await until(lambda: len(received["axdsp"]) == CHUNKS)
+        for factor in (-1, 4):
+            pipeline = list(self.steered.SETTINGS.pipeline)
+            pipeline[2] = replace(pipeline[2], factor=factor)
+            yield self.NEW_SETTINGS, replace(self.steered.SETTINGS, pipeline=pipeline)
+        await until(lambda: self.steered.SETTINGS.pipeline[2].factor == 4)
+        yield self.OUTPUT, message(CHUNKS)
+        await until(lambda: all(len(messages) > CHUNKS for messages in received.values()))
         raise ez.NormalTermination
 
 
@@ -65,11 +86,13 @@ def main(url, result_path):
     ]
     source, sink = Source(), Sink()
     ours = AxdspUnit(AxdspSettings([unit.SETTINGS for unit in chain], address=url))
+    source.steered = ours
     outputs = [source.OUTPUT, *(unit.OUTPUT_SIGNAL for unit in chain)]
     inputs = [*(unit.INPUT_SIGNAL for unit in chain), sink.REFERENCE]
     connections = [
         *zip(outputs, inputs, strict=True),
         (source.OUTPUT, ours.INPUT_SIGNAL),
+        (source.NEW_SETTINGS, ours.INPUT_SETTINGS),
         (ours.OUTPUT_SIGNAL, sink.AXDSP),
     ]
     units = {f"UNIT{i}": unit for i, unit in enumerate([source, *chain, ours, sink])}

@@ -200,6 +200,8 @@ def test_the_unit_gives_the_output_of_the_graph_that_it_replaces(server, tmp_pat
         command, env=os.environ | {"PYTHONPATH": str(paths.PYTHON_SOURCE)}, check=True, timeout=120
     )
     received = pickle.loads((tmp_path / "received").read_bytes())
+    # The last chunk came after the Unit alone was given twice the downsampling.
+    assert [messages.pop().data.shape for messages in received.values()] == [(20, 4), (10, 4)]
     assert len(received["axdsp"]) == 12
     for ours, theirs in zip(received["axdsp"], received["reference"], strict=True):
         parity.assert_same_description(from_ezmsg(ours), theirs)

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import os
 import random
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +13,7 @@ import pytest
 import axdsp
 from support.relay import Relay
 from support.samples import LOW_PASS, essence, noise, refused
+from support.server import wait_until
 
 PIPELINE = f"{LOW_PASS} | adaptive_standard_scaler | binned_aggregate(bin_duration=0.03)"
 
@@ -51,10 +53,10 @@ class Replicas:
 
     _hosts = itertools.count()
 
-    def __init__(self, start_server, scheme, count=2):
+    def __init__(self, start_server, scheme, *flags, count=2):
         # A loopback address of their own, so that no other test can take a port while its server is down.
         host = f"127.{64 + next(self._hosts) % 128}.{os.getpid() >> 8 & 255}.{os.getpid() % 254 + 1}"
-        self._start = lambda url: start_server("--listen", url, "--drain-timeout", "1", "--workers", "1")
+        self._start = lambda url: start_server("--listen", url, "--workers", "1", *flags)
         started = [self._start(f"tcp://{host}:0") for _ in range(count)]
         self.servers = {f"{scheme}://{server.address}": server for server in started}
         self.urls = list(self.servers)
@@ -66,7 +68,7 @@ class Replicas:
 
 @pytest.mark.slow
 def test_100_kills_restarts_and_drains(client, start_server, scheme):
-    replicas = Replicas(start_server, scheme)
+    replicas = Replicas(start_server, scheme, "--drain-timeout", "1")
     generator = random.Random(scheme)
     count = 0
 
@@ -154,6 +156,31 @@ def test_a_session_moves_to_the_other_replica(client, start_server, scheme, faul
     assert_unbroken(client, replies, count)
 
 
+def test_a_ping_moves_an_idle_session_off_a_draining_server(start_server):
+    first, second = start_server(), start_server()
+    with axdsp.connect([first.url, second.url]) as ours, ours.open(LOW_PASS) as session:
+        session.process(noise(0))
+        first.drain()
+        wait_until(lambda: session.ping() or session.address == second.url, "the session to move")
+        reply = session.process(noise(1))
+    assert (reply.resets, reply.recoveries[0].replayed) == ([], 0)
+
+
+def test_a_frozen_server_is_left_behind(start_server, scheme):
+    servers = [start_server(), start_server()]
+    urls = [f"{scheme}://{server.address}" for server in servers]
+    with axdsp.connect(urls, timeout=1) as ours, ours.open(LOW_PASS) as session:
+        session.process(noise(0))
+        frozen = servers[urls.index(session.address)]
+        frozen.process.send_signal(signal.SIGSTOP)
+        os.waitpid(frozen.pid, os.WUNTRACED)
+        try:
+            reply = session.process(noise(1))
+        finally:
+            frozen.kill()
+    assert (reply.resets, reply.recoveries[0].kind) == ([], "restored")
+
+
 def test_the_replay_log_is_bounded_in_bytes(start_server):
     replicas = Replicas(start_server, "tcp")
     failover = axdsp.Failover(replay_bytes=10 * noise(0).data.nbytes)
@@ -221,7 +248,25 @@ def test_past_the_deadline_the_chunk_stays_pending(start_server, scheme):
             )
 
 
-def test_a_replica_that_cannot_restore_is_an_error(start_server):
+def test_a_replica_that_cannot_restore_is_passed_over(start_server):
+    servers = [start_server(), start_server("--max-stages", "1"), start_server()]
+    with axdsp.connect([server.url for server in servers]) as ours, ours.open(PIPELINE) as session:
+        servers[0].kill()
+        assert session.process(noise(0)).recoveries[0].address == servers[2].url
+
+
+def test_a_replay_that_is_refused_leaves_no_session_behind(start_server):
+    first, second = start_server(), start_server("--max-message-bytes", "8192", "--max-sessions", "1")
+    failover = axdsp.Failover(deadline=0)
+    with axdsp.connect([first.url, second.url], failover=failover) as ours, ours.open("") as session:
+        list(session.stream([noise(0), noise(1, rows=1000), noise(2)]))
+        first.kill()
+        with refused("RESOURCE_EXHAUSTED", "cannot restore"):
+            session.process(noise(3))
+        assert ours.open("").address == second.url
+
+
+def test_with_no_replica_that_can_restore_the_caller_gets_an_error(start_server):
     first, second = start_server(), start_server("--max-stages", "1")
     failover = axdsp.Failover(deadline=0.1)
     with axdsp.connect([first.url, second.url], failover=failover) as ours, ours.open(PIPELINE) as session:

@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal, NoReturn, TypeVar
 
 from axdsp import errors
 from axdsp._codec.chunks import ChunkDecoder, ChunkEncoder
@@ -113,6 +113,14 @@ class Channel:
             self._replay = self._replay.restarted(snapshot)
         return snapshot
 
+    async def ping(self) -> None:
+        async def work(connection: Connection) -> None:
+            response = await connection.call("ping", PingRequest(), self.header())
+            if response.ping.draining and self._replay is not None:
+                await self._leave(connection, self._replay)
+
+        await self.query(work)
+
     async def close(self) -> None:
         """Never fails: a session that cannot be reached expires by itself."""
         try:
@@ -175,7 +183,6 @@ class Channel:
         self._sent = 0
         if refusal.code == "UNAVAILABLE" and self._replay is not None:
             await self._leave(connection, self._replay)
-            raise LinkLost(refusal.code, refusal.reason, f"{connection.endpoint.url}: {refusal.message}")
         self.encoder.forget()
         while self._unanswered:
             self._unanswered.popleft().outcome = refusal
@@ -189,7 +196,9 @@ class Channel:
                 result = await work(connection)
             except LinkLost as failure:
                 self._drop(failure.message)
-                self._ongoing_search().note(connection.endpoint, failure)
+                # A server that fell silent or is draining is the least likely one to help.
+                is_shunned = self._replay is not None and failure.reason != "connection_lost"
+                self._ongoing_search(is_shunned).note(connection.endpoint, failure)
             except BaseException as interruption:
                 # A refused query leaves the connection in step; anything else may have cut a message.
                 if self._unanswered or not isinstance(interruption, Error):
@@ -206,10 +215,11 @@ class Channel:
             self._connection.close()
             self._connection, self._sent, self._cause = None, 0, cause
 
-    def _ongoing_search(self) -> Search:
+    def _ongoing_search(self, starts_elsewhere: bool = False) -> Search:
         if not self._search:
             seconds = self._dialer.failover.deadline if self._dialer.failover else _RESUME_SECONDS
-            self._search = Search(self._dialer, self.endpoint, seconds)
+            first = self._dialer.after(self.endpoint) if starts_elsewhere else self.endpoint
+            self._search = Search(self._dialer, first, seconds)
             self._absent_from.clear()
         return self._search
 
@@ -258,14 +268,11 @@ class Channel:
         try:
             self.opened, self._decoder = await log.rebuild(connection, self.opened.max_message_bytes)
         except Error as error:
-            if is_passing(error):
+            if is_passing(error) or error.code == "UNAUTHENTICATED":
                 raise
-            message = (
-                f"the session was lost, and {connection.endpoint.url} cannot restore it: {error.message}"
-            )
-            # A replica that is full now is no reason to give up on the others.
-            raised = LinkLost if error.code == "RESOURCE_EXHAUSTED" else Error
-            raise raised(error.code, error.reason, message) from None
+            # A replica that is full, or lacks the snapshot's key, is no reason to give up on the others.
+            message = f"{connection.endpoint.url} cannot restore the lost session: {error.message}"
+            raise LinkLost(error.code, error.reason, message) from None
         self._resume_id = b""
 
     def _not_here(self, connection: Connection, error: Error) -> Error:
@@ -278,7 +285,7 @@ class Channel:
         self.end(lost)
         return lost
 
-    async def _leave(self, connection: Connection, log: ReplayLog) -> None:
+    async def _leave(self, connection: Connection, log: ReplayLog) -> NoReturn:
         """Saves the session from a draining server, which spares the replay, and lets that server exit."""
         with contextlib.suppress(Error):
             snapshot, next_sequence = await opening.take_snapshot(connection, self.opened)
@@ -286,3 +293,4 @@ class Channel:
             if next_sequence == self._answered + 1:
                 self._replay = log.restarted(snapshot)
             await connection.call("close", CloseSessionRequest(), self.header())
+        raise LinkLost("UNAVAILABLE", "draining", f"{connection.endpoint.url}: the server is stopping")

@@ -175,8 +175,7 @@ class ClientCore:
 
         connection, channel = await self._search().run(attempt)
         # Successive sessions start on successive servers.
-        endpoints = self.dialer.endpoints
-        self._preferred = endpoints[(endpoints.index(connection.endpoint) + 1) % len(endpoints)]
+        self._preferred = self.dialer.after(connection.endpoint)
         self._channels.add(channel)
         channel.on_end = lambda: self._channels.discard(channel)
         return SessionCore(channel)

@@ -97,6 +97,9 @@ class Dialer:
         # A token read from a file usually ends in a newline.
         return (self.token() if callable(self.token) else self.token or "").strip()
 
+    def after(self, endpoint: Endpoint) -> Endpoint:
+        return self.endpoints[(self.endpoints.index(endpoint) + 1) % len(self.endpoints)]
+
     async def dial(self, endpoint: Endpoint) -> Connection:
         return Connection(self, endpoint, await self.runtime.dial(endpoint, self.current_token()))
 
@@ -149,4 +152,5 @@ class Search:
         failures = list(self._failures.values())
         tried = f"no server could be used for {self._seconds:g} s: " if self._seconds else ""
         causes = "; ".join(failure.message for failure in failures)
-        return errors.Error(failures[-1].code, failures[-1].reason, tried + causes)
+        telling = next((failure for failure in failures if failure.reason != "connection_lost"), failures[0])
+        return errors.Error(telling.code, telling.reason, tried + causes)

@@ -6,7 +6,7 @@ from axdsp._codec.chunks import ChunkDecoder
 from axdsp._core import opening
 from axdsp._core.connection import Connection, accepted
 from axdsp.config import Failover
-from axdsp.v1.service_pb2 import OpenResponse
+from axdsp.v1.service_pb2 import CloseSessionRequest, OpenResponse
 
 
 class ReplayLog:
@@ -44,5 +44,11 @@ class ReplayLog:
                 header.acknowledged = opened.next_sequence + answered - 1
                 await connection.send(self._requests[sent][0], header, self._requests[sent][1])
                 sent += 1
-            decoder.skip(accepted(await connection.receive(kind)).process)
+            response = await connection.receive(kind)
+            if response.HasField("error"):
+                # The half-built session would otherwise hold up its server's drain.
+                for later, _ in self._requests[answered + 1 : sent]:
+                    await connection.receive(later)
+                await connection.call("close", CloseSessionRequest(), opening.header_of(opened))
+            decoder.skip(accepted(response).process)
         return opened, decoder

@@ -103,7 +103,10 @@ class SessionCore:
 
     async def read_state(self, stage: str, *, key: str | None = None) -> StageState:
         """What a stage has learned. `key` is needed when the session holds several streams."""
-        response = await self._query("read_state", service_pb2.ReadStateRequest(stage=stage, key=key))
+        request = service_pb2.ReadStateRequest(stage=stage, key=key)
+        response = await self.channel.query(
+            lambda link: link.call("read_state", request, self.channel.header())
+        )
         return messages.decode_state(response.read_state.state)
 
     async def snapshot(self) -> bytes:
@@ -111,8 +114,8 @@ class SessionCore:
         return await self.channel.snapshot()
 
     async def ping(self) -> None:
-        """Renews the idle timeout."""
-        await self._query("ping", service_pb2.PingRequest())
+        """Renews the idle timeout. With failover, it also moves the session off a server that is stopping."""
+        await self.channel.ping()
 
     async def close(self) -> None:
         """Ends the session and discards any pending replies. Closing it again does nothing."""
@@ -164,9 +167,6 @@ class SessionCore:
                 raise outcome
         cause = f"receive() must first report that an earlier chunk was refused: {self._unread_refusal()}"
         raise Error("ABORTED", "earlier_refusal", cause)
-
-    async def _query(self, kind: str, message: Message) -> service_pb2.StreamResponse:
-        return await self.channel.query(lambda link: link.call(kind, message, self.channel.header()))
 
 
 class SessionFacts:

@@ -17,7 +17,7 @@ from axdsp._events import log_events
 from axdsp._transport.link import Runtime
 from axdsp._transport.runtimes import AsyncioRuntime, BlockingRuntime, run_to_end
 from axdsp.config import Failover, Tls, Token
-from axdsp.errors import invalid
+from axdsp.errors import Error, invalid
 from axdsp.ezmsg.arrays import to_ezmsg
 from axdsp.ezmsg.settings import pipeline_from_settings
 from axdsp.pipeline import Options, Pipeline, PipelineLike, Stage
@@ -115,7 +115,7 @@ class _Runner:
             _log.warning("every stage reset: the new settings need a new session")
             return successor
         if any(changes):
-            stages = [name for name in self._session.channel.opened.stages if "/" not in name]
+            stages = self._session.channel.opened.stages
             updates = {stage: change for stage, change in zip(stages, changes, strict=True) if change}
             log_events(await self._session.update_many(updates))
         self._settings = settings
@@ -174,8 +174,13 @@ class AxdspUnit(ez.Unit):
     async def on_settings(self, settings: AxdspSettings) -> None:
         async with self._turn:
             assert self._runner
-            self._runner = await self._runner.reconfigured(settings)
-        self.apply_settings(settings)
+            try:
+                self._runner = await self._runner.reconfigured(settings)
+            except Error as error:
+                # Raising would end this task, and later settings would go unheard.
+                _log.error("the new settings were refused, and the old ones stay: %s", error)
+            else:
+                self.apply_settings(settings)
 
     @ez.subscriber(INPUT_SIGNAL)
     @ez.publisher(OUTPUT_SIGNAL)
