@@ -81,11 +81,11 @@ static double *scaled_window(ax_stage *stage, const settings *options, size_t le
                              double gain)
 {
     static const ax_window windows[] = {AX_WINDOW_HAMMING, AX_WINDOW_HANN, AX_WINDOW_BARTLETT,
-                                        AX_WINDOW_BLACKMAN};
+                                        AX_WINDOW_BLACKMAN, AX_WINDOW_BOXCAR};
     double *window = ax_scratch(stage, length, sizeof *window), energy = 0, scale = 1;
     if (!window)
         return NULL;
-    ax_window_fill(options->window < 0 ? AX_WINDOW_BOXCAR : windows[options->window], window, length);
+    ax_window_fill(windows[options->window], window, length);
     for (size_t i = 0; i < length; i++)
         energy += window[i] * window[i];
     if (options->norm == NORM_FORWARD || options->norm == NORM_ORTHO)

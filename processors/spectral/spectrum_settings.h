@@ -6,8 +6,8 @@
 
 /* clang-format off */
 #define AX_SPECTRUM_SETTINGS(settings)                                                                      \
-    {AX_FIELD(settings, window), .preset = "hamming", .nullable = true, .live = true,                       \
-     .choices = AX_LIST("hamming", "hanning", "bartlett", "blackman"),                                      \
+    {AX_FIELD(settings, window), .preset = "hamming", .live = true,                                         \
+     .choices = AX_LIST("hamming", "hanning", "bartlett", "blackman", "none"),                              \
      .help = "The symmetric taper; none is rectangular."},                                                  \
     {AX_FIELD(settings, transform), .preset = "rel_db", .live = true,                                       \
      .choices = AX_LIST("raw_complex", "real", "imag", "rel_power", "rel_db"),                              \

@@ -26,9 +26,9 @@ BAND = {"order": 4, "cuton": 70, "cutoff": 170}
 
 
 def check_spectrum(client, chunks, ignore=(), **settings):
-    # The words for no window and for none are one in pipeline text.
-    text = stage("spectrum", **settings).replace('window="none"', "window=none")
-    return check(client, text, SpectrumTransformer(**settings), chunks, ignore=ignore)
+    return check(
+        client, stage("spectrum", **settings), SpectrumTransformer(**settings), chunks, ignore=ignore
+    )
 
 
 def check_after_window(client, name, transformer, chunks, windows=WINDOWS, **settings):
