@@ -19,8 +19,8 @@ check() {
 check clang-format --dry-run --Werror "${c_files[@]}"
 check ruff format --check -q .
 check ruff check -q .
-check env PYTHONPATH=tests/system python -c 'import support.stubs as stubs; stubs.ensure()'
-check mypy --no-error-summary client/python/src scripts
+check python client/python/stubs.py
+check mypy --no-error-summary client/python/src/axdsp client/python/*.py scripts
 check buf lint proto
 check buf format --diff --exit-code proto
 # shellcheck disable=SC2046

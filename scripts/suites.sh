@@ -45,12 +45,28 @@ fuzz_briefly() {
     build_fuzzers && scripts/fuzz.sh build-fuzz -runs=20000
 }
 
+# The unit tests, cross-compiled and run under qemu. Debian's libraries are unpacked, not installed.
+arm64_tests() {
+    local root=$PWD/build-arm64-root libraries release
+    libraries=$(listed scripts/packages-build.txt | grep -- '-dev$' | paste -sd,),libcmocka-dev
+    release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    if [[ ! -f $root/cross.ini ]]; then
+        rm -rf "$root"
+        mmdebstrap --quiet --variant=extract --architectures=arm64 --include="$libraries" "$release" "$root" \
+            "$(scripts/apt-sources.sh)" || return
+        sed "s|@ROOT@|$root|" scripts/arm64.ini >"$root/cross.ini"
+    fi
+    [[ -d build-arm64 ]] || configure_in build-arm64 --cross-file "$root/cross.ini" -Dtests=enabled || return
+    compile_in build-arm64 unit-tests && unit_tests arm64 build-arm64
+}
+
 slow_suites() {
     suite slow system_tests slow build -m slow
     suite asan sanitized asan address,undefined
     suite asan-unit unit_tests asan-unit build-asan
     suite tsan sanitized tsan thread tests/system/{server,transport,grpc,admin}
     suite fuzz fuzz_briefly
+    suite arm64 arm64_tests
 }
 
 # run_suites GROUP...: ends with the line "N passed, N failed", and fails if any did.

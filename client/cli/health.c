@@ -1,10 +1,15 @@
 /* The health command: one question to a running server, for scripts and container probes. */
 #include <stdio.h>
 
+#include "admin_probe.h"
 #include "console.h"
 #include "options.h"
 #include "rows.h"
 #include "system.h"
+
+enum {
+    TIMEOUT_SECONDS = 3
+};
 
 static const char *const default_address = "tcp://127.0.0.1:7420";
 
@@ -43,8 +48,14 @@ static ax_status probe(const ax_arguments *arguments, axdsp_client *client, ax_e
 
 static ax_status run(const ax_arguments *arguments, ax_error *error)
 {
+    const char *admin = ax_option_text(arguments, "admin");
+    if (admin && !ax_option_text(arguments, "server") && !ax_option_text(arguments, "json")) {
+        AX_TRY(ax_probe_admin(admin, TIMEOUT_SECONDS, error));
+        puts("serving");
+        return AX_OK;
+    }
     axdsp_client_options defaults = {
-        .addresses = {1, &default_address}, .timeout = 3, .recovery = AXDSP_RECOVER_NONE};
+        .addresses = {1, &default_address}, .timeout = TIMEOUT_SECONDS, .recovery = AXDSP_RECOVER_NONE};
     axdsp_client *client;
     AX_TRY(ax_connect(arguments, defaults, &client, error));
     ax_status status = probe(arguments, client, error);
@@ -54,6 +65,9 @@ static ax_status run(const ax_arguments *arguments, ax_error *error)
 
 static const ax_option options[] = {
     {"json", AX_OPTION_SWITCH, NULL, "Print the answer as JSON, with the server's limits."},
+    {"admin", AX_OPTION_TEXT, "HOST:PORT",
+     "Ask this admin port instead, which needs neither TLS nor a token. --server and --json override it.",
+     .variable = "AXDSP_ADMIN"},
     {0},
 };
 

@@ -36,6 +36,7 @@ cli_read_dep = declare_dependency(
 cli_program = executable(
   'axdsp',
   files(
+    'admin_probe.c',
     'bench.c',
     'check.c',
     'console.c',

@@ -28,7 +28,10 @@ foreach name, library : {'fft': 'fftw3', 'matrix': 'openblas'}
   endif
 endforeach
 
+unit_programs = []
 foreach name, dependencies : unit_tests
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: [cmocka_dep, dependencies])
   test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 900)
+  unit_programs += program
 endforeach
+alias_target('unit-tests', unit_programs)
