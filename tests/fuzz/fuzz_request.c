@@ -1,4 +1,6 @@
 /* Takes the input as a StreamRequest. */
+#include <xxhash.h>
+
 #include "codec_harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -9,7 +11,7 @@ static ax_status recode(const ax_decoder *decoder, ax_bytes message, ax_encoded 
     ax_envelope envelope;
     ax_request request;
     AX_TRY(ax_envelope_decode(message, AX_CALL_NONE, transaction->arena, &envelope, transaction->error));
-    (void)ax_envelope_digest(&envelope);
+    (void)ax_envelope_digest(&envelope, XXH3_64bits);
     AX_TRY(ax_request_decode(decoder, &envelope, &request));
     return ax_request_encode(&(ax_encoder){transaction}, &request, AX_STREAMED, encoded);
 }

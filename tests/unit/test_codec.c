@@ -7,6 +7,7 @@
 #include <cmocka.h>
 #include <stdio.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "wire/codec.h"
 
@@ -94,7 +95,7 @@ static ax_chunk decode(ax_bytes message)
 static uint64_t digest_of(ax_request request)
 {
     ax_envelope envelope = open_envelope(encode(&(ax_encoder){&transaction}, request));
-    return ax_envelope_digest(&envelope);
+    return ax_envelope_digest(&envelope, XXH3_64bits);
 }
 
 static uint32_t assign(ax_layout_table *table, const ax_layout *layout)
