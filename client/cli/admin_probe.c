@@ -13,10 +13,11 @@
 static const char request[] = "GET /readyz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n";
 
 /* Returns 0 and the three digits of the status, or else an errno. */
-static int ask(const struct addrinfo *peer, int timeout_seconds, char status[4])
+static int ask(const struct addrinfo *peer, double timeout_seconds, char status[4])
 {
     char line[sizeof "HTTP/1.1 200"] = "";
-    struct timeval timeout = {.tv_sec = timeout_seconds};
+    struct timeval timeout = {.tv_sec = (time_t)timeout_seconds};
+    timeout.tv_usec = (suseconds_t)(1e6 * (timeout_seconds - (double)timeout.tv_sec));
     int descriptor = socket(peer->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (descriptor < 0)
         return errno;
@@ -28,11 +29,13 @@ static int ask(const struct addrinfo *peer, int timeout_seconds, char status[4])
                        recv(descriptor, line, sizeof line - 1, MSG_WAITALL) == sizeof line - 1;
     int failure = is_answered ? 0 : errno == EAGAIN || errno == EINPROGRESS ? ETIMEDOUT : errno;
     close(descriptor);
+    if (is_answered && strncmp(line, "HTTP/1.", strlen("HTTP/1.")) != 0)
+        return EPROTO;
     memcpy(status, line + sizeof line - 4, 4);
     return failure;
 }
 
-ax_status ax_probe_admin(const char *address, int timeout_seconds, ax_error *error)
+ax_status ax_probe_admin(const char *address, double timeout_seconds, ax_error *error)
 {
     const char *colon = strrchr(address, ':');
     if (!colon || colon == address)

@@ -5,6 +5,6 @@
 #include "base/status.h"
 
 /* `address` is HOST:PORT, as for the server's --admin. */
-AX_MUST_CHECK ax_status ax_probe_admin(const char *address, int timeout_seconds, ax_error *error);
+AX_MUST_CHECK ax_status ax_probe_admin(const char *address, double timeout_seconds, ax_error *error);
 
 #endif

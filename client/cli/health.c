@@ -50,7 +50,7 @@ static ax_status run(const ax_arguments *arguments, ax_error *error)
 {
     const char *admin = ax_option_text(arguments, "admin");
     if (admin && !ax_option_text(arguments, "server") && !ax_option_text(arguments, "json")) {
-        AX_TRY(ax_probe_admin(admin, TIMEOUT_SECONDS, error));
+        AX_TRY(ax_probe_admin(admin, ax_option_number(arguments, "timeout", TIMEOUT_SECONDS), error));
         puts("serving");
         return AX_OK;
     }

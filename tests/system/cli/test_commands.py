@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import socket
 import subprocess
 
 import numpy as np
@@ -9,7 +10,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import signal
 
+from support.metrics import ADMIN, wait_for_metric
 from support.paths import BUILD_DIR, CLI, ROOT
+from support.raw import RawClient
+from support.traffic import open_session
 
 
 def test_check_states_layouts_coefficients_and_delay(axdsp, tmp_path, noise):
@@ -63,8 +67,33 @@ def test_health(private, start_server):
     server = start_server()
     assert private("health", "--server", server.url, "--timeout", 60).stdout.startswith(b"serving")
     assert private.json("health", "--server", server.url, "--timeout", 60)["server"]["workers"] >= 1
-    socket = f"ipc://{private.folder}/nobody"
-    assert "nobody" in private("health", "--server", socket, "--timeout", 0.2, status=1).stderr
+    absent = f"ipc://{private.folder}/nobody"
+    assert "nobody" in private("health", "--server", absent, "--timeout", 0.2, status=1).stderr
+
+
+def test_health_by_the_admin_port_follows_a_drain(private, start_server):
+    server = start_server(*ADMIN)
+    private.env["AXDSP_ADMIN"] = server.admin_url.removeprefix("http://")
+    assert private("health", "--timeout", 60).stdout == b"serving\n"
+    assert b"workers" in private("health", "--server", server.url, "--timeout", 60).stdout
+    with RawClient(server.url) as client:
+        open_session(client)
+        server.drain()
+        wait_for_metric(server, "axdsp_ready", 0)
+        assert "/readyz gave 503" in private("health", "--timeout", 60, status=1).stderr
+
+
+def test_health_by_an_admin_port_that_is_not_one(private):
+    assert "HOST:PORT" in private("health", "--admin", "7421", status=1).stderr
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        command = ["health", "--admin", f"127.0.0.1:{port.getsockname()[1]}", "--timeout"]
+        assert "refused" in private(*command, 60, status=1).stderr
+        port.listen()
+        with private.start(*command, 60) as asking, port.accept()[0] as peer:
+            peer.sendall(b"SMTP/1.1 200 of another protocol")
+            assert (b"Protocol error" in asking.communicate()[1], asking.returncode) == (True, 1)
+        assert "timed out" in private(*command, 0.05, status=1).stderr
 
 
 @pytest.mark.parametrize(
