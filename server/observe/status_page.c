@@ -7,7 +7,6 @@
 
 enum {
     MAX_SESSIONS_SHOWN = 500,
-    MAX_PIPELINE_SHOWN = 1200, /* bytes */
     MAX_TEXT_SHOWN = 240,
 };
 
@@ -137,7 +136,7 @@ void ax_status_page_add_session(void *context, const ax_session_summary *session
     print_quantity(page, "</small><small>idle ", session->idle, time_units);
     ax_page_print(page, "</small></td><td><code>");
     ax_page_escape(page, session->pipeline && *session->pipeline ? session->pipeline : "(no stages)",
-                   MAX_PIPELINE_SHOWN);
+                   AX_PIPELINE_SHOWN);
     ax_page_print(page, "</code><small>");
     ax_page_escape(page, session->layout, MAX_TEXT_SHOWN);
     ax_page_print(page, "</small></td>");

@@ -7,6 +7,10 @@
 
 #include "array/hash.h"
 
+enum {
+    AX_PIPELINE_SHOWN = 600 /* bytes */
+};
+
 typedef struct {
     double age; /* seconds since it happened */
     const char *stage;

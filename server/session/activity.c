@@ -1,10 +1,27 @@
 /* Rates are taken over the present period and the one before, so they fall to 0 when a session stops. */
 #include "session/activity.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "observe/metrics.h"
 
 #define PERIOD_NANOS UINT64_C(1000000000)
+
+/* Leaves out blank lines and lines of comment, which would crowd out the stages. A text that does not fit
+ * fills the buffer, which is longer than the page shows, so the page marks it as cut. */
+static void keep_lines_of_code(char *buffer, size_t size, const char *text)
+{
+    *buffer = '\0';
+    for (size_t room = size - 1; *text && room > 0; text += *text == '\n') {
+        size_t length = strcspn(text, "\n");
+        if (!strchr("#\n", text[strspn(text, " \t\r")])) {
+            ax_text_append(buffer, size, "%s%.*s", *buffer ? "\n" : "", (int)ax_size_min(length, room), text);
+            room = size - 1 - strlen(buffer);
+        }
+        text += length;
+    }
+}
 
 void ax_activity_begin(ax_activity *activity, const ax_pipeline *pipeline, uint64_t now)
 {
@@ -14,7 +31,7 @@ void ax_activity_begin(ax_activity *activity, const ax_pipeline *pipeline, uint6
         ax_text_append(record->pipeline, sizeof record->pipeline, "%s%s", index ? ", " : "",
                        pipeline->stages[index].name);
     if (pipeline->text && *pipeline->text)
-        ax_text_format(record->pipeline, sizeof record->pipeline, "%s", pipeline->text);
+        keep_lines_of_code(record->pipeline, sizeof record->pipeline, pipeline->text);
 }
 
 static void advance_period(ax_activity_record *record, uint64_t now)

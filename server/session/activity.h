@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     uint64_t opened, chunks, resets;
-    char pipeline[320], layout[256];
+    char pipeline[AX_PIPELINE_SHOWN + 8], layout[256];
     uint64_t layout_hash;
     ax_dtype dtype;
     double sample_rate;

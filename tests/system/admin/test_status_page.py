@@ -68,6 +68,14 @@ def test_a_session_is_shown_and_its_text_stays_text(running):
     assert_shows_the_session_as_text(html, opened)
 
 
+def test_lines_of_comment_do_not_crowd_out_the_stages(running):
+    with RawClient(running.url) as client:
+        open_session(client, "  # A long preface.\r\n\n" * 100 + "abs |\n# More.\n  ewma\n")
+    shown = Document(get(running, "/")[2]).text
+    assert "abs |\n  ewma" in shown
+    assert "preface" not in shown
+
+
 def test_a_streaming_session_has_a_rate_and_a_latency(running):
     with RawClient(running.url) as client:
         opened = open_session(client)
@@ -87,6 +95,7 @@ def test_the_page_stays_small_with_many_sessions_and_long_text(running):
         for _ in range(503):
             open_session(client, "pow(exponent=2) #" + "é" * 5000)
     html = get(running, "/")[2]
+    assert html.count("é&hellip;") == 500
     assert "3 newer sessions are not shown" in html
     assert len(html) < 1 << 20
 
