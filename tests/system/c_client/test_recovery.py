@@ -1,8 +1,6 @@
 """libaxdsp while connections and servers are lost: each reply once, with the bits of an unbroken run."""
 
-import os
 import random
-import signal
 import time
 
 import pytest
@@ -126,7 +124,7 @@ def test_a_server_that_hangs_is_left(replicas, stream, unbroken):
     pair = replicas()
     client = stream(*pair.urls, timeout=2).do("open", "run 10")
     frozen = pair.holder_of(client)
-    os.kill(frozen.pid, signal.SIGSTOP)
+    frozen.freeze()
     assert client.do("run 10").replies == unbroken(20)
     frozen.kill()
 
@@ -134,9 +132,9 @@ def test_a_server_that_hangs_is_left(replicas, stream, unbroken):
 def test_after_a_timeout_the_reply_can_still_be_had(start_server, stream, unbroken):
     server = start_server()
     client = stream(server.url, timeout=2).do("open", "run 3")
-    os.kill(server.pid, signal.SIGSTOP)
+    server.freeze()
     error = client.attempt("run 1")
-    os.kill(server.pid, signal.SIGCONT)
+    server.thaw()
     assert error.startswith("DEADLINE_EXCEEDED timeout 1")
     assert client.do("collect", "run 2").replies == unbroken(6)
 

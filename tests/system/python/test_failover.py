@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import os
 import random
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -172,8 +171,7 @@ def test_a_frozen_server_is_left_behind(start_server, scheme):
     with axdsp.connect(urls, timeout=1) as ours, ours.open(LOW_PASS) as session:
         session.process(noise(0))
         frozen = servers[urls.index(session.address)]
-        frozen.process.send_signal(signal.SIGSTOP)
-        os.waitpid(frozen.pid, os.WUNTRACED)
+        frozen.freeze()
         try:
             reply = session.process(noise(1))
         finally:

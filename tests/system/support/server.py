@@ -101,6 +101,14 @@ class Server:
         self.process.kill()
         self.process.wait()
 
+    def freeze(self):
+        """Sends SIGSTOP and waits for it to take hold, before which some threads would still answer."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.pid, os.WUNTRACED)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
     def drain(self):
         """Sends SIGTERM and returns at once."""
         self.process.terminate()
