@@ -68,10 +68,8 @@ uint64_t scramble(uint64_t seed)
 static double sample(uint64_t position)
 {
     uint64_t bits = scramble(position);
-    double sum = 0;
-    for (int part = 0; part < 4; part++, bits >>= 16)
-        sum += (double)(bits & 0xFFFF) / 0xFFFF - 0.5;
-    return sum * sqrt(3);
+    int sum = (uint16_t)bits + (uint16_t)(bits >> 16) + (uint16_t)(bits >> 32) + (uint16_t)(bits >> 48);
+    return (sum - 2 * UINT16_MAX) * (sqrt(3) / UINT16_MAX);
 }
 
 ax_chunk noise(const ax_layout *layout, size_t first, size_t rows)
@@ -84,9 +82,12 @@ ax_chunk noise(const ax_layout *layout, size_t first, size_t rows)
     char *by_rows = checked(ax_arena_alloc(&arena, bytes, 1, &error));
     /* One byte off, as data is in a message. */
     char *as_sent = (char *)checked(ax_arena_alloc(&arena, bytes + 1, 1, &error)) + 1;
-    for (size_t i = 0; i < bytes / size; i++) {
-        double value = sample(first * width + i) * (ax_dtype_is_real(part) ? 1 : 100);
-        ax_dtype_convert(part, by_rows + i * size, AX_F64, &value, 1);
+    double batch[256], scale = ax_dtype_is_real(part) ? 1 : 100;
+    for (size_t done = 0, total = bytes / size; done < total; done += AX_COUNT(batch)) {
+        size_t count = ax_size_min(total - done, AX_COUNT(batch));
+        for (size_t i = 0; i < count; i++)
+            batch[i] = sample(first * width + done + i) * scale;
+        ax_dtype_convert(part, by_rows + done * size, AX_F64, batch, count);
     }
     chunk.data = by_rows;
     ax_chunk_copy_from_rows(&chunk, as_sent);
