@@ -2,11 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 import grpc
-from axdsp.v1 import service_pb2
+import pytest
 from grpc import StatusCode
+
+from axdsp.v1 import service_pb2
 from support.metrics import ADMIN, metric, wait_for_metric
 from support.raw import RawClient, header
 from support.server import wait_until

@@ -4,13 +4,13 @@ import json
 import shutil
 import subprocess
 
+import grpc
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-import grpc
 from axdsp.v1 import array_pb2, pipeline_pb2, service_pb2
 from support.stubs import StreamCall, channel_to
 from support.tokens import Issuer, write_key_file

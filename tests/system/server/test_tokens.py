@@ -5,9 +5,9 @@ import signal
 import time
 from datetime import datetime, timedelta, timezone
 
+import grpc
 import pytest
 
-import grpc
 from support.metrics import ADMIN, get
 from support.raw import chunk
 from support.server import Server, wait_until

@@ -3,6 +3,7 @@
 import os
 
 import grpc
+
 from axdsp.v1 import service_pb2
 from support.raw import chunk, header
 from support.traffic import FILTER, noise

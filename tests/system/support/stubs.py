@@ -3,6 +3,7 @@
 import queue
 
 import grpc
+
 from axdsp.v1 import service_pb2, service_pb2_grpc
 from support.server import DEADLINE
 

@@ -5,10 +5,10 @@ import signal
 import ssl
 import subprocess
 
+import grpc
 import pynng
 import pytest
 
-import grpc
 from axdsp.v1 import service_pb2
 from support.certificates import Authority, tls_flags
 from support.frames import REP_GREETING, REQ_GREETING, FrameClient, dial, encode, read_to_end
