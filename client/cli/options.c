@@ -74,7 +74,7 @@ const ax_option ax_text_options[] = {
     {"header", AX_OPTION_CHOICE, "yes|no", "Whether a line names the columns."},
     {"skip-lines", AX_OPTION_COUNT, "N", "Lines to pass over at the start.", 0, 1e15},
     {"time-column", AX_OPTION_TEXT, "NAME", "The column of times: its name, its position from 0, or none."},
-    {"time-unit", AX_OPTION_CHOICE, "s|ms|us|ns|min|day", "The unit of those times."},
+    {"time-unit", AX_OPTION_CHOICE, "s|ms|us|ns|min|h|day", "The unit of those times."},
     {"empty-rows", AX_OPTION_CHOICE, "skip|nan", "Whether an empty row is nothing, or a lost sample."},
     {0},
 };

@@ -169,8 +169,8 @@ static bool parse_number(ax_cell cell, ax_dialect dialect, ax_cell_value *out)
     return isfinite(out->value);
 }
 
-/* [DATE ]H:MM:SS[.F][ AM|PM][Z|+HH:MM]. Only a date that starts with its year is unambiguous; any other is
- * passed over, and the table's clock counts the midnights. */
+/* [DATE ]H:MM:SS[.F][ AM|PM][Z|+HH:MM], or M:SS.F. Only a date that starts with its year is
+ * unambiguous; any other is passed over, and the table's clock counts the midnights. */
 static bool parse_clock(const char *text, ax_cell_value *out)
 {
     struct tm parts = {.tm_year = 70, .tm_mday = 1}, date = parts;
@@ -186,7 +186,10 @@ static bool parse_clock(const char *text, ax_cell_value *out)
     if (date_length > LONGEST_DATE || strcspn(text, "\t;|") < date_length)
         return false;
     text = clock;
-    if (!is_digit(*text) || !(text = strptime(text, "%H:%M:%S", &parts)))
+    const char *seconds = strchr(text, ':') + 1;
+    bool has_no_hours = date_length == 0 && strspn(seconds, "0123456789") == 2 &&
+                        (seconds[2] == '.' || seconds[2] == ',') && is_digit(seconds[3]);
+    if (!is_digit(*text) || !(text = strptime(text, has_no_hours ? "%M:%S" : "%H:%M:%S", &parts)))
         return false;
     double fraction = 0;
     if (*text == '.' || *text == ',')

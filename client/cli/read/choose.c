@@ -10,8 +10,9 @@
 
 bool ax_label_is_status(const char *label)
 {
-    static const char *const patterns[] = {"status", "trigger", "trigger[ _0-9]*", "trig",  "triggers",
-                                           "stim",   "sti 0??", "marker*",         "event", "events"};
+    static const char *const patterns[] = {"status",   "trigger", "trigger[ _0-9]*", "trig",
+                                           "triggers", "stim",    "sti 0??",         "marker*",
+                                           "event",    "events",  "event[ _]*"};
     for (size_t i = 0; i < AX_COUNT(patterns); i++)
         if (fnmatch(patterns[i], label, FNM_CASEFOLD) == 0)
             return true;

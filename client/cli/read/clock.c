@@ -1,4 +1,5 @@
 /* Finds a table's time column, and from its rounded, jittering or broken times the sampling rate. */
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +18,8 @@ static const struct {
     {"ms msec millis milliseconds", 1e-3},
     {"us µs μs usec micros microseconds", 1e-6},
     {"ns nanoseconds", 1e-9},
-    {"min minutes", 60},
+    {"min mins minute minutes", 60},
+    {"h hr hrs hour hours", 3600},
     {"day days", 86400},
 };
 
@@ -38,23 +40,35 @@ static double seconds_in(const char *unit)
     return 0;
 }
 
-bool ax_label_is_time(const char *label, double *scale)
+static bool words_name_time(char *words, double *scale)
 {
     static const char names[] = "time times t timestamp timestamps stamp datetime zeit tiempo temps";
-    static const char fillers[] = "elapsed in unix lsl utc relative rel sample";
-    char copy[64], *rest = copy;
+    static const char fillers[] = "elapsed in unix lsl utc relative rel sample hz";
     bool named = false;
-    ax_text_format(copy, sizeof copy, "%s", label);
     *scale = 0;
-    for (const char *word; (word = strsep(&rest, " _-/()[],"));) {
+    for (const char *word; (word = strsep(&words, " _-/()[],:"));) {
         if (ax_word_is_among(word, names))
             named = true;
         else if (seconds_in(word) > 0)
             *scale = seconds_in(word);
-        else if (*word && !ax_word_is_among(word, fillers))
+        else if (*word && !ax_word_is_among(word + strspn(word, "0123456789."), fillers))
             return false;
     }
-    return named ||
+    return named;
+}
+
+bool ax_label_is_time(const char *label, double *scale)
+{
+    char whole[64], parted[2 * sizeof whole], *out = parted;
+    ax_text_format(whole, sizeof whole, "%s", label);
+    /* A capital after a small letter may start a word, as in ElapsedTime. */
+    for (const char *at = whole; *at; at++) {
+        if (at > whole && islower((unsigned char)at[-1]) && isupper((unsigned char)*at))
+            *out++ = ' ';
+        *out++ = *at;
+    }
+    *out = '\0';
+    return words_name_time(parted, scale) || words_name_time(whole, scale) ||
            ax_word_is_among(label, "sec secs seconds ms msec millis milliseconds micros microseconds");
 }
 
@@ -119,13 +133,8 @@ static ax_status fit_column(ax_reader *reader, const ax_table *table, size_t col
     size_t count = 0;
     int decimals = 0;
     for (size_t i = table->first_row; i < table->sample_count; i++) {
-        const char *cursor = table->sample[i].text;
-        ax_cell cell = {0};
-        size_t taken = 0;
-        while (taken <= column && ax_next_cell(&cursor, table->dialect.separator, &cell))
-            taken++;
-        ax_cell_value time = ax_read_cell(cell, table->dialect);
-        if (taken > column && isfinite(time.value))
+        ax_cell_value time = ax_read_cell(ax_table_cell(table, &table->sample[i], column), table->dialect);
+        if (isfinite(time.value))
             times[count++] = time.value;
         decimals = time.decimals > decimals ? time.decimals : decimals;
     }
@@ -181,8 +190,7 @@ static ax_status find_named_column(ax_reader *reader, ax_table *table, const cha
     return AX_OK;
 }
 
-/* A first column with no telling name is a time if it advances evenly, in step with any rate that is known.
- */
+/* A first column with no name is a time if it advances evenly, in step with any rate that is known. */
 static ax_status guess_unnamed_column(ax_reader *reader, ax_table *table, double rate)
 {
     size_t first = 0, others = 0;
@@ -191,19 +199,22 @@ static ax_status guess_unnamed_column(ax_reader *reader, ax_table *table, double
     for (size_t i = first + 1; i < reader->signal_count; i++)
         others += table->kinds[i] == AX_COLUMN_NUMBERS;
     const ax_signal *signal = &reader->signals[first];
-    if (others == 0 || table->kinds[first] != AX_COLUMN_NUMBERS || (signal->label && *signal->label))
+    if (others == 0 || table->kinds[first] != AX_COLUMN_NUMBERS)
         return AX_OK;
     time_fit fit;
     AX_TRY(fit_column(reader, table, first, rate, &fit));
     bool is_even =
         fit.steps >= 2 && fit.step > 0 && fit.breaks <= fit.steps / 20 && fit.jitter < fit.step / 2;
-    if (is_even && fit.resolution < 1 && (rate > 0 ? agrees(&fit, 1, rate) : fit.step < 1)) {
+    bool named = signal->label && *signal->label;
+    if (is_even && !named && fit.resolution < 1 && (rate > 0 ? agrees(&fit, 1, rate) : fit.step < 1)) {
         table->time_column = first;
         ax_reader_note(reader,
                        "its first column is taken as the time in seconds; --time-column none keeps it");
     } else if (is_even && !signal->auxiliary) {
-        ax_reader_note(reader,
-                       "its first column only counts up, but is read as a channel; --select 1: drops it");
+        ax_reader_note(
+            reader,
+            "its first column only counts up, but is read as a channel; --time-column %zu makes it the time",
+            first);
     }
     return AX_OK;
 }
@@ -297,6 +308,7 @@ ax_status ax_table_find_clock(ax_reader *reader, ax_table *table)
     /* OpenBCI's times say when a packet reached the computer, not when it was sampled. */
     if (!reader->options.plain_array && (!table->is_openbci || reader->options.time_column))
         AX_TRY(find_time_column(reader, table, rate));
+    AX_TRY(ax_table_check_shape(reader, table));
     if (table->time_column != AX_NO_COLUMN) {
         reader->signals[table->time_column].unreadable = true;
         AX_TRY(use_time_column(reader, table, &rate));

@@ -6,9 +6,14 @@
 #include "read/table.h"
 #include "system.h"
 
+enum {
+    SURELY_NUMBERED = 5 /* so many cells hardly count up by chance */
+};
+
 static const char UNITS[] =
     "s ms us µs μs sec v mv uv µv μv nv a ma ua µa t ft g hz db % - c °c n pa mmhg m mm "
-    "deg rad counts a.u. au volts microvolts seconds";
+    "deg rad counts a.u. au volts microvolts seconds msec usec ns min h kpa bpm ohm kohm m/s m/s2 m/s^2 "
+    "deg/s rad/s";
 
 /* The value that more than half of the later rows have, if there is one (Boyer and Moore's vote). */
 static size_t count_columns(const ax_table *table)
@@ -134,6 +139,14 @@ static bool counts_columns(const char *line, char separator, bool *after_empty_c
     return count >= 2;
 }
 
+/* Whether the cells of a line go on counting from where those of the line before it ended. */
+static bool counts_on(const ax_table *table, const ax_line *line, size_t columns)
+{
+    double step = ax_table_value(table, line + 1, 0) - ax_table_value(table, line, 0);
+    return step == (double)columns &&
+           ax_table_value(table, line + 1, 1) == ax_table_value(table, line, 1) + step;
+}
+
 static ax_status pass_numbered_header(ax_reader *reader, ax_table *table)
 {
     const ax_line *line = &table->sample[table->first_row];
@@ -145,11 +158,17 @@ static ax_status pass_numbered_header(ax_reader *reader, ax_table *table)
     ax_cell cell;
     for (const char *cursor = line[1].text; ax_next_cell(&cursor, table->dialect.separator, &cell); cells++)
         fractions += ax_read_cell(cell, table->dialect).has_mark;
-    if (after_empty_cell && table->kinds[0] != AX_COLUMN_PADDING)
+    if (after_empty_cell && table->kinds[0] != AX_COLUMN_PADDING) {
         table->first_row++;
-    else if (fractions == cells)
+    } else if (cells >= SURELY_NUMBERED && !counts_on(table, line, cells)) {
+        table->first_row++;
+        ax_reader_note(reader,
+                       "line %zu numbers the columns, and is taken as the header; --header no makes it a row",
+                       line->number);
+    } else if (fractions > 0) {
         return ax_reader_fail(reader, "line %zu: \"%.40s\" may be a header or a row; give --header yes or no",
                               line->number, line->text);
+    }
     return AX_OK;
 }
 
@@ -159,18 +178,28 @@ static bool is_blank(const ax_table *table, size_t index)
     return census.of_kind[AX_CELL_EMPTY] == census.cells;
 }
 
-static bool is_units(const ax_table *table, const char *line)
+/* Whether the lower of two rows of words holds units: all of it is known as such, or half and none of that
+ * could be a name like "a", or it has something else below the name of the time column. */
+static bool gives_units(const ax_table *table, const char *upper, const char *lower)
 {
-    size_t units = 0;
-    for (ax_cell cell; ax_next_cell(&line, table->dialect.separator, &cell);) {
-        char word[16];
+    size_t cells = 0, units = 0, clear_units = 0;
+    char separator = table->dialect.separator;
+    for (ax_cell name, cell;
+         ax_next_cell(&upper, separator, &name) && ax_next_cell(&lower, separator, &cell);) {
+        char label[64], word[64];
+        double scale;
+        ax_text_format(label, sizeof label, "%.*s", (int)ax_size_min(name.length, sizeof label), name.text);
         ax_text_format(word, sizeof word, "%.*s", (int)ax_size_min(cell.length, sizeof word), cell.text);
-        if (cell.length > 0 && !strchr("([", word[0]) && !ax_word_is_among(word, UNITS) &&
-            strcmp(word, "?V") != 0)
-            return false;
-        units += cell.length > 0;
+        if (cell.length == 0)
+            continue;
+        if (cells++ == 0 && name.length > 1 && ax_label_is_time(label, &scale) &&
+            !ax_label_is_time(word, &scale))
+            return true;
+        bool is_unit = strchr("([", word[0]) || ax_word_is_among(word, UNITS) || strcmp(word, "?V") == 0;
+        units += is_unit;
+        clear_units += is_unit && cell.length > 1;
     }
-    return units > 0;
+    return cells > 0 && (units == cells || 2 * clear_units >= cells);
 }
 
 /* The nearest line before `index` that is not blank, or NULL. */
@@ -294,21 +323,39 @@ static ax_status read_commented_names(ax_reader *reader, const ax_table *table)
     return names ? read_names(reader, table, names, 0, false) : AX_OK;
 }
 
+static bool numbers_rows(const ax_table *table)
+{
+    for (size_t row = 0; row < 3; row++)
+        if (table->first_row + row >= table->sample_count ||
+            ax_table_value(table, &table->sample[table->first_row + row], 0) != (double)(row + 1))
+            return false;
+    return true;
+}
+
 static ax_status find_header(ax_reader *reader, ax_table *table)
 {
     const ax_line *header = line_before(table, table->first_row);
     const ax_line *above = header ? line_before(table, (size_t)(header - table->sample)) : NULL;
-    if (above && is_units(table, header->text) &&
-        count_names(table, above->text) >= count_names(table, header->text) &&
-        ax_count_cells(above->text, table->dialect).cells == reader->signal_count &&
-        reader->signal_count > 1) {
+    bool has_two_rows = above && reader->signal_count > 1 &&
+                        count_names(table, above->text) >= count_names(table, header->text) &&
+                        ax_count_cells(above->text, table->dialect).cells == reader->signal_count;
+    if (has_two_rows && gives_units(table, above->text, header->text)) {
         AX_TRY(read_names(reader, table, header->text, 0, true));
         header = above;
+    } else if (has_two_rows && !is_blank(table, (size_t)(header - table->sample) - 1)) {
+        ax_reader_note(reader, "line %zu is taken as the header, and the one above it as a title",
+                       header->number);
     }
     size_t columns = reader->signal_count, names = header ? count_names(table, header->text) : 0;
     while (columns > names && columns > 1 && table->kinds[columns - 1] == AX_COLUMN_PADDING)
         columns--;
     size_t cells = header ? ax_count_cells(header->text, table->dialect).cells : 0;
+    /* R gives no name to its column of row numbers. */
+    if (names > 1 && cells == names && names + 1 == columns && numbers_rows(table) &&
+        !reader->options.header) {
+        reader->signals[0].label = "";
+        return read_names(reader, table, header->text, 1, false);
+    }
     bool is_title = (names == 1 && columns > 1) || (table->dialect.separator == ' ' && names != columns);
     if (!header || is_title || (reader->options.header && strcmp(reader->options.header, "no") == 0)) {
         if (header && strncasecmp(header->text, "sep=", 4) != 0)
@@ -323,59 +370,11 @@ static ax_status find_header(ax_reader *reader, ax_table *table)
     return read_names(reader, table, header->text, 0, false);
 }
 
-/* Reads lines such as "Sample Rate = 250 Hz", "fs: 2 kHz" or "Sampling Rate (Hz):= 1000.00". */
-static double find_stated_rate(const char *line)
-{
-    static const char *const keys[] = {
-        "sample rate", "sampling rate", "sampling frequency", "sample_rate", "sampling_rate",
-        "samplerate",  "samplingrate",  "samplingfrequency",  "srate",       "sfreq",
-        "fs"};
-    for (size_t i = 0; i < AX_COUNT(keys); i++) {
-        const char *key = strcasestr(line, keys[i]);
-        if (!key || (key > line && !strchr(" \t#%/\",;", key[-1])))
-            continue;
-        const char *number = key + strlen(keys[i]) + strspn(key + strlen(keys[i]), " \t:=,;\"([kKHhzZ])");
-        char text[32];
-        size_t length = strspn(number, "0123456789.");
-        /* A comma or a space among the digits could be read in several ways. */
-        bool goes_on =
-            number[length] && strchr(", '", number[length]) && strspn(number + length + 1, "0123456789");
-        double rate;
-        ax_text_format(text, sizeof text, "%.*s", (int)ax_size_min(length, sizeof text), number);
-        if (!goes_on && !strchr("eE", number[length] ? number[length] : ' ') &&
-            ax_parse_either_mark(text, &rate))
-            return rate * (strcasestr(key, "khz") ? 1000 : 1);
-    }
-    return 0;
-}
-
-/* OpenBCI's GUI names its EXG channels from release 5. Before that, a comment gives their number. */
-static void read_preamble(ax_reader *reader, ax_table *table)
-{
-    size_t exg_count = 0;
-    for (size_t i = 0; i < table->comment_count + table->first_row; i++) {
-        const char *line =
-            i < table->first_row ? table->sample[i].text : table->comments[i - table->first_row].text;
-        const char *count = strstr(line, "Number of channels =");
-        if (table->stated_rate == 0)
-            table->stated_rate = find_stated_rate(line);
-        table->is_openbci |= strstr(line, "%OpenBCI Raw E") != NULL;
-        exg_count = count ? strtoul(strchr(count, '=') + 1, NULL, 10) : exg_count;
-    }
-    if (exg_count == 0)
-        exg_count = reader->signal_count >= 20 ? 16 : reader->signal_count >= 12 ? 8 : 4;
-    for (size_t i = 0; table->is_openbci && i < reader->signal_count; i++) {
-        ax_signal *signal = &reader->signals[i];
-        signal->auxiliary = signal->label ? strncmp(signal->label, "EXG", 3) != 0 : i == 0 || i > exg_count;
-        signal->unit = signal->auxiliary ? NULL : "µV";
-    }
-}
-
 static bool is_index(const char *label)
 {
-    return ax_word_is_among(label, "index idx sample samples sample_index sampleindex row #") ||
-           strcasecmp(label, "sample index") == 0 || strcasecmp(label, "sample number") == 0 ||
-           strncmp(label, "Unnamed: 0", 11) == 0;
+    return ax_word_is_among(label, "index idx sample samples sample_index sampleindex row # epoch") ||
+           strcasecmp(label, "sample #") == 0 || strcasecmp(label, "sample index") == 0 ||
+           strcasecmp(label, "sample number") == 0 || strncmp(label, "Unnamed: 0", 11) == 0;
 }
 
 static void assign_roles(ax_reader *reader, ax_table *table)
@@ -416,7 +415,7 @@ ax_status ax_table_find_columns(ax_reader *reader, ax_table *table)
     if (table->first_row == table->sample_count)
         return ax_reader_fail(reader, "has a header and no rows");
     AX_TRY(find_header(reader, table));
-    read_preamble(reader, table);
+    ax_table_read_preamble(reader, table);
     assign_roles(reader, table);
     return AX_OK;
 }

@@ -24,6 +24,20 @@ ax_line_census ax_count_cells(const char *line, ax_dialect dialect)
     return census;
 }
 
+ax_cell ax_table_cell(const ax_table *table, const ax_line *line, size_t column)
+{
+    const char *cursor = line->text;
+    for (ax_cell cell; ax_next_cell(&cursor, table->dialect.separator, &cell);)
+        if (column-- == 0)
+            return cell;
+    return (ax_cell){"", 0};
+}
+
+double ax_table_value(const ax_table *table, const ax_line *line, size_t column)
+{
+    return ax_read_cell(ax_table_cell(table, line, column), table->dialect).value;
+}
+
 static size_t count_digits(ax_cell cell)
 {
     size_t digits = 0;

@@ -10,6 +10,7 @@
 
 enum {
     HEADER_BYTES = 256, /* for the file, and again for each signal */
+    START_AT = 168,     /* dd.mm.yyhh.mm.ss, which tells a header with no patient's name from a table */
     BDF_TRIGGER_BITS = 0xFFFF,
 };
 
@@ -42,8 +43,9 @@ typedef struct {
 static bool recognise(const uint8_t *start)
 {
     return memcmp(start, "\377BIOSEMI", 8) == 0 ||
-           (memcmp(start, "0       ", 8) == 0 && !memchr(start, '\n', AX_MAGIC_BYTES) &&
-            !strchr("0123456789-. ", start[8]));
+           (memcmp(start, "0       ", 8) == 0 && !memchr(start, '\n', START_AT) &&
+            (!strchr("0123456789-. ", start[8]) ||
+             (start[START_AT + 2] == '.' && start[START_AT + 5] == '.' && start[START_AT + 10] == '.')));
 }
 
 static const char *field_bytes(const ax_reader *reader, header_field field, size_t count, size_t index)

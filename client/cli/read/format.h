@@ -5,8 +5,9 @@
 #include "read/reader.h"
 
 enum {
-    AX_MAGIC_BYTES = 16,
+    AX_MAGIC_BYTES = 256,
     AX_MAX_WIDTH = 1 << 20,
+    AX_SUSPICIOUS_WIDTH = 64, /* more channels than this, and than rows, suggest a transposed array */
 };
 
 typedef struct ax_format {

@@ -52,14 +52,25 @@ char *ax_clean_text(ax_arena *arena, const char *bytes, size_t size, ax_error *e
     return text;
 }
 
+/* In any language: #DIV/0!, #NAME?, #ЗНАЧ!, #N/A, #NV. */
+static bool is_spreadsheet_error(const char *text)
+{
+    size_t length = strcspn(text, ",;|\t \"");
+    if (length > 1 && strchr("!?", text[length - 1]) && strcspn(text, "abcdefghijklmnopqrstuvwxyz") >= length)
+        return true;
+    return (length == 4 && text[2] == '/') || (length == 3 && strncmp(text, "#NV", 3) == 0);
+}
+
 bool ax_line_is_comment(const char *text)
 {
     text += strspn(text, " ");
     text += *text == '"';
-    return (*text == '#' && strncmp(text, "#N/A", 4) != 0 && strncmp(text, "#DIV", 4) != 0 &&
-            strncmp(text, "#NUM!", 5) != 0 && strncmp(text, "#VALUE!", 7) != 0 &&
-            strncmp(text, "#REF!", 5) != 0 && text[1] != ',' && text[1] != ';') ||
-           *text == '%' || strncmp(text, "```", 3) == 0 || strncmp(text, "//", 2) == 0;
+    size_t marks = strspn(text, "#");
+    /* A lone # names a column, and a spreadsheet shows a row of them for a number that does not fit. */
+    bool is_cell =
+        text[marks] && strchr(",;", text[marks]) && (marks == 1 || text[marks + strspn(text + marks, ",;")]);
+    return (marks > 0 && !is_cell && !is_spreadsheet_error(text)) || *text == '%' ||
+           strncmp(text, "```", 3) == 0 || strncmp(text, "//", 2) == 0;
 }
 
 static ax_status detect_encoding(ax_lines *lines, ax_error *error)
@@ -151,6 +162,7 @@ static ax_status take_line(ax_lines *lines, bool *found, ax_error *error)
         if ((code == '\r' || code == '\n') && (ended || !completes_return)) {
             *found = !ended || lines->length > before;
             lines->number += *found;
+            lines->lacks_last_end |= ended && *found;
             return append(lines, "", 0, error);
         }
         if (code == 0)

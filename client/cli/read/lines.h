@@ -12,6 +12,7 @@ typedef struct {
 
     size_t unit; /* bytes in a code unit, or 0 before the first line */
     bool big_endian, after_return;
+    bool lacks_last_end; /* the file's last line has been read, and no line end followed it */
     size_t number;
     char *buffer;
     size_t length, capacity;
@@ -26,7 +27,8 @@ typedef struct {
 AX_MUST_CHECK ax_status ax_lines_next(ax_lines *lines, ax_line *line, ax_error *error);
 void ax_lines_free(ax_lines *lines);
 
-/* Whether a line begins with #, %, // or a Markdown fence, other than a spreadsheet's #N/A. */
+/* Whether a line begins with #, %, // or a Markdown fence, other than a spreadsheet's errors, such as #N/A.
+ */
 bool ax_line_is_comment(const char *text);
 
 /* A trimmed UTF-8 copy of bytes that are UTF-8 or else Windows-1252, with control characters as spaces.

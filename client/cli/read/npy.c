@@ -6,8 +6,7 @@
 #include "read/packed.h"
 
 enum {
-    LARGEST_HEADER = 1 << 20,
-    SUSPICIOUS_WIDTH = 2048, /* more channels than this, and than rows, suggest a transposed array */
+    LARGEST_HEADER = 1 << 20
 };
 
 typedef struct {
@@ -134,7 +133,7 @@ static ax_status start_array(ax_reader *reader, ax_encoding encoding, const arra
         if ((dim < reader->time_dim) != array->fortran_order)
             packed->lanes = ax_size_multiply(packed->lanes, array->shape[dim]);
     }
-    bool looks_transposed = !reader->options.dims && width > SUSPICIOUS_WIDTH && width > packed->rows;
+    bool looks_transposed = !reader->options.dims && width > AX_SUSPICIOUS_WIDTH && width > packed->rows;
     if (looks_transposed && width > AX_MAX_WIDTH)
         return ax_reader_fail(reader,
                               "would have %zu channels; if time runs along its rows, give --dims "

@@ -2,13 +2,19 @@
 #include "read/format.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "read/lines.h"
 #include "system.h"
+
+enum {
+    LEAST_MAGIC_BYTES = 16 /* a slow pipe is not waited on for more */
+};
 
 static const ax_format *const formats[] = {
     &ax_npy_format,  &ax_edf_format, &ax_brainvision_format, &ax_wav_format,
@@ -122,7 +128,7 @@ static ax_status find_format(ax_reader *reader)
     const ax_read_options *options = &reader->options;
     if (options->format)
         return find_named_format(reader, options->format);
-    AX_TRY(ax_source_fill(&reader->source, options->dtype ? 1 : AX_MAGIC_BYTES, 0, reader->error));
+    AX_TRY(ax_source_fill(&reader->source, options->dtype ? 1 : LEAST_MAGIC_BYTES, 0, reader->error));
     if (reader->source.available == 0)
         return ax_reader_fail(reader, "is empty");
     uint8_t start[AX_MAGIC_BYTES] = {0};
@@ -135,6 +141,10 @@ static ax_status find_format(ax_reader *reader)
     const char *extension = ax_path_extension(reader->path);
     if (ax_word_is_among(extension, "eeg vmrk"))
         return ax_reader_fail(reader, "is part of a BrainVision recording; name its .vhdr file instead");
+    char header[PATH_MAX];
+    ax_text_format(header, sizeof header, "%.*shea", (int)(extension - reader->path), reader->path);
+    if (strcmp(extension, "dat") == 0 && access(header, F_OK) == 0)
+        return ax_reader_fail(reader, "is part of a WFDB record; name its .hea file instead");
     for (size_t i = 0; i < AX_COUNT(foreign_files); i++)
         if (memcmp(start, foreign_files[i].magic, strlen(foreign_files[i].magic)) == 0)
             return ax_reader_fail(reader, "%s", foreign_files[i].advice);

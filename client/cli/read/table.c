@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "system.h"
 
 enum {
@@ -84,7 +85,8 @@ static ax_status refuse_cell(ax_reader *reader, const ax_table *table, size_t co
         problem = "is not a time";
     else if (ax_read_cell(cell, other).kind == AX_CELL_NUMBER)
         problem = "has another decimal mark than the rest; give --decimal if it is the right one";
-    else if (!reader->signals[column].label && table->next_sample == table->first_row + 1)
+    else if (!reader->options.plain_array && !reader->signals[column].label &&
+             table->next_sample == table->first_row + 1)
         problem = "is not a number; if the line is a header, give --header yes";
     const char *text = ax_reader_text(reader, cell.text, ax_size_min(cell.length, 60));
     return ax_reader_fail(reader, "line %zu, column %zu: \"%s\" %s", table->row_line, column + 1,
@@ -127,6 +129,19 @@ static void pass_empty_row(const ax_reader *reader, ax_table *table, const ax_li
     }
 }
 
+/* A recorder that was killed leaves a part of its last line. */
+static ax_status settle_faulty_row(ax_reader *reader, ax_table *table)
+{
+    if (!table->lines.lacks_last_end || table->next_sample < table->sample_count)
+        return reader->error->code;
+    table->has_row = false;
+    if (reader->options.allow_truncated)
+        return ax_reader_truncated(reader, "line %zu breaks off", table->row_line);
+    ax_text_append(reader->error->message, sizeof reader->error->message,
+                   "; if the file breaks off there, --allow-truncated reads the lines before it");
+    return reader->error->code;
+}
+
 static ax_status find_row(ax_reader *reader, ax_table *table)
 {
     while (!table->has_row) {
@@ -140,7 +155,8 @@ static ax_status find_row(ax_reader *reader, ax_table *table)
         if (ax_line_is_comment(line.text))
             continue;
         table->row_line = line.number;
-        AX_TRY(parse_row(reader, table, line.text));
+        if (parse_row(reader, table, line.text) != AX_OK)
+            return settle_faulty_row(reader, table);
         if (!table->has_row)
             pass_empty_row(reader, table, &line);
     }

@@ -47,8 +47,18 @@ AX_MUST_CHECK ax_status ax_table_find_dialect(ax_reader *reader, ax_table *table
 /* Finds the header and the first row, and lists the columns as signals. */
 AX_MUST_CHECK ax_status ax_table_find_columns(ax_reader *reader, ax_table *table);
 
+/* For that step: reads the stated rate, and marks the columns of OpenBCI's that are no signals. */
+void ax_table_read_preamble(ax_reader *reader, ax_table *table);
+
 /* Finds the time column, if there is one, and gives every signal its rate. */
 AX_MUST_CHECK ax_status ax_table_find_clock(ax_reader *reader, ax_table *table);
+
+/* Refuses a table whose rows are not the samples in order, and notes one that may be such. */
+AX_MUST_CHECK ax_status ax_table_check_shape(ax_reader *reader, const ax_table *table);
+
+/* A cell of a line, which is empty if the line is shorter, and the number or time in it, or NaN. */
+ax_cell ax_table_cell(const ax_table *table, const ax_line *line, size_t column);
+double ax_table_value(const ax_table *table, const ax_line *line, size_t column);
 
 /* Whether a label names a time column. If so, stores the seconds in its unit, or 0 if it names none. */
 bool ax_label_is_time(const char *label, double *scale);

@@ -80,7 +80,7 @@ static ax_status look_ahead(ax_run *run, const axdsp_pipeline *pipeline)
         if (stage->chunk_sensitive && run->chunk_rows == 0)
             ax_journal_note(&run->journal, "chunking",
                             "what %s gives depends on the size of a chunk; give "
-                            "--chunk to fix that",
+                            "--chunk to choose it",
                             stage->name);
     }
     run->growth = bytes_in > 0 ? bytes_out / bytes_in : 1;
@@ -295,11 +295,11 @@ const ax_command ax_run_command = {
                {"Streams and state", stream_options},
                {"Session", ax_session_options},
                {"Connection", ax_connection_options}},
-    .examples =
-        {{"Filter a recording, and draw the result", "axdsp run rest.edf -p 'butterworth_filter(order=4, "
-                                                     "cuton=8, cutoff=13)' -o alpha.csv --plot alpha.svg"},
-         {"Raw samples from another program",
-          "cat spikes.bin | axdsp run - --dtype int16 --channels 64 --rate 30000 -f spikes.axp -o rates.npy"},
-         {"Convert a file", "axdsp run rest.edf -p '' -o rest.npz"}},
+    .examples = {{"Filter a recording, and draw the result",
+                  "axdsp run rest.edf -p 'butterworth_filter(order=4, "
+                  "cuton=8, cutoff=13)' -o alpha.csv --plot alpha.svg"},
+                 {"Raw samples from another program", "cat spikes.bin | axdsp run - --dtype int16 --channels "
+                                                      "64 --rate 30000 -f spikes.axdsp -o rates.npy"},
+                 {"Convert a file", "axdsp run rest.edf -p '' -o rest.npz"}},
     .run = run_command,
 };

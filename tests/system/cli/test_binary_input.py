@@ -177,6 +177,18 @@ def test_edf_agrees_with_mne(axdsp, tmp_path, name, onsets):
         assert_array_equal(axdsp.read(name, "--select", "Status")["data"], expected[:, 2:])
 
 
+def test_edf_with_no_patient_is_known_in_a_pipe(axdsp, tmp_path):
+    write_edf(tmp_path / "in.edf", {"Fz": digital(8)})
+    blanked = (tmp_path / "in.edf").read_bytes().replace(b"X X X X", b"       ")
+    assert_array_equal(axdsp.read("-", stdin=blanked)["data"], axdsp.read("in.edf")["data"])
+
+
+def test_the_samples_of_wfdb_lead_to_their_header(axdsp, tmp_path):
+    for name in ["100.dat", "100.hea"]:
+        (tmp_path / name).write_bytes(b"\1\2\0")
+    assert "name its .hea file" in axdsp.refusal("100.dat")
+
+
 def test_edf_with_several_rates_asks_for_a_choice(axdsp, tmp_path):
     write_edf(tmp_path / "in.edf", {"EEG 1": digital(100), "Resp": digital(10), "EEG 2": ~digital(100)})
     assert "100 Hz (EEG 1 and 1 more), 10 Hz (Resp)" in axdsp.refusal("in.edf")

@@ -111,8 +111,8 @@ def test_the_examples_of_the_commands(execute, private, tmp_path, source):
         (tmp_path / f"{name}.edf.csv").write_text(
             (tmp_path / "rest.csv").read_text().replace("z", f"z {name[:3]}")
         )
-    (tmp_path / "features.axp").write_text("abs")
-    (tmp_path / "spikes.axp").write_text("abs")
+    (tmp_path / "features.axdsp").write_text("abs")
+    (tmp_path / "spikes.axdsp").write_text("abs")
     (tmp_path / "events.tsv").write_text("onset\n5\n")
     np.zeros((30, 64), "i2").tofile(tmp_path / "spikes.bin")
     if source.endswith(".md"):

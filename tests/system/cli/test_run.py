@@ -205,6 +205,7 @@ def test_several_inputs(axdsp, tmp_path, noise):
     [
         ("3.005\n1.005\n", ", period=[-0.2, 0.5]"),
         ("onset\tduration\ttrial_type\n1.005\tn/a\tgo\n3.005\t0\tstop\n", ", period=[-0.2, 0.5]"),
+        ("Cues of day 2\n\nTime (ms)\n1005\n3005\n", ", period=[-0.2, 0.5]"),
         ("time;start;end\n1,005;-0,2;0,5\n3,005;-0,2;0,5\n", ""),
     ],
 )
@@ -214,6 +215,18 @@ def test_triggers_cut_epochs(axdsp, tmp_path, table, period):
     text = f"inputs signal, cues\nepochs = (signal, cues) | sampler(buffer_dur=1{period})"
     axdsp("run", "in.npy", "--rate", 100, "--triggers", "cues.txt", "-p", text, "-o", "out.npy")
     assert_array_equal(np.load(tmp_path / "out.npy").ravel(), np.r_[81:151, 281:351])
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [("onset\n", "has no row"), ("latency,type\n250,go\n", "line 2: .*no column called time or onset")],
+)
+def test_triggers_without_times_are_refused(axdsp, tmp_path, noise, table, message):
+    np.save(tmp_path / "in.npy", noise)
+    (tmp_path / "cues.txt").write_text(table)
+    text = "inputs signal, cues; (signal, cues) | sampler(buffer_dur=1, period=[0, 1])"
+    told = axdsp("run", "in.npy", "--rate", 100, "--triggers", "cues.txt", "-p", text, status=1).stderr
+    assert re.search(message, told)
 
 
 def test_a_stage_that_multiplies_the_data_gets_smaller_chunks(axdsp, tmp_path):

@@ -54,6 +54,8 @@ FORMS = {
     "excel hint": "sep=;\n" + GERMAN,
     "commented header": "# " + CLEAN,
     "units row": HEADER + "s,µV,µV\n" + ROWS,
+    "other units": HEADER + "s,lux,furlongs\n" + ROWS,
+    "a title for each column": "when,left,right\n" + CLEAN,
     "units in names": "Time (s),Fp1 (µV),µ2 [µV]\n" + ROWS,
     "quoted": quoted(CLEAN),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n") + ",,\n,,\n",
@@ -66,6 +68,15 @@ FORMS = {
     "text column": HEADER.replace("\n", ",state\n") + ROWS.replace("\n", ',"eyes, ""open""\nnow"\n'),
     "marker column": HEADER.replace("\n", ",Marker\n") + ROWS.replace("\n", ",0\n"),
     "milliseconds": timed("time_ms", lambda row: 4 * row),
+    "camel case": timed("elapsedTimeMs", lambda row: 4 * row),
+    "capitals in a unit": timed("DateTime (mSec)", lambda row: 4 * row),
+    "hours": timed("Time (h)", lambda row: row / 250 / 3600),
+    "openvibe": timed("Time:250Hz,Epoch,Event Id", lambda row: f"{row / 250},0,"),
+    "physionet": timed("'Elapsed time'", lambda row: f"'0:00.{4 * row:03}'").replace(
+        "2\n", "2\n'hh:mm:ss.mmm','mV','mV'\n", 1
+    ),
+    "r with row numbers": HEADER.replace(",", " ")
+    + "".join(f'"{row + 1}" {line.replace(",", " ")}\n' for row, line in enumerate(ROWS.splitlines())),
     "dates and times": timed("when", lambda row: f"2024-03-01T12:00:00.{4 * row:03}Z"),
     "month names": timed("when", lambda row: f"5 Mar 2024 1:00:00.{4 * row:03} PM"),
     "markdown fence": f"```csv\n{CLEAN}```\n",
@@ -109,6 +120,14 @@ def test_each_form_gives_the_clean_result(axdsp, save, form):
         ("0,1\n1.5,2.5\n", ["--header", "yes"], [[1.5, 2.5]]),
         ("0,1\n1.5,2.5\n", ["--header", "no"], [[0, 1], [1.5, 2.5]]),
         (",0,1\n0,1.5,2.5\n1,3.5,4.5\n", [], [[1.5, 2.5], [3.5, 4.5]]),
+        ("0,1,2,3,4\n7,-5,3,3,9\n", [], [[7, -5, 3, 3, 9]]),
+        ("0,1,2,3,4\n7,-5,3,3,9\n", ["--header", "no"], [[0, 1, 2, 3, 4], [7, -5, 3, 3, 9]]),
+        ("0,1,2,3,4\n5,6,7,8,9\n", [], [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]),
+        ("'sample #','V5'\n0,995\n1,990\n", [], [[995], [990]]),
+        ("go,1,2\nstop,3,4\n", ["--header", "no"], [[1, 2], [3, 4]]),
+        ("a,b\n1.5,2\n#3,4\n#WHAT A ROW!\n####\n#####,,\n5,6\n", [], [[1.5, 2], [5, 6]]),
+        ("a,b\n1.5,2\n3,4\n5", ["--allow-truncated"], [[1.5, 2], [3, 4]]),
+        ("a,b\n1.5,2\n3,4\n5,-", ["--allow-truncated"], [[1.5, 2], [3, 4]]),
         ("9,9,9\na,b\n1.5,2\n", ["--skip-lines", 1], [[1.5, 2]]),
         (
             "a,b,c\n,1.5,NA\n#N/A,nan,-inf\n2,,3\n",
@@ -151,10 +170,62 @@ def test_small_tables(axdsp, save, text, words, expected):
         ("# fs=10\na,b\n(1.5),(2.5)\n(3.5),4\n5,6.5\n7,8\n", r'line 3, column 1: "\(1.5\)"'),
         (timed("timestamp", lambda row: f"{45356 + row / 86400:.9f}"), r"line 2: .*--time-unit"),
         (HEADER, r"no row of numbers"),
+        ("0,1,2\n1.5,2,3.5\n", r"line 1: .*header or a row"),
+        (CLEAN + "0.024,1", r"line 8 has 2 cells.*--allow-truncated"),
+        ("Time\t0\t4\t8\t12\nFz\t1.5\t2.5\t3.5\t1\n", r"line 1 .*each row seems to be a channel"),
+        (
+            "time,ch,value\n" + "".join(f"{row // 2 / 100},{'ab'[row % 2]},1\n" for row in range(400)),
+            r"line 3 .*column 2 seems to name the channel",
+        ),
+        *(
+            (f"# fs=10\na,b\n1.5,2\n{error},2\n3,4\n", "line 4, column 1")
+            for error in ["#NAME?", "#NULL!", "#ZAHL!", "#ДЕЛ/0!", "#NV", "#N/D", "######"]
+        ),
     ],
 )
 def test_what_is_ambiguous_or_faulty_is_named(axdsp, save, text, message):
     assert re.search(message, axdsp.refusal(save(text)))
+
+
+@pytest.mark.parametrize(
+    ("comment", "rate"),
+    [
+        ("Sample Rate = 250 Hz", 250),
+        ("Sampling Rate (Hz):= 1000.00", 1000),
+        ("Sampling frequency [kHz]: 2.5", 2500),
+        ("fs=250 Hz, low-pass 1 kHz", 250),
+        ("fs: 1 MHz", 1e6),
+        ("sample rate 30 kS/s", 30000),
+        ("fs=30k", 30000),
+        ("fs=1e3; gain=24", 1000),
+        ("Sample Rate: 4 ms", None),
+        ("Sample Rate (ms): 4", None),
+        ("fs: 100 mHz", None),
+        ("fs=1000/3", None),
+        ("range FS 10 V", None),
+        ("Sample Rate: 1,000 Hz", None),
+        ("Sample Rate: 1.000 Hz", None),  # where the rows have decimal commas
+    ],
+)
+def test_a_stated_rate_is_read_only_if_it_is_certain(axdsp, save, comment, rate):
+    name = save(f"# {comment}\na;b\n1,5;2\n2,5;3\n")
+    if rate:
+        assert axdsp.read(name)["rate"] == rate
+    else:
+        assert "give it with --rate" in axdsp.refusal(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("frame,x\n0,5\n1,7\n2,4\n3,4\n", "only counts up"),
+        ("1.5," * 99 + "2\n" + "2.5," * 99 + "7\n", "is read as 100 channels"),
+        ("a,b\nlux,furlongs\n1.5,2\n", "line 2 is taken as the header"),
+        ("0,1,2,3,4\n7,-5,3,3,9\n", "line 1 numbers the columns"),
+    ],
+)
+def test_a_guess_is_told(axdsp, save, text, note):
+    assert note in axdsp.read(save(text), "--rate", 10)["notes"]
 
 
 def test_a_fault_far_beyond_the_sample_is_found(axdsp, save):
