@@ -77,6 +77,11 @@ static void read_open(ax_reader *reader, void *object)
         ax_read_message(reader, AX_FIELD(restore), &ax_snapshot_part_type, &open->restore);
     }
     ax_read_message(reader, AX_FIELD(options), &ax_options_type, &open->options);
+    /* Or a resume whose empty message was left unset would get a fresh session that filters nothing. */
+    if (!fields.which_kind)
+        ax_read_fail(reader, NULL, "bad_message", "an open needs one of pipeline, resume and restore");
+    else if (open->kind != AX_OPEN_NEW && fields.options.size)
+        ax_read_fail(reader, "options", "bad_option", "a resumed or restored session keeps its own");
 }
 
 static void write_open(ax_writer *writer, const void *object)

@@ -43,8 +43,7 @@ bool ax_call_may_run_inline(ax_call call, const ax_session *session, size_t requ
     return call == AX_CALL_PING;
 }
 
-/* A holder that was fenced off neither frees replies nor keeps the session alive. */
-static ax_status check_epoch(ax_exchange *exchange)
+ax_status ax_exchange_check_epoch(ax_exchange *exchange)
 {
     uint64_t epoch = exchange->envelope.header.epoch ? exchange->envelope.header.epoch : 1;
     uint64_t present = exchange->session->epoch;
@@ -67,7 +66,8 @@ static ax_status serve(ax_exchange *exchange)
     if (!session || calls[call].session == ANY_EPOCH)
         return calls[call].serve(exchange);
 
-    AX_TRY(check_epoch(exchange));
+    /* A holder that was fenced off neither frees replies nor keeps the session alive. */
+    AX_TRY(ax_exchange_check_epoch(exchange));
     ax_reply_cache_acknowledge(&session->replies, exchange->envelope.header.acknowledged);
     if (call != AX_CALL_SNAPSHOT && session->snapshot.is_fetched)
         ax_session_drop_snapshot(session);

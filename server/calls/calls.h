@@ -43,6 +43,7 @@ void ax_exchange_commit(ax_exchange *exchange);
 void ax_exchange_rollback(ax_exchange *exchange);
 
 AX_MUST_CHECK ax_status ax_exchange_require_session(ax_exchange *exchange);
+AX_MUST_CHECK ax_status ax_exchange_check_epoch(ax_exchange *exchange); /* with a session */
 AX_MUST_CHECK ax_status ax_exchange_require_no_drain(ax_exchange *exchange);
 
 /* Each sets the reply or fails. */

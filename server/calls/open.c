@@ -84,6 +84,8 @@ static ax_status resume(ax_exchange *exchange, ax_open_key key)
         exchange->reply = ax_reply_retain(session->resume_reply);
         return AX_OK;
     }
+    if (exchange->envelope.header.epoch)
+        AX_TRY(ax_exchange_check_epoch(exchange));
     AX_TRY(describe(exchange, session, session->epoch + 1, NULL));
     AX_TRY(ax_session_keep_reply(session, &session->resume_reply, exchange->reply, exchange->error));
     session->resume_keys[++session->epoch % AX_RECENT_RESUMES] = key;

@@ -120,7 +120,9 @@ def test_a_repeated_open_makes_one_session(start_server, dial):
     assert metric(server, "axdsp_sessions") == 1
     request.options.window = 3
     refused(clients[0].call(open=request), "ALREADY_EXISTS", "open_id_reused")
-    refused(clients[0].call(open={"open_id": b"short"}), "INVALID_ARGUMENT", "bad_open_id", "16")
+    refused(
+        clients[0].call(open={"open_id": b"short", "pipeline": {}}), "INVALID_ARGUMENT", "bad_open_id", "16"
+    )
 
 
 def test_opens_without_an_open_id_are_distinct(raw):
@@ -146,9 +148,26 @@ def test_a_resume_takes_over_and_fences_the_earlier_holder(server, raw, dial, un
 def test_a_repeated_resume_raises_the_epoch_once_and_cannot_take_the_session_back(raw):
     session, open_id = Session.open(raw), os.urandom(16)
     assert [accepted(session.resume(open_id=open_id)).epoch for _ in range(2)] == [2, 2]
-    assert accepted(session.resume(open_id=os.urandom(16))).epoch == 3
+    assert raw.ok(open={"header": session.header(epoch=2), "resume": {}}).epoch == 3
     refused(session.resume(open_id=open_id), "ABORTED", "stale_epoch")
     raw.ok(ping={"header": session.header(epoch=3)})
+
+
+def test_a_resume_that_states_an_epoch_takes_over_only_from_that(raw):
+    old = Session.open(raw)
+    new = Session(raw, old.resume())
+    refused(old.resume(open_id=os.urandom(16)), "ABORTED", "stale_epoch")
+    refused(raw.call(open={"header": old.header(epoch=3), "resume": {}}), "ABORTED", "unknown_epoch")
+    accepted(new.ask("ping"))
+    assert raw.ok(open={"header": old.header(epoch=0), "resume": {}}).epoch == 3
+
+
+def test_an_open_that_is_unclear_starts_no_session_and_takes_none_over(raw):
+    session = Session.open(raw)
+    refused(session.ask("open"), "INVALID_ARGUMENT", "bad_message", "pipeline, resume and restore")
+    for kind in [{"resume": {}}, {"restore": {"data": session.snapshot()}}]:
+        refused(session.ask("open", options={"window": 4}, **kind), "INVALID_ARGUMENT", "bad_option")
+    accepted(session.ask("ping"))
 
 
 def test_close_is_idempotent_and_final(raw):
