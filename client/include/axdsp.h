@@ -1,17 +1,22 @@
 /* libaxdsp: the C client of the axdsp signal-processing service. Link with `pkg-config --libs axdsp`.
  *
- * Errors.     A call that can fail returns a status, and then fills `error` unless that is NULL. A request
- * that the server refuses changes nothing, and the session stays usable. Arguments.  The library copies what
- * it needs before it returns, on failure too. Text is UTF-8; in an argument, NULL is the same as "" unless
- * noted. Times are in seconds. Results.    A result belongs to the client or session that gave it, and lasts
- * until the next call on that handle that gives a result, or until the handle is closed. Its text is never
- * NULL, and its data is aligned for its type. A pointer for a result may be NULL if it is not wanted.
- * Threads.    A handle is for one thread at a time. Each session has a connection of its own, so different
- *             sessions may be used at once. Layouts may be shared. The library starts no thread and raises no
- *             signal.
- * ABI.        A struct that begins with `size` may gain fields at its end: start it with AXDSP_INIT, and
- * leave a field zero for its default. A result struct that is marked "may grow" may too, so never make one.
- * All other structs are final. */
+ * Errors. A call that can fail returns a status, and then fills `error` unless that is NULL. A request that
+ * the server refuses changes nothing, and the session stays usable.
+ *
+ * Arguments. The library copies what it needs before it returns, on failure too. Text is UTF-8; in an
+ * argument, NULL is the same as "" unless noted. Times are in seconds.
+ *
+ * Results. A result belongs to the client or session that gave it. It lasts until that handle's next query,
+ * blocking call or axdsp_receive, to which it may be passed, or until the handle is closed. Sends, axdsp_wait
+ * and starting a session leave it alone. Its text is never NULL, and its data is aligned for its type. A
+ * pointer for a result may be NULL if it is not wanted.
+ *
+ * Threads. A handle is for one thread at a time. Each session has a connection of its own, so different
+ * sessions may be used at once. Layouts may be shared. The library starts no thread and raises no signal.
+ *
+ * ABI. A struct that begins with `size` may gain fields at its end: start it with AXDSP_INIT, and leave a
+ * field zero for its default. A result struct that is marked "may grow" may too, so never make one. All other
+ * structs are final. An enum in a result may gain values. */
 #ifndef AXDSP_H
 #define AXDSP_H
 
@@ -224,7 +229,7 @@ AXDSP_API size_t axdsp_layout_width(const axdsp_layout *layout);
 /* A request for an epoch. */
 typedef struct {
     bool has_timestamp, has_period;
-    double timestamp; /* on the clock of the signal's offsets; without one, the newest sample */
+    double timestamp; /* on the clock of the signal's offsets; without one, the next sample */
     double period[2]; /* start and end, from the timestamp */
     axdsp_value value;
 } axdsp_trigger;
@@ -331,8 +336,8 @@ typedef struct {
     /* Replicas, tried in turn: tcp://HOST:PORT, ipc://PATH or tls+tcp://HOST:PORT. With none, the client
      * starts a private server, which ends when the client or its process does. */
     axdsp_names addresses;
-    double
-        timeout; /* the longest that a call waits for the server; the default is 60, and INFINITY is none */
+    /* The longest that a call waits for the server. The default is 60, and INFINITY is no limit. */
+    double timeout;
     const char *token;
 
     const char *tls_ca_file;     /* PEM; the default is the system's authorities */
@@ -577,7 +582,7 @@ AXDSP_MUST_CHECK axdsp_status axdsp_read_state(axdsp_session *session, const cha
 AXDSP_MUST_CHECK axdsp_status axdsp_snapshot(axdsp_session *session, axdsp_bytes *snapshot,
                                              axdsp_error *error);
 
-/* Renews the idle timeout. */
+/* Renews the idle timeout. With failover, it also moves the session off a server that is stopping. */
 AXDSP_MUST_CHECK axdsp_status axdsp_keep_alive(axdsp_session *session, axdsp_error *error);
 
 /* Pipelined calls. A send never waits for the server, and is refused if `window` requests are pending. Each
@@ -590,8 +595,7 @@ AXDSP_MUST_CHECK axdsp_status axdsp_send_update(axdsp_session *session, const ax
 AXDSP_MUST_CHECK axdsp_status axdsp_send_reset(axdsp_session *session, const char *stage, const char *key,
                                                axdsp_error *error);
 
-/* Waits for the oldest pending request. If this fails and axdsp_pending has not fallen, it is still pending.
- */
+/* Waits for the oldest pending request. After a failure it is still pending, unless axdsp_pending fell. */
 AXDSP_MUST_CHECK axdsp_status axdsp_receive(axdsp_session *session, const axdsp_reply **reply,
                                             axdsp_error *error);
 

@@ -130,10 +130,17 @@ bool ax_failure_may_pass(const ax_error *error)
 }
 
 /* A replica that is full is no reason to wait, but another may have room. */
-static bool another_may_serve(const ax_error *error)
+static bool is_full(const ax_error *error)
 {
-    return ax_failure_may_pass(error) || strcmp(error->reason, "session_limit") == 0 ||
-           strcmp(error->reason, "connection_limit") == 0;
+    return strcmp(error->reason, "session_limit") == 0 || strcmp(error->reason, "connection_limit") == 0 ||
+           strcmp(error->reason, "memory_limit") == 0;
+}
+
+/* Replicas differ in limits, keys and release while a change is rolled out. */
+static bool is_unfit(const ax_error *error)
+{
+    return !is_full(error) && strcmp(error->reason, "out_of_memory") != 0 &&
+           (error->code == AX_RESOURCE_EXHAUSTED || error->code == AX_FAILED_PRECONDITION);
 }
 
 /* `may_pass` says whether another round could end differently. */
@@ -146,6 +153,7 @@ static ax_status try_each_once(ax_channel *channel, size_t first, ax_attempt *at
     if (client->address_count > 1)
         patience = fmin(patience, client->options.recovery_timeout / (double)(client->address_count + 1));
     *may_pass = false;
+    ax_error unfit = {0};
     for (size_t i = 0; i < client->address_count; i++) {
         size_t address = (first + i) % client->address_count;
         if (ax_channel_connect(channel, address, ax_now() + patience, error) == AX_OK &&
@@ -154,9 +162,19 @@ static ax_status try_each_once(ax_channel *channel, size_t first, ax_attempt *at
             return AX_OK;
         }
         ax_connection_close(&channel->connection);
-        *may_pass = another_may_serve(error) && (*may_pass || ax_failure_may_pass(error));
-        if (!another_may_serve(error))
-            break;
+        if (ax_failure_may_pass(error)) {
+            *may_pass = true;
+        } else if (is_unfit(error)) {
+            unfit = *error;
+        } else if (!is_full(error)) {
+            *may_pass = false;
+            return error->code;
+        }
+    }
+    /* It tells the caller more than that another replica is down, and waiting is unlikely to cure it. */
+    if (unfit.code != AX_OK) {
+        *may_pass = false;
+        *error = unfit;
     }
     return error->code;
 }

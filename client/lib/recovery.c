@@ -41,18 +41,18 @@ static ax_status refuse_foreign_numbers(const axdsp_session *session, uint64_t f
                         found);
 }
 
-/* Raising the epoch keeps requests that linger on the old connection from running. */
+/* Raising the epoch keeps requests that linger on the old connection from running. Stating the old one keeps
+ * the session with anybody who has taken it over. */
 static ax_status resume(axdsp_session *session, ax_result *opened, ax_error *error)
 {
-    if (!session->is_resuming) {
-        /* A resume takes no notice of epochs, so first make sure that nobody else has taken the session over.
-         */
-        ax_request ping = {.call = AX_CALL_PING, .header = ax_session_header(session)};
-        AX_TRY(ax_channel_call(&session->channel, &ping, opened, error));
+    if (!session->is_resuming)
         randombytes_buf(session->resume_id, sizeof session->resume_id);
-        session->is_resuming = true;
-    }
-    AX_TRY(ax_call_resume(&session->channel, session->info.id, session->resume_id, opened, error));
+    session->is_resuming = true;
+    ax_request request = {
+        .call = AX_CALL_OPEN,
+        .header = ax_session_header(session),
+        .open = {.open_id = {session->resume_id, sizeof session->resume_id}, .kind = AX_OPEN_RESUME}};
+    AX_TRY(ax_channel_call(&session->channel, &request, opened, error));
     AX_TRY(refuse_foreign_numbers(session, opened->response.open.next_sequence, error));
     session->has_run_below = opened->response.open.next_sequence;
     return AX_OK;

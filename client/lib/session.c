@@ -53,15 +53,6 @@ ax_status ax_bind_output_layouts(ax_result *opened, ax_layout_table *table, ax_e
     return status;
 }
 
-ax_status ax_call_resume(ax_channel *channel, const char *id, const uint8_t *open_id, ax_result *opened,
-                         ax_error *error)
-{
-    ax_request request = {.call = AX_CALL_OPEN,
-                          .header.session_id = id,
-                          .open = {.open_id = {open_id, AX_OPEN_ID_BYTES}, .kind = AX_OPEN_RESUME}};
-    return ax_channel_call(channel, &request, opened, error);
-}
-
 /* ---- Starting ---- */
 
 typedef struct {
@@ -231,10 +222,13 @@ static ax_status attempt_call(void *context, ax_error *error)
     axdsp_session *session = call->session;
     ax_channel *channel = &session->channel;
     AX_TRY(ax_checkpoint_settle(session, ax_now() + channel->client->options.timeout, error));
-    if (call->request)
-        return ax_channel_exchange(channel, ax_session_header(session), call->request, &session->result,
-                                   error);
-    return ax_snapshot_download(channel, ax_session_header(session), &session->saved, error);
+    if (!call->request)
+        return ax_snapshot_download(channel, ax_session_header(session), &session->saved, error);
+    AX_TRY(ax_channel_exchange(channel, ax_session_header(session), call->request, &session->result, error));
+    const ax_response *response = &session->result.response;
+    if (response->call == AX_CALL_PING && response->ping.draining && ax_session_has_failover(session))
+        return ax_error_set(error, AX_UNAVAILABLE, "draining", "the server is stopping");
+    return AX_OK;
 }
 
 static ax_status make_call(axdsp_session *session, const ax_request *request, ax_error *error)

@@ -60,10 +60,6 @@ void ax_session_adopt(axdsp_session *session, ax_result *opened);
 /* Binds the layouts that an OpenResponse lists. */
 AX_MUST_CHECK ax_status ax_bind_output_layouts(ax_result *opened, ax_layout_table *table, ax_error *error);
 
-/* Takes over the session of this id. Repeating an open_id gives the same response. */
-AX_MUST_CHECK ax_status ax_call_resume(ax_channel *channel, const char *id, const uint8_t *open_id,
-                                       ax_result *opened, ax_error *error);
-
 /* stream.c */
 
 /* Fails unless there is a session, with no request pending. */

@@ -1,5 +1,5 @@
 /* Streams the scenario as a test directs. Arguments are NAME=VALUE. Each line of standard input is a command:
- *   open | close | run COUNT | send COUNT | collect | token TEXT | id
+ *   open | close | run COUNT | send COUNT | collect | token TEXT | ping | id
  * It prints a line for each reply, event and error, and "done" after each command. */
 #include <inttypes.h>
 #include <stdio.h>
@@ -111,6 +111,8 @@ static axdsp_status obey(const char *command)
     }
     if (after(command, "token", ' '))
         return axdsp_set_token(client, after(command, "token", ' '), &error);
+    if (strcmp(command, "ping") == 0)
+        return axdsp_keep_alive(session, &error);
     if (strcmp(command, "id") == 0) {
         printf("id %s\n", axdsp_session_describe(session)->id);
         return AXDSP_OK;

@@ -170,6 +170,28 @@ def test_a_replica_with_another_key_is_an_error(replicas, stream):
     assert "snapshot_foreign_key" in client.attempt("run 1")
 
 
+@pytest.mark.parametrize("flaw", ["another key", "--max-stages=1", "--max-session-memory=64KiB"])
+def test_a_replica_that_cannot_restore_is_passed_over(start_server, stream, unbroken, tmp_path, flaw):
+    if flaw == "another key":
+        flaw = f"--snapshot-key={write_key_file(tmp_path / 'key', new_snapshot_key())}"
+    servers = [start_server(), start_server(flaw), start_server()]
+    client = stream(*(server.url for server in servers), channels=256).do("open", "run 3")
+    servers[0].kill()
+    assert client.do("run 3").replies == unbroken(6, channels=256)
+    assert [event[:2] for event in client.events] == [["restored", servers[2].url]]
+
+
+def test_keeping_alive_moves_an_idle_session_off_a_draining_server(replicas, stream, unbroken):
+    pair = replicas("--drain-timeout", 3600)
+    client = stream(*pair.urls).do("open", "run 3", "ping")
+    old = pair.holder_of(client)
+    old.drain()
+    wait_until(lambda: "draining" in old.log, "the drain to begin")
+    assert [event[:4] for event in client.do("ping").events] == [["restored", pair.urls[1], "0", "draining"]]
+    assert old.process.wait(DEADLINE) == 0
+    assert client.do("run 3").replies == unbroken(6)
+
+
 def test_a_fenced_holder_does_not_take_the_session_back(server, stream):
     with Relay(server.port) as relay, RawClient(server.url) as rival:
         client = stream(f"tcp://127.0.0.1:{relay.port}", recovery=FAILOVER).do("open", "run 3", "id")
