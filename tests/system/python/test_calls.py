@@ -92,6 +92,12 @@ def test_a_trigger_gives_an_epoch(client):
     assert only(reply, "epochs").attrs["trigger"]["value"] == "left"
 
 
+def test_an_output_may_hand_on_triggers(client):
+    triggers = [axdsp.Trigger(0.0, (-0.01, 0.02), {"side": "left"}), axdsp.Trigger()]
+    with client.open("") as session:
+        assert [only(reply) for reply in session.stream(triggers)] == triggers
+
+
 def test_state_moves_between_sessions(either_client):
     with either_client.open("ewma") as teacher, either_client.open("ewma") as pupil:
         teacher.process(noise(0))

@@ -1,6 +1,7 @@
 """Sessions outlive their connections and their servers, with the replies of an unbroken run."""
 
 import asyncio
+import contextlib
 import itertools
 import os
 import random
@@ -244,6 +245,84 @@ def test_past_the_deadline_the_chunk_stays_pending(start_server, scheme):
             assert (
                 essence(session.receive()) == [essence(r) for r in unbroken.stream(map(noise, range(2)))][1]
             )
+
+
+@pytest.mark.parametrize("waits_for", ["the window", "a snapshot"])
+def test_a_submit_that_fails_while_it_waits_for_room_loses_no_chunk(client, start_server, waits_for):
+    replicas = Replicas(start_server, "tcp", count=1)
+    (url,) = replicas.urls
+    failover = axdsp.Failover(deadline=0, replay_requests=1 if waits_for == "a snapshot" else 100)
+    with axdsp.connect(url, failover=failover) as ours, ours.open(LOW_PASS, window=1) as session:
+        replies = [session.process(noise(0))]
+        replicas.servers[url].kill()
+        for i in (1, 2, 3):
+            with contextlib.suppress(axdsp.Error):
+                session.submit(noise(i))
+            assert session.pending == i
+        with refused("UNAVAILABLE"):
+            session.update("butterworth_filter", cutoff=30)
+        replicas.restart(url)
+        replies += [session.receive() for _ in range(3)] + [session.process(noise(4))]
+    with client.open(LOW_PASS) as session:
+        expected = list(session.stream(map(noise, range(4))))
+        session.update("butterworth_filter", cutoff=30)
+        expected.append(session.process(noise(4)))
+    assert list(map(essence, replies)) == list(map(essence, expected))
+
+
+def test_an_asyncio_stream_that_fails_keeps_the_chunk_that_it_has_taken(client, start_server):
+    server = start_server()
+    source = map(noise, range(6))
+
+    async def main():
+        replies = []
+        url = f"tcp://127.0.0.1:{relay.port}"
+        async with axdsp.aio.connect(url, failover=axdsp.Failover(deadline=0)) as ours:
+            session = await ours.open(LOW_PASS, window=1)
+            relay.cut_after(0, "down", then_target=full.port)
+            with refused("RESOURCE_EXHAUSTED"):
+                async for reply in session.stream(source):
+                    replies.append(reply)
+            relay.target = server.port
+            return replies + [reply async for reply in session.stream(source)]
+
+    full = start_server("--max-sessions", "1")
+    with Relay(server.port) as relay, axdsp.connect(full.url) as other, other.open(""):
+        replies = asyncio.run(main())
+    with client.open(LOW_PASS) as session:
+        assert list(map(essence, replies)) == list(map(essence, session.stream(map(noise, range(6)))))
+
+
+def test_an_open_passes_over_a_full_replica_and_does_not_wait_for_room(start_server):
+    first, second = start_server("--max-sessions", "1"), start_server("--max-sessions", "2")
+    with axdsp.connect([first.url, second.url], failover=axdsp.Failover(deadline=3600)) as ours:
+        assert [ours.open("").address for _ in range(3)] == [first.url, second.url, second.url]
+        with refused("RESOURCE_EXHAUSTED", "max-sessions"):
+            ours.open("")
+
+
+def test_an_expired_session_is_restored_by_a_chunk_or_a_ping(client, start_server):
+    server = start_server()
+    with client.open(LOW_PASS) as session:
+        expected = [essence(reply) for reply in session.stream(map(noise, range(2)))]
+    with axdsp.connect([server.url]) as ours:
+        sessions = [ours.open(LOW_PASS, idle_timeout=1) for _ in range(2)]
+        firsts = [session.process(noise(0)) for session in sessions]
+        wait_until(lambda: all(f"session {n} expired" in server.log for n in (1, 2)), "both to expire")
+        sessions[0].ping()
+        for session, first in zip(sessions, firsts, strict=True):
+            replies = [first, session.process(noise(1))]
+            assert {recovery.kind for recovery in recoveries(replies)} == {"restored"}
+            assert list(map(essence, replies)) == expected
+
+
+def test_a_session_that_another_client_closed_is_not_brought_back(client, server):
+    with Relay(server.port) as relay, axdsp.connect([f"tcp://127.0.0.1:{relay.port}"]) as ours:
+        old = ours.open(LOW_PASS)
+        client.resume(old.id).close()
+        relay.cut_after(0, "up")
+        with refused("NOT_FOUND", "closed"):
+            old.process(noise(0))
 
 
 def test_a_replica_that_cannot_restore_is_passed_over(start_server):

@@ -6,6 +6,7 @@ import pytest
 
 import axdsp
 from support.certificates import Authority, tls_flags
+from support.relay import Relay
 from support.samples import LOW_PASS, noise, only, refused
 from support.tokens import Issuer, in_seconds, write_key_file
 
@@ -95,6 +96,23 @@ def test_an_expired_token_is_renewed_without_losing_the_session(start_server, sc
 
         with axdsp.connect(url, token=issuer.token("mallory")) as other, refused("NOT_FOUND"):
             other.resume(session.id)
+
+
+def test_a_token_that_expires_during_a_resume_leaves_the_chunk_pending(start_server, issuer, token_flags):
+    """The chunk has run, and only its repeat is refused."""
+    good, coming = issuer.token(), []
+    with Relay(start_server(*token_flags).port) as relay:
+        url = f"tcp://127.0.0.1:{relay.port}"
+        with axdsp.connect(url, token=lambda: coming.pop(0) if coming else good) as client:
+            session = client.open(LOW_PASS)
+            session.process(noise(0))
+            relay.cut_after(0, "down")
+            # It is asked for the chunk, the new connection, the resume and the repeat.
+            coming += [good, good, good, issuer.token(exp=in_seconds(-1))]
+            with refused("UNAUTHENTICATED", "expired"):
+                session.process(noise(1))
+            assert session.pending == 1
+            assert [session.receive().sequence, session.process(noise(2)).sequence] == [2, 3]
 
 
 def test_failover_carries_the_token(start_server, scheme, issuer, token_flags):

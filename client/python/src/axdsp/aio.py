@@ -7,6 +7,7 @@ async with axdsp.aio.connect(url) as client, client.open("abs") as session:
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Generator, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -17,6 +18,7 @@ from axdsp._core.session import SessionCore, SessionFacts
 from axdsp._transport.runtimes import AsyncioRuntime
 from axdsp.array import Chunk
 from axdsp.config import Failover, Tls, Token
+from axdsp.errors import Error
 from axdsp.results import Reply
 
 __all__ = ["Client", "Opening", "Session", "connect"]
@@ -90,7 +92,7 @@ class Session(SessionFacts):
             try:
                 await asyncio.sleep(0)  # Lets a source that has a chunk ready give it.
                 while self.pending and not (coming.done() and self.pending < self.window):
-                    yield await self.receive()
+                    yield await self._receive_ahead_of(coming, input)
                 chunk = await coming
             finally:
                 coming.cancel()
@@ -99,6 +101,20 @@ class Session(SessionFacts):
             await self.submit(chunk, input=input)
         while self.pending:
             yield await self.receive()
+
+    async def _receive_ahead_of(self, coming: asyncio.Future[Chunk | None], input_name: str | None) -> Reply:
+        """On failure, a chunk that the source has given meanwhile shares the fate of the pending ones."""
+        try:
+            return await self.receive()
+        except BaseException as error:
+            has_come = coming.done() and not coming.cancelled() and not coming.exception()
+            if has_come and (chunk := coming.result()) is not None:
+                if self.pending:
+                    with contextlib.suppress(Error):
+                        self._core.add_chunk(chunk, input_name)
+                elif isinstance(error, Error):
+                    error.discarded += 1
+            raise
 
     async def __aenter__(self) -> Session:
         return self

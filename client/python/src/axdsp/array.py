@@ -97,7 +97,7 @@ class Trigger:
     """Asks a sampler for an epoch.
 
     Attributes:
-        timestamp: On the clock of the signal's offsets. None means the newest sample.
+        timestamp: On the clock of the signal's offsets. None means the next sample.
         period: The epoch's start and end, in seconds from the timestamp. None means the sampler's own.
         value: Anything that an attr may be. It comes back with the epoch.
     """

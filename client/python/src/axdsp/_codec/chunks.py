@@ -9,8 +9,8 @@ import numpy as np
 
 from axdsp._codec import layouts
 from axdsp._codec.fields import field_prefix, lift_out
-from axdsp._codec.values import encode_named, encode_value, to_bytes
-from axdsp.array import ArrayLike, AxisArray, Chunk, TriggerLike
+from axdsp._codec.values import decode_value, encode_named, encode_value, to_bytes
+from axdsp.array import ArrayLike, AxisArray, Chunk, Trigger, TriggerLike
 from axdsp.errors import Error, invalid
 from axdsp.v1 import array_pb2, pipeline_pb2, service_pb2
 
@@ -34,6 +34,14 @@ def _encode_trigger(trigger: TriggerLike) -> array_pb2.AxisArray:
             period=None if period is None else array_pb2.Period(start=period[0], end=period[1]),
             value=encode_value(trigger.value, "the trigger's value"),
         )
+    )
+
+
+def _decode_trigger(trigger: array_pb2.Trigger) -> Trigger:
+    return Trigger(
+        trigger.timestamp if trigger.HasField("timestamp") else None,
+        (trigger.period.start, trigger.period.end) if trigger.HasField("period") else None,
+        decode_value(trigger.value),
     )
 
 
@@ -159,6 +167,10 @@ class ChunkDecoder:
         for output in response.outputs:
             arrays = outputs[output.name] = []
             for chunk in output.chunks:
+                if chunk.HasField("trigger"):
+                    # Only an output that hands on a trigger input has these; all others keep a plain type.
+                    arrays.append(cast("AxisArray", _decode_trigger(chunk.trigger)))
+                    continue
                 dense = lifted.pop(0) if lifted and chunk.HasField("dense") else chunk.dense
                 arrays.append(self._layout_of(chunk).fill(chunk, dense))
         return outputs
@@ -167,7 +179,8 @@ class ChunkDecoder:
         """Takes note of the layouts in a reply that nobody will read."""
         for output in response.outputs:
             for chunk in output.chunks:
-                self._layout_of(chunk)
+                if not chunk.HasField("trigger"):
+                    self._layout_of(chunk)
 
     def _layout_of(self, chunk: array_pb2.AxisArray) -> layouts.ReplyLayout:
         if chunk.HasField("layout"):

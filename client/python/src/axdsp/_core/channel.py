@@ -28,6 +28,9 @@ _log = logging.getLogger("axdsp")
 # Without failover, how long to wait for the server that holds the session to be reachable again.
 _RESUME_SECONDS = 3.0
 
+# A session that somebody has closed is meant to stay so.
+_LOST_REASONS = ("unknown_session", "session_expired")
+
 
 @dataclass(slots=True, eq=False)
 class Request:
@@ -65,6 +68,8 @@ class Channel:
         self._search: Search | None = None  # Kept until work succeeds, so that one deadline covers all tries.
         self._cause = ""
         self._resume_id = b""  # Set while a resume may have taken effect unseen.
+        self._has_run_below = 0  # As a resume found: requests with lower numbers have taken effect.
+        self._has_left = False  # We may have closed the session ourselves, on a draining server.
         self._absent_from: set[str] = set()
         self._recoveries: list[Recovery] = []
         self._ended: Error | None = None
@@ -73,12 +78,24 @@ class Channel:
         if self._ended:
             raise self._ended.with_traceback(None)
 
-    async def make_room(self) -> None:
-        """Waits until another request may be added."""
-        if len(self._unanswered) >= self._window:
-            await self.wait_for(self._unanswered[0])
-        if self._replay is not None and self._replay.is_full:
-            await self.snapshot()
+    async def in_turn(self, add: Callable[[], object]) -> None:
+        """Calls `add` once there is room for a request.
+
+        It does so too if the wait is interrupted or finds no server, since the caller cannot tell that from a
+        failure after sending, and must not send again either way.
+        """
+        try:
+            while len(self._unanswered) >= self._window:
+                await self.wait_for(self._unanswered[0])
+            if self._replay is not None and self._replay.is_full:
+                await self.snapshot()
+        except BaseException:
+            # Only a refusal of the snapshot leaves the connection standing.
+            if not self._connection:
+                with contextlib.suppress(Error):
+                    add()
+            raise
+        add()
 
     def add(self, request: Request) -> None:
         """From here on the request takes effect unless refused, even if the caller is interrupted."""
@@ -145,7 +162,7 @@ class Channel:
     # The steady state.
 
     async def _send_unsent(self, connection: Connection) -> None:
-        while self._sent < len(self._unanswered):
+        while self._sent < min(len(self._unanswered), self._window):
             request = self._unanswered[self._sent]
             self._sent += 1
             await connection.send(request.kind, self.header(request.sequence), request.body)
@@ -174,9 +191,17 @@ class Channel:
         self._sent -= 1
 
     async def _handle_refusal(self, connection: Connection, refusal: Error) -> None:
+        if self._unanswered[0].sequence < self._has_run_below and refusal.code not in (
+            "ABORTED",
+            "NOT_FOUND",
+        ):
+            # Only the repeat was refused, perhaps for its token. The request has run, and stays pending.
+            raise refusal
+        if self._can_restore_after(refusal):
+            raise refusal
         # The later requests leave a gap in the numbers, and are refused too. Only once they have been can the
         # numbers be used again.
-        for later in list(self._unanswered)[1:]:
+        for later in list(self._unanswered)[1 : self._sent]:
             response = await connection.receive(later.kind)
             if not response.HasField("error"):
                 raise connection.endpoint.lost(f"a request was accepted after this refusal: {refusal}")
@@ -200,6 +225,10 @@ class Channel:
                 is_shunned = self._replay is not None and failure.reason != "connection_lost"
                 self._ongoing_search(is_shunned).note(connection.endpoint, failure)
             except BaseException as interruption:
+                if isinstance(interruption, Error) and self._can_restore_after(interruption):
+                    self._drop(interruption.message)
+                    self._ongoing_search().note(connection.endpoint, interruption)
+                    continue
                 # A refused query leaves the connection in step; anything else may have cut a message.
                 if self._unanswered or not isinstance(interruption, Error):
                     self._drop(f"a call ended with {interruption!r}")
@@ -209,6 +238,9 @@ class Channel:
                 if is_progress:
                     self._search = None
                 return result
+
+    def _can_restore_after(self, error: Error) -> bool:
+        return self._replay is not None and error.reason in _LOST_REASONS
 
     def _drop(self, cause: str) -> None:
         if self._connection:
@@ -245,8 +277,9 @@ class Channel:
         try:
             await self._resume(connection)
         except Error as error:
-            if error.reason == "stale_epoch":
+            if error.reason == "stale_epoch" or (error.reason == "session_closed" and not self._has_left):
                 self.end(error)
+                raise
             if isinstance(error, LinkLost) or error.code not in ("NOT_FOUND", "UNAVAILABLE"):
                 raise
             if self._replay is None:
@@ -256,13 +289,10 @@ class Channel:
         return "resumed"
 
     async def _resume(self, connection: Connection) -> None:
-        if not self._resume_id:
-            # A resume would take the session back from a client that has rightly taken it over.
-            await connection.call("ping", PingRequest(), opening.header_of(self.opened))
-            self._resume_id = opening.new_open_id()
+        self._resume_id = self._resume_id or opening.new_open_id()
         # The decoder stays: the reply lists the newest layouts, and unanswered requests may quote older ones.
-        self.opened = await opening.resume(connection, self.opened.session_id, self._resume_id)
-        self._resume_id = b""
+        self.opened = await opening.resume(connection, opening.header_of(self.opened), self._resume_id)
+        self._resume_id, self._has_run_below = b"", self.opened.next_sequence
 
     async def _restore(self, connection: Connection, log: ReplayLog) -> None:
         try:
@@ -273,7 +303,7 @@ class Channel:
             # A replica that is full, or lacks the snapshot's key, is no reason to give up on the others.
             message = f"{connection.endpoint.url} cannot restore the lost session: {error.message}"
             raise LinkLost(error.code, error.reason, message) from None
-        self._resume_id = b""
+        self._resume_id, self._has_run_below, self._has_left = b"", 0, False
 
     def _not_here(self, connection: Connection, error: Error) -> Error:
         """What to raise when a server lacks the session and there is no snapshot."""
@@ -292,5 +322,6 @@ class Channel:
             # A later state would lack the replies that have yet to be read.
             if next_sequence == self._answered + 1:
                 self._replay = log.restarted(snapshot)
+            self._has_left = True
             await connection.call("close", CloseSessionRequest(), self.header())
         raise LinkLost("UNAVAILABLE", "draining", f"{connection.endpoint.url}: the server is stopping")

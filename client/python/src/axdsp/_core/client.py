@@ -105,7 +105,7 @@ class ClientCore:
 
         async def start(connection: Connection) -> service_pb2.OpenResponse:
             try:
-                return await opening.resume(connection, session_id, open_id)
+                return await opening.resume(connection, service_pb2.Header(session_id=session_id), open_id)
             except Error as error:
                 if error.code == "NOT_FOUND":
                     unasked.discard(connection.endpoint.url)

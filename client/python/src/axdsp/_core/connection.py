@@ -22,6 +22,8 @@ T = TypeVar("T")
 _REQUEST_FIELDS = {field.name: field.number for field in StreamRequest.DESCRIPTOR.fields}
 _HEADER_FIELD = 1  # In every request.
 
+_NO_ROOM_REASONS = ("session_limit", "connection_limit", "memory_limit")
+
 _FIRST_PAUSE = 0.005
 _LONGEST_PAUSE = 0.5
 
@@ -112,6 +114,7 @@ class Search:
         self._dialer = dialer
         self._seconds = seconds
         self._first = dialer.endpoints.index(first)
+        self._urls = {endpoint.url for endpoint in dialer.endpoints}
         self._attempts = 0
         self._pause = _FIRST_PAUSE
         self._failures: dict[str, errors.Error] = {}
@@ -128,9 +131,12 @@ class Search:
                     connection.close()
                     raise
             except errors.Error as error:
-                if not is_passing(error):
+                if not is_passing(error) and error.reason not in _NO_ROOM_REASONS:
                     raise
                 self.note(endpoint, error)
+                # A replica that is full is no reason to wait, but another may have room.
+                if sum(not is_passing(failure) for failure in self._failures.values()) == len(self._urls):
+                    raise
 
     def note(self, endpoint: Endpoint, failure: errors.Error) -> None:
         self._failures[endpoint.url] = failure

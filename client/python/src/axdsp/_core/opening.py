@@ -8,7 +8,7 @@ from axdsp._core.connection import Connection
 from axdsp.v1.service_pb2 import Header, OpenRequest, OpenResponse, Resume, SnapshotPart, SnapshotRequest
 
 # Room for a request's header, token and framing beside a part of a snapshot.
-_ENVELOPE_BYTES = 1024
+_ENVELOPE_BYTES = 4096 + 256
 
 
 def new_open_id() -> bytes:
@@ -19,9 +19,9 @@ def header_of(opened: OpenResponse) -> Header:
     return Header(session_id=opened.session_id, epoch=opened.epoch)
 
 
-async def resume(connection: Connection, session_id: str, open_id: bytes) -> OpenResponse:
-    request = OpenRequest(open_id=open_id, resume=Resume())
-    return (await connection.call("open", request, Header(session_id=session_id))).open
+async def resume(connection: Connection, header: Header, open_id: bytes) -> OpenResponse:
+    """With an epoch in the header, it is refused if another client has taken the session over."""
+    return (await connection.call("open", OpenRequest(open_id=open_id, resume=Resume()), header)).open
 
 
 async def restore(connection: Connection, snapshot: bytes, max_message_bytes: int) -> OpenResponse:

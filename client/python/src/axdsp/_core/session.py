@@ -41,14 +41,15 @@ class SessionCore:
                 "replies_pending",
                 f"{len(self.submitted)} earlier chunks await receive(), which must come before process()",
             )
-        await self.channel.make_room()
-        self._add_chunk(chunk, input)
+        await self.channel.in_turn(lambda: self.add_chunk(chunk, input))
         return await self.receive()
 
     async def submit(self, chunk: Chunk, *, input: str | None = None) -> None:
-        """Sends a chunk without waiting for its reply, unless the session's window is full."""
-        await self.channel.make_room()
-        self._add_chunk(chunk, input)
+        """Sends a chunk without waiting for its reply, unless the session's window is full.
+
+        If the call is interrupted, or no server is found in time, the chunk is pending all the same.
+        """
+        await self.channel.in_turn(lambda: self.add_chunk(chunk, input))
         await self.channel.flush()
 
     async def receive(self) -> Reply:
@@ -132,7 +133,8 @@ class SessionCore:
         latest = self.submitted[-1].outcome if self.submitted else None
         return latest if isinstance(latest, Error) else None
 
-    def _add_chunk(self, chunk: Chunk, input_name: str | None) -> None:
+    def add_chunk(self, chunk: Chunk, input_name: str | None) -> None:
+        """Makes a chunk pending, without sending it."""
         if refusal := self._unread_refusal():
             # Sending it would leave a hole in the stream that the caller does not yet know of.
             self.submitted.append(Request("process", b"", outcome=refusal))
@@ -157,9 +159,8 @@ class SessionCore:
 
     async def _change(self, kind: str, message: Message) -> Reply:
         request = self._sized(kind, message.SerializeToString())
-        await self.channel.make_room()
+        await self.channel.in_turn(lambda: None if self._unread_refusal() else self.channel.add(request))
         if not self._unread_refusal():
-            self.channel.add(request)
             outcome = await self.channel.wait_for(request)
             if isinstance(outcome, Reply):
                 return outcome
