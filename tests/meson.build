@@ -7,3 +7,6 @@ subdir('system/server')
 if get_option('fuzz')
   subdir('fuzz')
 endif
+if get_option('bench')
+  subdir('bench')
+endif

@@ -3,12 +3,15 @@
 import io
 import os
 import random
+import struct
 import sys
 from pathlib import Path
 
 import numpy as np
 
 import axdsp
+from axdsp._codec.chunks import ChunkEncoder
+from axdsp.v1 import service_pb2
 from support import fixtures, paths
 
 
@@ -60,7 +63,54 @@ def readers(_):
     return [bytes([choice]) + file for file in files for choice in range(11)]
 
 
-TARGETS = [readers, pipeline_text, engine, snapshot, token]
+def _filled(message, chance, depth=0):
+    """Sets fields at random, so that every message of the schema appears."""
+    for field in chance.sample(list(message.DESCRIPTOR.fields), len(message.DESCRIPTOR.fields)):
+        if chance.random() < depth / 7:
+            continue
+        if field.message_type:
+            inner = getattr(message, field.name)
+            _filled(inner.add() if field.is_repeated else inner, chance, depth + 1).SetInParent()
+            continue
+        value = {field.TYPE_STRING: "time", field.TYPE_BYTES: b"1234"}.get(field.type, 1)
+        message.MergeFrom(type(message)(**{field.name: [value] if field.is_repeated else value}))
+    return message
+
+
+def _chunks():
+    samples = np.arange(6, dtype="f4").reshape(3, 2)
+    table = np.array([("a", 1.5), ("b", 2)], [("label", "U1"), ("x", "f8")])
+    flags = axdsp.CoordinateAxis(np.array([True, False, True]), dims=["time"])
+    axes = {"time": axdsp.LinearAxis(gain=0.1), "ch": axdsp.CoordinateAxis(table), "flag": flags}
+    for sparse in (False, True):
+        array = axdsp.AxisArray(
+            samples, ["time", "ch"], axes, attrs={"a": [1, {"b": samples}]}, sparse=sparse
+        )
+        yield service_pb2.ProcessRequest.FromString(ChunkEncoder([], 8).encode(array, None)).chunk
+
+
+def _encoded(kind, whole):
+    made = [_filled(kind(), random.Random(seed)) for seed in range(100)]
+    return [message.SerializeToString() for message in (*made, *whole)]
+
+
+def request(_):
+    kind = service_pb2.StreamRequest
+    whole = [kind(process={"chunk": chunk}) for chunk in _chunks()]
+    return _encoded(kind, [*whole, kind(open={"pipeline": {"text": "abs | diff"}})])
+
+
+def response(_):
+    kind = service_pb2.StreamResponse
+    return _encoded(kind, [kind(process={"outputs": [{"chunks": [chunk]}]}) for chunk in _chunks()])
+
+
+def nng_framing(client):
+    frames = [struct.pack(">QI", 4 + len(body), 1 << 31) + body for body in request(client)]
+    return [bytes([manner]) + b"".join(frames[manner % len(frames) :][:3]) for manner in range(0, 256, 17)]
+
+
+TARGETS = [readers, pipeline_text, engine, snapshot, token, request, response, nng_framing]
 
 
 def main(corpus):

@@ -1,0 +1,14 @@
+# native.py loads the two libraries. They are apart, so that no peer's code is linked with ours.
+shared_library(
+  'bench_engine',
+  'native/engine.c',
+  'native/timing.c',
+  dependencies: [processors_dep, wire_dep],
+)
+shared_library(
+  'bench_peers',
+  'native/peers.c',
+  'native/timing.c',
+  dependencies: [dependency('fftw3f'), dependency('openblas'), cc.find_library('liquid'), math_dep],
+)
+executable('bench_echo', 'native/echo.c', 'native/timing.c', dependencies: openssl_dep)
