@@ -9,9 +9,18 @@ from ezmsg.sigproc.butterworthfilter import ButterworthFilterTransformer
 
 from measure import Figure, Timing, calls, race
 from native import Engine
-from support.pipelines import EXAMPLES, flow
+from support.pipelines import EXAMPLES
 from support.streams import with_channel_map
 from workloads import REFERENCE, Lap, noise_lap, reference_spike_chain, spike_chain
+
+
+def run_steps(steps, message):
+    """A step may give a list of messages, and each goes on unless it is empty."""
+    messages = [message]
+    for step in steps:
+        results = [step(each) for each in messages]
+        results = [each for result in results for each in (result if type(result) is list else [result])]
+        messages = [each for each in results if each is not None and 0 not in each.data.shape]
 
 
 def spike_chains():
@@ -26,7 +35,9 @@ def pipelines():
     ratios = []
     for name, example in EXAMPLES.items():
         lap = noise_lap(example.channels, example.rate, example.rows, example.form)
-        reference = calls(functools.partial(flow, example.reference(**example.arrays)), lap.messages(), 200)
+        reference = calls(
+            functools.partial(run_steps, example.reference(**example.arrays)), lap.messages(), 200
+        )
         ours = Engine(example.text, lap, example.arrays).steps(1000)
         (row,) = race(f"pipeline {name}", ours, {REFERENCE: (reference, 4)}, "mean")
         ratios.append(row.ratio)

@@ -47,7 +47,7 @@ SUM, MEAN = AggregationFunction.SUM, AggregationFunction.MEAN
 Steps = list[Callable[[AxisArray], Any]]
 
 
-def flow(steps: Steps, message: AxisArray | None) -> AxisArray | None:
+def _flow(steps: Steps, message: AxisArray | None) -> AxisArray | None:
     for step in steps:
         message = step(message)
         if message is None or 0 in message.data.shape:
@@ -93,7 +93,7 @@ def spike_features(reref: np.ndarray, inverse_rms: np.ndarray) -> Steps:
     merge = MergeProcessor(MergeSettings(axis="ch", label_a="_tc", label_b="_sbp"))
 
     def join(message: AxisArray) -> list[AxisArray | None]:
-        a, b = flow(counts, message), flow(power, message)
+        a, b = _flow(counts, message), _flow(power, message)
         return [None if a is None else merge(a), None if b is None else merge.push_b(b)]
 
     return [
@@ -194,7 +194,7 @@ def ssvep() -> Steps:
 
 def eeg_bands_ssvep() -> Steps:
     branches = eeg_bands(), ssvep()
-    return [*clean_eeg(), lambda message: [flow(branch, message) for branch in branches]]
+    return [*clean_eeg(), lambda message: [_flow(branch, message) for branch in branches]]
 
 
 def emg_envelope() -> Steps:
