@@ -50,8 +50,8 @@ static void put_value(ax_stage *stage, ax_history *bytes, const ax_value *value)
             put_value(stage, bytes, &value->list.items[i]);
     } else if (value->kind == AX_VALUE_MAP) {
         put_word(stage, bytes, value->map.count);
-        for (const ax_named_value *entry = value->map.entries; entry != value->map.entries + value->map.count;
-             entry++) {
+        for (size_t i = 0; i < value->map.count; i++) {
+            const ax_named_value *entry = &value->map.entries[i];
             put_bytes(stage, bytes, entry->name, strlen(entry->name) + 1);
             put_value(stage, bytes, &entry->value);
         }

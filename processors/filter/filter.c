@@ -110,7 +110,8 @@ static ax_status read_ratio(ax_stage *stage, ax_arena *arena, ax_map map, coeffi
 {
     static const double one = 1;
     ax_numbers b = {.count = 1, .values = &one}, a = b;
-    for (const ax_named_value *entry = map.entries; entry < map.entries + map.count; entry++) {
+    for (size_t i = 0; i < map.count; i++) {
+        const ax_named_value *entry = &map.entries[i];
         bool above = strcmp(entry->name, "b") == 0;
         if (!above && strcmp(entry->name, "a") != 0)
             return ax_fail(stage, "coefs has no entry \"%s\"; it has b and a", entry->name);

@@ -89,10 +89,11 @@ static void start_dispatcher(void)
                             "--max-control-rate=50",
                             "--max-sessions=4",
                             "--max-session-memory=4MiB",
-                            "--max-work=1e6"};
+                            "--max-work=1e6",
+                            NULL};
     ax_error error;
     ax_log_configure(&(ax_log_options){.level = AX_LOG_ERROR});
-    if (ax_config_parse(&config, AX_COUNT(flags), flags, &error) != AX_OK ||
+    if (ax_config_parse(&config, AX_COUNT(flags) - 1, flags, &error) != AX_OK ||
         ax_dispatcher_new(&config, &dispatcher, &error) != AX_OK) {
         ax_log(AX_LOG_ERROR, "start_failed", "%s", error.message);
         abort();
