@@ -51,6 +51,7 @@ const ax_command ax_keygen_command = {
                    "server's --token-key. A snapshot key goes to every replica's --snapshot-key. Secret keys "
                    "are for their owner alone, and no file is ever replaced.",
     .max_operands = 2,
+    .choices = "token snapshot",
     .examples = {{"Make issuer.key and issuer.key.pub", "axdsp keygen token issuer.key"},
                  {"Make a key that seals snapshots", "axdsp keygen snapshot snapshot.key"}},
     .run = run_keygen,

@@ -196,6 +196,7 @@ const ax_command ax_processors_command = {
     .description =
         "Lists the processors that a pipeline may use, or prints the settings and examples of one.",
     .max_operands = 1,
+    .list_choices = "axdsp processors --timeout 2 2>/dev/null | grep -o \"^  [a-z][a-z0-9_]*\" | tr -d \" \"",
     .groups = {{"Options", options}, {"Connection", ax_connection_options}},
     .examples = {{"Look up a filter's settings", "axdsp processors butterworth_filter"}},
     .run = run,

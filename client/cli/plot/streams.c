@@ -75,6 +75,18 @@ static void draw_trace(const panel *it, size_t lane, const ax_scale *y)
     ax_sink_print(it->sink, "\"/>\n");
 }
 
+/* A lane that ends under another label than it began with shows both. */
+static void label_trace(const panel *it, size_t lane, double y)
+{
+    const ax_sketch *sketch = it->sketch;
+    ax_label first = ax_view_column_label(&sketch->first, lane);
+    ax_label last = lane < sketch->current.width ? ax_view_column_label(&sketch->current, lane) : first;
+    bool changed = strcmp(first.text, last.text) != 0;
+    ax_svg_text(it->sink, it->x.start - 7, changed ? y - 7 : y, "end", 14, "%s", first.text);
+    if (changed)
+        ax_svg_text(it->sink, it->x.start - 7, y + 7, "end alert", 16, "then %s", last.text);
+}
+
 /* Each trace has a scale of its own, whose ends are written beside it. */
 static void draw_traces(const panel *it)
 {
@@ -88,8 +100,7 @@ static void draw_traces(const panel *it)
         if (lane > 0)
             ax_svg_line(it->sink, "grid", it->x.start, top, it->x.end, top);
         draw_trace(it, lane, &y);
-        ax_svg_text(it->sink, it->x.start - 7, top + height / 2 + 4, "end", 14, "%s",
-                    ax_view_column_label(&sketch->first, lane).text);
+        label_trace(it, lane, top + height / 2 + 4);
         if (all->count == 0) {
             ax_svg_text(it->sink, right, top + height / 2 + 4, "alert", 18, "no finite value");
             continue;

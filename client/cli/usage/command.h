@@ -49,6 +49,8 @@ typedef struct {
     const char *synopsis; /* what follows the name */
     const char *summary, *description;
     size_t max_operands;
+    const char *choices;      /* of the first operand, between spaces, if it is no file */
+    const char *list_choices; /* or a shell command, without apostrophes, that prints one on each line */
     ax_option_group groups[AX_MAX_GROUPS + 1];
     ax_example examples[AX_MAX_EXAMPLES + 1];
     ax_status (*run)(const ax_arguments *arguments, ax_error *error);

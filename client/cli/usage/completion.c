@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "usage/command.h"
 
 #define EACH_COMMAND(command) for (const ax_command *const *command = ax_commands; *command; command++)
@@ -20,6 +21,21 @@ static void print_hint(const char *help)
             putchar(*help);
 }
 
+typedef struct {
+    char text[200];
+} choices_text;
+
+/* For the first operand. fish writes (COMMAND) where the others write $(COMMAND). */
+static choices_text spell_choices(const ax_command *command, const char *dollar)
+{
+    choices_text out;
+    if (command->choices)
+        ax_text_format(out.text, sizeof out.text, "%s", command->choices);
+    else
+        ax_text_format(out.text, sizeof out.text, "%s(%s)", dollar, command->list_choices);
+    return out;
+}
+
 static void print_bash_command(const ax_command *command)
 {
     printf("    %s)\n        case $previous in\n", command->name);
@@ -35,10 +51,14 @@ static void print_bash_command(const ax_command *command)
             printf("%sreturn ;;\n", option->kind == AX_OPTION_FILE ? "" : "compopt +o default 2>/dev/null; ");
         }
     }
-    printf("        *)\n            [[ $current == -* ]] || return\n            words='--help");
+    printf("        *)\n            if [[ $current == -* ]]; then\n                words='--help");
     AX_EACH_OPTION (command, group, option)
         printf(" --%s", option->name);
-    printf("' ;;\n        esac ;;\n");
+    printf("'\n");
+    if (command->choices || command->list_choices)
+        printf("            elif ((COMP_CWORD == 2)); then\n                words=\"%s\"\n",
+               spell_choices(command, "$").text);
+    printf("            fi ;;\n        esac ;;\n");
 }
 
 static void print_bash(void)
@@ -47,7 +67,7 @@ static void print_bash(void)
            "    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} words=\n"
            "    local command=${COMP_WORDS[1]}\n"
            "    COMPREPLY=()\n"
-           "    [[ $COMP_CWORD == 1 || $previous == help ]] && command=\n"
+           "    ((COMP_CWORD == 1)) && command=\n"
            "    case $command in\n    '') words='--help --version");
     EACH_COMMAND (command)
         printf(" %s", (*command)->name);
@@ -70,6 +90,8 @@ static void print_zsh(void)
         ")\n    _describe command names\n    return\nfi\nshift words\n(( CURRENT-- ))\ncase $words[1] in\n");
     EACH_COMMAND (command) {
         printf("%s) _arguments --help '*:file:_files'", (*command)->name);
+        if ((*command)->choices || (*command)->list_choices)
+            printf(" '1:name:{compadd %s}'", spell_choices(*command, "$").text);
         AX_EACH_OPTION (*command, group, option) {
             printf(" \\\n    %s", option->repeats ? "'*'" : "");
             printf(option->letter ? "{--%s,-%c}'[" : "'--%s[", option->name, option->letter);
@@ -93,6 +115,9 @@ static void print_fish(void)
         printf("complete -c axdsp -n __fish_use_subcommand -f -a %s -d '", (*command)->name);
         print_hint((*command)->summary);
         printf("'\n");
+        if ((*command)->choices || (*command)->list_choices)
+            printf("complete -c axdsp -n 'test (commandline -opc)[-1] = %s' -f -a '%s'\n", (*command)->name,
+                   spell_choices(*command, "").text);
         AX_EACH_OPTION (*command, group, option) {
             printf("complete -c axdsp -n '__fish_seen_subcommand_from %s' -l %s", (*command)->name,
                    option->name);
@@ -134,6 +159,7 @@ const ax_command ax_completion_command = {
     .description =
         "Prints the script that completes commands and options. Installing axdsp installs all three.",
     .max_operands = 1,
+    .choices = "bash zsh fish",
     .examples = {{"Complete in this shell", "source <(axdsp completion bash)"}},
     .run = run,
 };

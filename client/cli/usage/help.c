@@ -148,6 +148,7 @@ const ax_command ax_help_command = {
     .summary = "Explain a command",
     .description = "Lists the commands, or explains one, as --help does.",
     .max_operands = 1,
+    .list_choices = "axdsp help | grep -o \"^  [a-z]*  \" | tr -d \" \"",
     .groups = {{"Options", options}},
     .examples = {{"Read a manual page without installing it", "axdsp help run --man | man -l -"}},
     .run = run,

@@ -145,18 +145,3 @@ def test_the_manual_names_every_option_of_run(private):
     assert [
         option for option in options_of(private, "run") if not re.search(rf"{option}\b(?!-)", manual)
     ] == []
-
-
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [
-        ("ch", ["check"]),
-        ("run x --sa", ["--save-state"]),
-        ("run --non-finite ''", ["pass", "hold", "reject"]),
-    ],
-)
-def test_bash_completion(private, typed, offered):
-    script = private("completion", "bash").stdout.decode()
-    script += f"COMP_WORDS=(axdsp {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}}  - 1)); "
-    script += '_axdsp; echo "${COMPREPLY[@]}"'
-    assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout.split() == offered

@@ -42,7 +42,7 @@ def test_traces_have_labels_and_the_reset_is_marked_at_its_time(axdsp, tmp_path,
     np.savetxt(tmp_path / "b.csv", noise[:300], delimiter=",", header="x,y,z", comments="")
     axdsp("run", "a.csv", "b.csv", "--rate", 100, "-p", "ewma(time_constant=1)", "--plot", "out.svg")
     picture = Picture(tmp_path / "out.svg")
-    assert {"input", "output", "time (s)", "<script>", "a&b", "reset: labels"} <= set(picture.texts)
+    assert {"input", "output", "time (s)", "<script>", "a&b", "then y", "reset: labels"} <= set(picture.texts)
     marks = [float(line.get("x1")) for line in picture.all("line") if line.get("class") == "mark"]
     assert marks == picture.ticks("middle", ["5", "5"], "x")
     assert np.corrcoef(picture.points(0)[:, 1], np.r_[noise[:, 0], noise[:300, 0]])[0, 1] < -0.999
