@@ -113,6 +113,26 @@ def test_a_stream_comes_out_processed_labelled_and_stamped(client, pylsl, bridge
 
 
 @pytest.mark.slow
+def test_a_device_that_returns_with_other_channels_is_a_reported_reset(pylsl, bridge):
+    def stream(labels, level):
+        """A low-pass filter that starts afresh gives a constant back unchanged."""
+        info = pylsl.StreamInfo("arm", "EMG", 2, 1000, "double64", "one-amplifier")
+        info.set_channel_labels(labels)
+        outlet = pylsl.StreamOutlet(info)
+        assert process.stdout.readline() == "publishing arm-output: 2 channels at 1000 Hz\n"
+        inlet = open_inlet(pylsl, "arm-output")
+        assert inlet.info(60).get_channel_labels() == labels
+        outlet.push_chunk(np.full((50, 2), level))
+        np.testing.assert_allclose(pull(inlet, 50)[0], level, rtol=1e-9)
+
+    process = bridge("--name", "arm", "-p", LOW_PASS)
+    stream(["A1", "A2"], 1000.0)
+    stream(["A1", "B2"], 0.01)
+    process.terminate()
+    assert 'reset (labels): ch[1] "A2" became "B2"' in process.communicate(timeout=60)[1]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "pipeline", "words"),
     [("absent", "abs", "no stream with the name"), ("marks", "abs", "text"), ("marks", "abz", "abz")],

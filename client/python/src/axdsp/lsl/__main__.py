@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import logging
+import math
 import os
 import signal
 import sys
@@ -54,13 +56,16 @@ def _run(arguments: argparse.Namespace) -> None:
         client.open(text, arrays, gap_tolerance=arguments.gap_tolerance) as session,
     ):
         wanted = ("name", arguments.name) if arguments.name is not None else ("type", arguments.type)
-        inlet = bridge.Inlet(bridge.find_stream(*wanted, arguments.wait), arguments.dejitter)
-        layouts = client.check(text, inlet.example(), arrays).outputs
-        prefix = arguments.prefix or inlet.name
-        outlets = {name: bridge.Outlet(f"{prefix}-{name}", inlet, shown) for name, shown in layouts.items()}
-        for outlet in outlets.values():
-            print(f"publishing {outlet}", flush=True)
-        bridge.run(inlet, session, outlets)
+        outlets: dict[str, bridge.Outlet] = {}
+        for wait in itertools.chain([arguments.wait], itertools.repeat(math.inf)):
+            inlet = bridge.Inlet(bridge.find_stream(*wanted, wait, session), arguments.dejitter)
+            for name, layout in client.check(text, inlet.example(), arrays).outputs.items():
+                outlet = bridge.Outlet(f"{arguments.prefix or inlet.name}-{name}", inlet, layout)
+                if name not in outlets or outlets[name].source_id != outlet.source_id:
+                    outlets[name] = outlet
+                    outlet.publish()
+                    print(f"publishing {outlet}", flush=True)
+            bridge.run(inlet, session, outlets)
 
 
 def main() -> int:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import logging
 import time
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import pylsl
+from pylsl.util import LostError
 
 from axdsp._events import log_events
 from axdsp.array import Axis, AxisArray, CoordinateAxis, LinearAxis
@@ -30,19 +33,25 @@ _DTYPES = {
 _MAX_CHUNK_BYTES = 1 << 20
 _POLL_SECONDS = 0.2  # Python handles signals only between calls into liblsl.
 _CONNECT_SECONDS = 10
+_SILENT_SECONDS = 10  # A machine that loses power closes no connection.
 
 
-def find_stream(field: str, value: str, wait: float) -> pylsl.StreamInfo:
+def _look_for(field: str, value: str) -> list[pylsl.StreamInfo]:
+    # Matched here rather than by a query, in which a quote in the value would be syntax.
+    return [
+        stream
+        for stream in pylsl.resolve_streams(1.0)
+        if getattr(stream, field)() == value
+        and (field == "name" or not stream.source_id().startswith("axdsp:"))
+    ]
+
+
+def find_stream(field: str, value: str, wait: float, session: Session) -> pylsl.StreamInfo:
     """The one stream whose name or type is `value`. Other bridges' outlets are not found by type."""
     deadline = time.monotonic() + wait
     while True:
-        # Matched here rather than by a query, in which a quote in the value would be syntax.
-        found = [
-            stream
-            for stream in pylsl.resolve_streams(1.0)
-            if getattr(stream, field)() == value
-            and (field == "name" or not stream.source_id().startswith("axdsp:"))
-        ]
+        session.ping()
+        found = _look_for(field, value)
         if len(found) == 1:
             return found[0]
         if found:
@@ -62,7 +71,9 @@ class Inlet:
             raise invalid("bad_dtype", f"the stream {self.name!r} carries text, not numbers")
         self._rate: float = found.nominal_srate()
         flags = pylsl.proc_clocksync | (pylsl.proc_dejitter if dejitter else 0)
-        self._inlet = pylsl.StreamInlet(found, processing_flags=flags)
+        # liblsl's own recovery would pass a restarted device on under its old labels, and so hide the change.
+        self._inlet = pylsl.StreamInlet(found, recover=False, processing_flags=flags)
+        self._uid: str = found.uid()
         self._axes: dict[str, Axis] = {}
         channels = found.channel_count()
         labels = self._inlet.info(_CONNECT_SECONDS).get_channel_labels()
@@ -74,6 +85,11 @@ class Inlet:
 
     def example(self) -> AxisArray:
         return self._chunk(np.zeros_like(self._buffer[:1]), np.zeros(1))
+
+    def is_replaced(self) -> bool:
+        """Whether other streams now have its name. Takes a second, so an irregular stream is not asked."""
+        found = [stream.uid() for stream in _look_for("name", self.name)] if self._rate else []
+        return bool(found) and self._uid not in found
 
     def pull(self) -> tuple[AxisArray, float] | None:
         """What has arrived and the time of its last row, or None after a short wait. Valid until the next."""
@@ -116,10 +132,14 @@ class Outlet:
         self._rate = 1 / clock.gain if isinstance(clock, LinearAxis) and clock.gain > 0 else 0.0
         self._dtype = np.result_type(layout.data.dtype, np.float32)
         form = pylsl.cf_float32 if self._dtype == np.float32 else pylsl.cf_double64
-        info = pylsl.StreamInfo(name, source.type, len(self._labels), self._rate, form, f"axdsp:{name}")
+        # Inlets reconnect by this id, and must not take other channels for the ones that they know.
+        self.source_id = f"axdsp:{name}:{zlib.crc32(repr((self._labels, self._rate, form)).encode()):08x}"
+        self._info = pylsl.StreamInfo(name, source.type, len(self._labels), self._rate, form, self.source_id)
         if names:
-            info.set_channel_labels(self._labels)
-        self._outlet = pylsl.StreamOutlet(info)
+            self._info.set_channel_labels(self._labels)
+
+    def publish(self) -> None:
+        self._outlet = pylsl.StreamOutlet(self._info)
 
     def __str__(self) -> str:
         rate = f"{self._rate:g} Hz" if self._rate else "an irregular rate"
@@ -142,7 +162,13 @@ class Outlet:
 
 
 def run(inlet: Inlet, session: Session, outlets: Mapping[str, Outlet]) -> None:
-    """Runs until it is interrupted or fails."""
+    """Runs until the stream is lost."""
+    with contextlib.suppress(LostError):
+        _relay(inlet, session, outlets)
+    _log.warning("lost the stream %r; waiting for it to return", inlet.name)
+
+
+def _relay(inlet: Inlet, session: Session, outlets: Mapping[str, Outlet]) -> None:
     last_request = time.monotonic()
     non_finite: list[int] = []
     while True:
@@ -156,8 +182,10 @@ def run(inlet: Inlet, session: Session, outlets: Mapping[str, Outlet]) -> None:
             for name, outputs in reply.outputs.items():
                 for output in outputs:
                     outlets[name].push(output, input_time)
-        elif time.monotonic() - last_request > session.idle_timeout / 3:
+        elif time.monotonic() - last_request > min(_SILENT_SECONDS, session.idle_timeout / 3):
             session.ping()
+            if inlet.is_replaced():
+                return
         else:
             continue
         last_request = time.monotonic()
