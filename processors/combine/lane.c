@@ -18,7 +18,7 @@ static const char *side(const ax_lane *lane)
 
 double ax_time_slack(double time, double gain)
 {
-    return fmax(1e-6 * gain, 16 * DBL_EPSILON * fabs(time));
+    return fmax(1e-6 * gain, 4 * DBL_EPSILON * fabs(time));
 }
 
 ax_status ax_lane_open(ax_stage *stage, ax_lane *lane, unsigned port, const ax_layout *layout, double seconds,
@@ -80,7 +80,7 @@ double *ax_lane_stamps(ax_stage *stage, const ax_lane *lane, const ax_chunk *in)
     for (size_t i = 0; !times && i < in->rows; i++)
         stamps[i] = lane->is_linear ? in->offset + (double)i * lane->gain : NAN;
     if (in->row_axis_count > (times != NULL) && !*lane->has_warned) {
-        ax_notify(stage, "row_axes_dropped",
+        ax_notify(stage, "coordinates_dropped",
                   "coordinates along the chunk dimension of its %s input, other than the times, do not pass "
                   "through it",
                   side(lane));

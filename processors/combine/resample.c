@@ -183,8 +183,8 @@ static ax_status interpolate(ax_stage *stage, const instance *self, ax_rows *sig
             row++;
         double span = signal->stamps[row + 1] - signal->stamps[row],
                weight = (times[i] - signal->stamps[row]) / span;
-        /* Within rounding of a sample is on it. */
-        double whole = weight > 0.5, rounding = ax_time_slack(times[i], 0) / span;
+        /* Within rounding of a sample is on it. On a Unix clock, any more would be much of a sample. */
+        double whole = weight > 0.5, rounding = ax_time_slack(times[i], 0) / (2 * span);
         weight = fabs(weight - whole) <= rounding ? whole : weight;
         early += weight < 0;
         lower[i] = row;

@@ -87,8 +87,7 @@ static ax_status bind_choice(const binding *self)
         ax_text_append(allowed, sizeof allowed, "%s%s", i ? ", " : "", self->row->choices[i]);
     }
     *(int *)self->field = -1;
-    return self->value->kind == AX_VALUE_NONE && ax_setting_accepts_none(self->row) ? AX_OK
-                                                                                    : refuse(self, allowed);
+    return strcmp(text, "none") == 0 && ax_setting_accepts_none(self->row) ? AX_OK : refuse(self, allowed);
 }
 
 static ax_status bind_text(const binding *self)

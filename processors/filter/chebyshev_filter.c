@@ -17,8 +17,9 @@ static const ax_setting table[] = {
      .help = "For cheby1, the ripple in the pass band. For cheby2, the attenuation in the stop band."},
     {AX_FIELD(settings, Wn), .preset = "none", .unit = "Hz", .live = true,
      .help = "The edge of the band that ripples, or [low, high] for a band-pass or band-stop."},
-    {AX_FIELD(settings, btype), .preset = "lowpass", .choices = AX_BAND_NAMES,
-     .help = "Which frequencies pass."},
+    {AX_FIELD(settings, btype), .preset = "lowpass",
+     .choices = AX_LIST("lowpass", "highpass", "bandpass", "bandstop", "low", "high", "band", "stop"),
+     .help = "Which frequencies pass. The last four are SciPy's short names for the first four."},
     {AX_FIELD(settings, analog), .preset = "false",
      .help = "Must be false: an analogue design cannot filter samples."},
     {AX_FIELD(settings, cheby_type), .preset = "cheby1", .choices = AX_LIST("cheby1", "cheby2"),
@@ -29,6 +30,11 @@ static const ax_setting table[] = {
     {0},
 };
 
+static ax_band_type band_of(const settings *given)
+{
+    return (ax_band_type)(given->btype % (AX_BANDSTOP + 1));
+}
+
 static ax_status check(ax_stage *stage, const void *options)
 {
     const settings *given = options;
@@ -38,11 +44,11 @@ static ax_status check(ax_stage *stage, const void *options)
         return ax_fail(stage, "analog=true gives coefficients that cannot filter samples; it must be false");
     if (isnan(given->ripple_tol))
         return ax_fail(stage, "ripple_tol is required unless order=0");
-    bool two_edges = given->btype >= AX_BANDPASS;
+    bool two_edges = band_of(given) >= AX_BANDPASS;
     if (given->Wn.rank > 1 || given->Wn.count != 1U + two_edges ||
         (two_edges && given->Wn.values[0] >= given->Wn.values[1]))
         return ax_fail(stage, "Wn must be %s for btype=%s",
-                       two_edges ? "two rising frequencies" : "one frequency", AX_BAND_NAMES[given->btype]);
+                       two_edges ? "two rising frequencies" : "one frequency", AX_BAND_NAMES[band_of(given)]);
     return AX_OK;
 }
 
@@ -58,7 +64,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
         .family = given->cheby_type == 0 ? AX_CHEBYSHEV_1 : AX_CHEBYSHEV_2,
         .order = (size_t)given->order,
         .decibels = given->ripple_tol,
-        .band.type = (ax_band_type)given->btype,
+        .band.type = band_of(given),
     };
     for (size_t i = 0; i < given->Wn.count; i++)
         AX_TRY(ax_filter_edge(stage, "Wn", given->Wn.values[i], given->wn_hz, rate, &spec.band.edges[i]));

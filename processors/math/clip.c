@@ -1,4 +1,6 @@
 /* Limits samples to a range. */
+#include <float.h>
+
 #include "math/elementwise.h"
 
 typedef struct {
@@ -6,9 +8,9 @@ typedef struct {
 } settings;
 
 static const ax_setting table[] = {
-    {AX_FIELD(settings, min), .preset = "none", AX_ANY_NUMBER, .live = true,
+    {AX_FIELD(settings, min), .preset = "none", .min = -INFINITY, .max = DBL_MAX, .live = true,
      .help = "The lowest output; none for no limit."},
-    {AX_FIELD(settings, max), .preset = "none", AX_ANY_NUMBER, .live = true,
+    {AX_FIELD(settings, max), .preset = "none", .min = -DBL_MAX, .max = INFINITY, .live = true,
      .help = "The highest output; none for no limit."},
     {0},
 };

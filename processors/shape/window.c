@@ -167,8 +167,8 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     const instance *self = memory;
     if (in->row_axis_count && !*self->warned) {
         *self->warned = 1;
-        ax_notify(stage, "axis_dropped", "the coordinates \"%s\" of each sample are not carried into windows",
-                  in->row_axes[0].name);
+        ax_notify(stage, "coordinates_dropped",
+                  "the coordinates \"%s\" of each sample are not carried into windows", in->row_axes[0].name);
     }
     AX_TRY(pad_start(stage, self, in->rows));
     size_t skipped = ax_size_min((size_t)*self->skip, in->rows);

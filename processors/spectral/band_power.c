@@ -2,8 +2,7 @@
 #include "math/reduction.h"
 
 typedef struct {
-    ax_value spectrogram_settings;
-    ax_numbers bands;
+    ax_value spectrogram_settings, bands;
     int aggregation;
 } settings;
 

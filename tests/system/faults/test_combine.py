@@ -130,7 +130,7 @@ def test_other_coordinates_along_time_are_dropped_with_a_notice(client):
     message = clock(0, 10)
     flagged = replace(message, axes={**message.axes, "interpolated": labels("time", [True] * 10)})
     ours = run_events(client, "concat", [("a", flagged), ("b", message)])
-    assert len(notices(ours, "row_axes_dropped")) == 1
+    assert len(notices(ours, "coordinates_dropped")) == 1
 
 
 def test_add_does_not_wrap(client):
@@ -209,3 +209,14 @@ def test_a_nan_stays_in_its_place_in_rolling_scaler(client):
 def test_rolling_scaler_fits_only_the_signals_channels(client):
     with pytest.raises(axdsp.Error, match="channels and labels of the signal"):
         run_events(client, "rolling_scaler", [("a", clock(0, 10)), ("b", clock(0, 10, prefix="other"))])
+
+
+@pytest.mark.parametrize("rate", [30000.0, 192000.0])
+def test_resample_keeps_its_precision_on_a_unix_clock(client, rate):
+    """Each sample is its own index. A time near 1.7e9 s is rounded to 0.24 microseconds, and no more is lost
+    than a few of those."""
+    ramp = signal(np.arange(3000.0)[:, None], rate, offset=1.7e9)
+    ours = run(client, f"resample(resample_rate={rate / 1.37})", cut(ramp, 100))
+    assert not notices(ours, "rows_dropped")
+    assert len(ours.data) >= 2189
+    assert np.abs(ours.data[:, 0] - 1.37 * np.arange(len(ours.data))).max() < 1.3e-6 * rate

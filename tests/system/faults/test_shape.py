@@ -104,7 +104,7 @@ def test_coordinates_of_each_sample_are_thinned_or_reported(client):
     irregular = replace(message, axes={"time": labels("time", times)})
     assert run(client, "downsample(factor=4)", cut(irregular, 3)).stamps.tolist() == times[::4].tolist()
     replies = run(client, "window(window_dur=0.002)", cut(message, 5)).replies
-    assert [[notice.kind for notice in reply.notices] for reply in replies] == [["axis_dropped"], []]
+    assert [[notice.kind for notice in reply.notices] for reply in replies] == [["coordinates_dropped"], []]
 
 
 @pytest.mark.parametrize(("order", "kept"), [("axis", [0, 2]), ("selection", [2, 0])])

@@ -1,6 +1,7 @@
 """ezmsg's arrays, settings, transformers and graphs, with axdsp standing in."""
 
 import dataclasses
+import enum
 import importlib
 import os
 import pickle
@@ -15,6 +16,7 @@ import ezmsg.event
 import ezmsg.sigproc
 import numpy as np
 import pytest
+import pywt
 import sparse
 from ezmsg.baseproc import SampleTriggerMessage
 from ezmsg.event.peak import ThresholdCrossingTransformer
@@ -33,6 +35,7 @@ from ezmsg.sigproc.math.scale import ScaleSettings
 from ezmsg.sigproc.sampler import SamplerSettings
 from ezmsg.sigproc.spectrogram import SpectrogramSettings
 from ezmsg.sigproc.transpose import TransposeTransformer
+from ezmsg.sigproc.wavelets import CWTSettings
 from ezmsg.util.messages.axisarray import AxisArray
 from ezmsg.util.messages.modify import ModifyAxisSettings, ModifyAxisTransformer
 from scipy.sparse import csc_array
@@ -155,6 +158,42 @@ def test_the_server_knows_every_setting_of_every_counterpart(client):
         "SparseKernelInserterSettings",
         "TriggerGeneratorSettings",
     }
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+def test_defaults_and_choices_are_the_references(client):
+    described = {processor.name: processor for processor in client.processors()}
+    compared = 0
+    for kind in reference_settings_classes():
+        missing = dataclasses.MISSING
+        required = {f.name: 1 for f in dataclasses.fields(kind) if f.default is f.default_factory is missing}
+        try:
+            theirs = kind(**required)
+            stage = stage_from_settings(theirs)
+        except axdsp.Error:
+            continue
+        for setting in described[stage.processor].settings:
+            if setting.name not in stage.settings or setting.name in required:
+                continue
+            default, where = getattr(theirs, setting.name), f"{stage.processor}.{setting.name}"
+            if dataclasses.is_dataclass(default):  # An inner stage's, which is compared under its own name.
+                continue
+            compared += 1
+            if isinstance(default, int | float) and not isinstance(default, bool):
+                assert float(setting.default) == default, where
+            else:
+                spelt = parity.literal(stage.settings[setting.name])
+                assert setting.default.strip('"') == spelt.strip('"'), where
+            if isinstance(default, enum.Enum) and setting.choices:
+                members = [dataclasses.replace(theirs, **{setting.name: each}) for each in type(default)]
+                words = {stage_from_settings(each).settings[setting.name] for each in members}
+                assert words - {"none"} == set(setting.choices) - {"none"}, where
+    assert compared > 250
+
+
+def test_a_wavelet_object_goes_by_its_name():
+    settings = CWTSettings(frequencies=[10], wavelet=pywt.ContinuousWavelet("cmor1.5-1.0"))
+    assert stage_from_settings(settings).settings["wavelet"] == "cmor1.5-1.0"
 
 
 def test_weights_in_a_file_are_read_here(tmp_path):

@@ -36,6 +36,8 @@ def literal(value: Any) -> str:
         return "{" + ", ".join(f"{name}={literal(item)}" for name, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(literal, value)) + "]"
+    if isinstance(value, float) and np.isinf(value):
+        return str(value)
     return "none" if value is None else json.dumps(value, ensure_ascii=False)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -113,7 +114,10 @@ _IGNORED = {
 
 def _plain(value: Any) -> Any:
     if isinstance(value, enum.Enum):
-        return value.name.lower()
+        # A value is a word, as log_expit is for LOGEXPIT, or else a caption.
+        return value.value if re.fullmatch(r"[a-z0-9_]+", str(value.value)) else value.name.lower()
+    if type(value).__module__.startswith("pywt."):
+        return value.name
     if dataclasses.is_dataclass(value):
         names = [field.name for field in dataclasses.fields(value) if field.name not in _IGNORED]
         return {name: _plain(getattr(value, name)) for name in names}
