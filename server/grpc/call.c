@@ -279,6 +279,15 @@ static int submit_status(ax_grpc_call *call, const ax_job *refused)
     return ax_metadata_submit_status(call->session, call->stream_id, call->has_responded, outcome, detail);
 }
 
+/* Some clients, such as Rust's tonic, hand over a stream only once they have the response's headers. */
+static int greet(ax_grpc_call *call)
+{
+    if (call->has_responded || is_plain_http(call) || call->method->shape != AX_METHOD_STREAM)
+        return 0;
+    call->has_responded = true;
+    return ax_metadata_submit_headers(call->session, call->stream_id);
+}
+
 static int advance_response(ax_grpc_call *call)
 {
     if (call->is_abandoned && (call->is_sending || is_plain_http(call))) {
@@ -293,7 +302,7 @@ static int advance_response(ax_grpc_call *call)
     if (call->is_abandoned || (call->is_ending && call->conversation.count == 0))
         return submit_status(call, NULL);
     if (!request)
-        return 0;
+        return greet(call);
     bool carries_errors = !call->conversation.local_service && call->method->shape == AX_METHOD_STREAM;
     return request->job.status == AX_OK || carries_errors ? submit_reply(call)
                                                           : submit_status(call, &request->job);

@@ -5,6 +5,7 @@ import importlib
 import os
 import re
 import sys
+import warnings
 from pathlib import Path
 
 GROUPS = {
@@ -26,6 +27,7 @@ def prepare() -> None:
         os.environ.pop(name, None)
     os.environ["EZMSG_LOGLEVEL"] = "WARNING"
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
+    warnings.simplefilter("ignore", FutureWarning)  # the reference's stages warn of each other's settings
     root = Path(__file__).resolve().parents[2]
     sys.path += [str(root / "tests" / "system"), str(root / "client" / "python" / "src")]
     importlib.import_module("support")  # which generates the stubs

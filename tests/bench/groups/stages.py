@@ -1,6 +1,7 @@
 """Every processor in the engine, beside its counterpart in the reference, on 256 channels of float32."""
 
 import importlib
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -74,8 +75,8 @@ class Case:
     def reference(self):
         module, _, name = self.path.rpartition(".")
         module = importlib.import_module(("ezmsg" if module[0] == "." else "ezmsg.sigproc.") + module)
-        if name.endswith("Processor") and (
-            kind := getattr(module, name.replace("Processor", "Settings"), None)
+        if name.endswith(("Processor", "ModifyAxisTransformer")) and (
+            kind := getattr(module, re.sub("Processor|Transformer", "Settings", name), None)
         ):
             return getattr(module, name)(settings=kind(**self.settings))
         return getattr(module, name)(**self.settings)

@@ -11,7 +11,7 @@ from support.server import clean_environment
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
 
-def test_the_archive_installs_working_programs_and_a_library(tmp_path):
+def test_the_archive_installs_working_programs_and_a_library(tmp_path, server):
     if not (ROOT / ".git").exists():
         pytest.skip("meson dist needs a git checkout")
     sh("meson", "setup", tmp_path / "dist", ROOT, "-Dtests=disabled")
@@ -27,7 +27,7 @@ def test_the_archive_installs_working_programs_and_a_library(tmp_path):
     assert (prefix / "share/man/man1/axdsp.1").exists()
     flags = sh("pkg-config", "--cflags", "--libs", "axdsp", env=environment).split()
     sh("cc", example, *flags, f"-Wl,-rpath,{prefix}/lib", "-o", tmp_path / "example")
-    assert "labels" in sh(tmp_path / "example", env=environment)
+    assert "labels" in sh(tmp_path / "example", server.address, env=environment)
 
     library = prefix / "lib/libaxdsp.so"
     assert "[libaxdsp.so.0]" in sh("readelf", "--dynamic", library)

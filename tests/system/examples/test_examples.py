@@ -60,5 +60,5 @@ def test_an_example_prints_what_the_c_one_does(server, c_output, language):
     if missing := [tool for tool in tools if not shutil.which(tool)]:
         pytest.skip(f"{missing[0]} is not installed")
     directory = output_of([paths.ROOT / "scripts" / "build-example.sh", language]).strip()
-    printed = output_of([word.format(server.address) for word in command], cwd=directory)
+    printed = output_of([word.format(server.address) for word in command], cwd=directory, timeout=300)
     assert printed.replace("\x1b[0m", "") == c_output  # Debian's Maven resets the colour even when quiet.

@@ -35,6 +35,11 @@ def test_messages_need_not_follow_frames(raw):
     assert (response.body, response.trailers) == (PING_REPLY * 3, {"grpc-status": "0"})
 
 
+def test_a_stream_has_its_headers_before_any_request(raw):
+    raw.send(raw.headers(1, "Stream"))
+    assert raw.read_until(http2.HEADERS).payload[":status"] == "200"
+
+
 def test_a_reply_passes_through_a_window_of_one_byte(server):
     with Http2Client(server.url, window=1) as client:
         client.send(client.headers(1, "Stream"), frame(DATA, END_STREAM, 1, PING))
