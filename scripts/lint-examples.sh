@@ -3,6 +3,7 @@
 # Usage: scripts/lint-examples.sh [go|java|node|rust]...
 set -euo pipefail
 
+repository=$(cd "$(dirname "$0")/.." && pwd)
 [ $# -gt 0 ] || set -- go java node rust
 for language in "$@"; do
   directory=$("$(dirname "$0")/build-example.sh" "$language")
@@ -10,7 +11,7 @@ for language in "$@"; do
     cd "$directory"
     case $language in
       go)
-        gofmt -d ./*.go | diff /dev/null -
+        gofmt -d ./*.go "$repository/tests/bench/go" | diff /dev/null -
         go vet .
         ;;
       java) mvn --batch-mode --quiet fmt:check checkstyle:check ;;

@@ -31,7 +31,9 @@ static bool is_list(const axdsp_axis *axis)
 
 bool ax_axis_number(const axdsp_axis *axis, size_t index, double *number)
 {
-    if (axis && axis->column_count == 0)
+    if (!axis)
+        return false;
+    if (axis->column_count == 0)
         *number = axis->offset + (double)index * axis->gain;
     else if (is_list(axis) && axis->column_count == 1 && axis->columns[0].dtype != AXDSP_TEXT)
         *number = ax_dtype_read((ax_dtype)axis->columns[0].dtype, axis->columns[0].values, index);

@@ -103,12 +103,13 @@ static ax_status wire_outputs(const ax_pipeline *given, const char *last_signal,
 {
     const ax_output_spec only = {"output", last_signal};
     const ax_output_spec *specs = given->output_count ? given->outputs : &only;
-    wired->output_count = ax_size_max(given->output_count, 1);
-    ax_output_spec *outputs = ax_arena_alloc(arena, wired->output_count, sizeof *outputs, error);
+    size_t count = given->output_count ? given->output_count : 1;
+    ax_output_spec *outputs = ax_arena_alloc(arena, count, sizeof *outputs, error);
     if (!outputs)
         return AX_RESOURCE_EXHAUSTED;
     wired->outputs = outputs;
-    for (size_t i = 0; i < wired->output_count; i++) {
+    wired->output_count = count;
+    for (size_t i = 0; i < count; i++) {
         AX_TRY(own_name(arena, specs[i].name, &outputs[i].name, error));
         AX_TRY(own_name(arena, is_given(specs[i].signal) ? specs[i].signal : specs[i].name,
                         &outputs[i].signal, error));

@@ -43,10 +43,13 @@ AX_INLINE void multiply_tile(size_t rows, size_t vectors, sweep *work, ax_real *
         }
     }
     work->ahead += panel->depth * ahead_step;
-#pragma GCC unroll 24
-    for (size_t i = 0; i < rows * vectors; i++)
-        ax_store(out + i / vectors * work->out_width + i % vectors * AX_LANES, sums[i / vectors][i % vectors],
-                 vectors > 1 ? AX_LANES : panel->count);
+#pragma GCC unroll 6
+    for (size_t row = 0; row < rows; row++) {
+#pragma GCC unroll 4
+        for (size_t v = 0; v < vectors; v++)
+            ax_store(out + row * work->out_width + v * AX_LANES, sums[row][v],
+                     vectors > 1 ? AX_LANES : panel->count);
+    }
 }
 
 AX_INLINE void multiply_rows(size_t vectors, sweep work, ax_real *out, const ax_real *in, size_t rows)

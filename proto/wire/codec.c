@@ -5,10 +5,11 @@
 #include "wire/internal.h"
 
 _Static_assert(AX_CALL_OPEN == axdsp_v1_StreamRequest_open_tag &&
-                   AX_CALL_GET_SERVER_INFO == axdsp_v1_StreamRequest_get_server_info_tag &&
-                   AX_CALL_GET_SERVER_INFO == axdsp_v1_StreamResponse_get_server_info_tag &&
+                   AX_CALL_GET_SERVER_INFO == axdsp_v1_StreamRequest_get_server_info_tag,
+               "ax_call follows the schema's requests");
+_Static_assert(AX_CALL_GET_SERVER_INFO == axdsp_v1_StreamResponse_get_server_info_tag &&
                    AX_CALL_ERROR == axdsp_v1_StreamResponse_error_tag,
-               "ax_call follows the schema");
+               "ax_call follows the schema's responses");
 
 enum {
     HEADER_TAG = axdsp_v1_PingRequest_header_tag /* the same in every request */

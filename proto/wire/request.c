@@ -171,10 +171,11 @@ static void write_update(ax_writer *writer, const void *object)
 
 /* ResetRequest and ReadStateRequest are LoadStateRequest without its state. */
 _Static_assert(axdsp_v1_ResetRequest_stage_tag == axdsp_v1_LoadStateRequest_stage_tag &&
-                   axdsp_v1_ResetRequest_key_tag == axdsp_v1_LoadStateRequest_key_tag &&
-                   axdsp_v1_ReadStateRequest_stage_tag == axdsp_v1_LoadStateRequest_stage_tag &&
+                   axdsp_v1_ResetRequest_key_tag == axdsp_v1_LoadStateRequest_key_tag,
+               "ResetRequest shares its fields");
+_Static_assert(axdsp_v1_ReadStateRequest_stage_tag == axdsp_v1_LoadStateRequest_stage_tag &&
                    axdsp_v1_ReadStateRequest_key_tag == axdsp_v1_LoadStateRequest_key_tag,
-               "the three requests about a stage share their fields");
+               "ReadStateRequest shares its fields");
 
 static void read_stage_request(ax_reader *reader, void *object)
 {

@@ -80,7 +80,7 @@ static void the_longest_token_is_verified(void **state)
 {
     (void)state;
     static char long_message[AX_MAX_TOKEN_BYTES];
-    ax_token_text token, refused;
+    ax_token_text token = {0}, refused;
     size_t size = 2990;
     memset(long_message, 'x', size);
     for (; ax_paseto_sign(&secret, long_message, "", "", &refused, &error) == AX_OK;

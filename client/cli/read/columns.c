@@ -374,7 +374,7 @@ static bool is_index(const char *label)
 {
     return ax_word_is_among(label, "index idx sample samples sample_index sampleindex row # epoch") ||
            strcasecmp(label, "sample #") == 0 || strcasecmp(label, "sample index") == 0 ||
-           strcasecmp(label, "sample number") == 0 || strncmp(label, "Unnamed: 0", 11) == 0;
+           strcasecmp(label, "sample number") == 0 || strcmp(label, "Unnamed: 0") == 0;
 }
 
 static void assign_roles(ax_reader *reader, ax_table *table)
