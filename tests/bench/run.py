@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import logging
 import os
 import re
 import sys
@@ -28,6 +29,8 @@ def prepare() -> None:
     os.environ["EZMSG_LOGLEVEL"] = "WARNING"
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
     warnings.simplefilter("ignore", FutureWarning)  # the reference's stages warn of each other's settings
+    warnings.filterwarnings("ignore", "Buffer overflow")  # its sampler's ring, which is meant to wrap
+    logging.getLogger("axdsp").setLevel(logging.ERROR)  # recoveries are brought about on purpose
     root = Path(__file__).resolve().parents[2]
     sys.path += [str(root / "tests" / "system"), str(root / "client" / "python" / "src")]
     importlib.import_module("support")  # which generates the stubs

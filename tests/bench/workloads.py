@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ezmsg.baseproc import BaseAsyncTransformer
 from ezmsg.event.peak import OutputFormat, ThresholdCrossingTransformer
 from ezmsg.sigproc.affinetransform import CommonRereferenceTransformer
 from ezmsg.sigproc.aggregate import AggregationFunction
@@ -18,6 +19,23 @@ from support.streams import Form, cut, noise
 
 REFERENCE = "ezmsg-sigproc"
 LAP_BYTES = 1 << 19  # of different chunks, which take turns as a device's buffers do
+
+
+def result_of(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """For one that has nothing to wait for, and so needs no event loop."""
+    try:
+        coroutine.send(None)
+    except StopIteration as result:
+        return result.value
+    raise RuntimeError("the reference waits for more")
+
+
+def without_loop(step: Any) -> Callable[[Any], Any]:
+    """A plain call of an asynchronous stage starts an event loop, which no ezmsg graph pays for per chunk."""
+    if not isinstance(step, BaseAsyncTransformer):
+        return step
+    count = itertools.count()
+    return lambda message: result_of(step.__acall__(message)) if next(count) else step(message)
 
 
 def spike_chain(threshold: float = -3.5) -> str:

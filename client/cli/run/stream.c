@@ -7,7 +7,7 @@
 #include "system.h"
 
 enum {
-    CHUNK_BYTES = 256 << 10, /* large enough to make a request's cost vanish, and still within the cache */
+    CHUNK_BYTES = 512 << 10, /* large enough to make a request's cost vanish, and still within the cache */
     MOST_PENDING_BYTES = 768 << 10, /* what does not fit in the socket would be copied again */
 };
 

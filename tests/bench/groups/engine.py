@@ -11,7 +11,7 @@ from measure import Figure, Timing, calls, race
 from native import Engine
 from support.pipelines import EXAMPLES
 from support.streams import with_channel_map
-from workloads import REFERENCE, Lap, noise_lap, reference_spike_chain, spike_chain
+from workloads import REFERENCE, Lap, noise_lap, reference_spike_chain, spike_chain, without_loop
 
 
 def run_steps(steps, message):
@@ -35,9 +35,8 @@ def pipelines():
     ratios = []
     for name, example in EXAMPLES.items():
         lap = noise_lap(example.channels, example.rate, example.rows, example.form)
-        reference = calls(
-            functools.partial(run_steps, example.reference(**example.arrays)), lap.messages(), 200
-        )
+        steps = [without_loop(step) for step in example.reference(**example.arrays)]
+        reference = calls(functools.partial(run_steps, steps), lap.messages(), 200)
         ours = Engine(example.text, lap, example.arrays).steps(1000)
         (row,) = race(f"pipeline {name}", ours, {REFERENCE: (reference, 4)}, "mean")
         ratios.append(row.ratio)

@@ -23,7 +23,7 @@ from measure import Figure, calls, race
 from native import Engine
 from programs import serving
 from support.streams import Form
-from workloads import REFERENCE, Lap, noise_lap
+from workloads import REFERENCE, Lap, noise_lap, result_of, without_loop
 
 CHANNELS = 256
 # The reference has none of these.
@@ -83,14 +83,9 @@ class Case:
 
 
 def _queued(processor, a, b):
-    """Both queues hold a chunk, so the coroutine ends without an event loop."""
     processor.push_a(a)
     processor.push_b(b)
-    try:
-        processor.__acall__().send(None)
-    except StopIteration as result:
-        return result.value
-    raise RuntimeError("the reference waits for more")
+    return result_of(processor.__acall__())
 
 
 def _aligned(processor, a, b):
@@ -265,7 +260,8 @@ def compare(name):
     case = CASES[name]
     processor = case.reference()
     count = 4 if name == "fbcca" else 100
-    theirs = calls(lambda step: case.drive(processor, *step), case.lap.all_steps(), count)
+    reference = without_loop(processor)
+    theirs = calls(lambda step: case.drive(reference, *step), case.lap.all_steps(), count)
     ours = Engine(case.text or [stage_from_settings(processor)], case.lap).steps(3 * count)
     (row,) = race(name, ours, {REFERENCE: (theirs, 1)}, "mean")
     return replace(row, target=5) if row.theirs.mean > 10 and name not in BLAS else row
