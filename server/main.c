@@ -18,6 +18,7 @@
 #include "net/network.h"
 #include "observe/log.h"
 #include "observe/metrics.h"
+#include "work/priority.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -47,6 +48,7 @@ static void prepare_process(void)
         setrlimit(RLIMIT_NOFILE, &files);
     }
     signal(SIGPIPE, SIG_IGN);
+    ax_priority_of_io();
 }
 
 /* Threads inherit the mask, so this comes before any is started. */

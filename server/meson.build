@@ -23,6 +23,7 @@ server_sources = files(
   'snapshot/uploads.c',
   'work/arenas.c',
   'work/machine.c',
+  'work/priority.c',
   'work/workers.c',
 )
 xxhash_library_dep = dependency('libxxhash')

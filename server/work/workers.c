@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "observe/metrics.h"
+#include "work/priority.h"
 
 struct ax_workers {
     pthread_mutex_t lock;
@@ -69,6 +70,7 @@ static bool keep_holding(ax_queue *queue)
 static void *work(void *argument)
 {
     pthread_setname_np(pthread_self(), "axdsp-worker");
+    ax_priority_of_worker();
     for (ax_queue *queue = NULL; (queue = next_queue(argument, queue));) {
         ax_task *task = pop(queue);
         task->run(task);
