@@ -16,6 +16,8 @@ class ReplayLog:
         self._limits = limits
         self._snapshot = snapshot
         self._requests: list[tuple[str, bytes]] = []
+        # The last log's. Freed all at once, their pages would go back to the system and fault again.
+        self._stale: list[tuple[str, bytes]] = []
         self._bytes = 0
         self.is_full = False
 
@@ -24,11 +26,15 @@ class ReplayLog:
 
     def append(self, kind: str, body: bytes) -> None:
         self._requests.append((kind, body))
+        if self._stale:
+            self._stale.pop()
         self._bytes += len(body)
         self.is_full = self._bytes >= self._limits.replay_bytes or len(self) >= self._limits.replay_requests
 
     def restarted(self, snapshot: bytes) -> ReplayLog:
-        return ReplayLog(self._limits, snapshot)
+        log = ReplayLog(self._limits, snapshot)
+        log._stale = self._requests.copy()
+        return log
 
     async def rebuild(
         self, connection: Connection, max_message_bytes: int
