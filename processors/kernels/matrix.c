@@ -227,13 +227,20 @@ static double dot(const double *a, const double *b, size_t count)
     return ax_sums_total(sums);
 }
 
+AX_INLINE void add_scaled_vector(double *y, double factor, const double *x, size_t lanes)
+{
+    ax_wide_store(y, ax_wide_fma(ax_wide_splat(factor), ax_wide_load(x, lanes), ax_wide_load(y, lanes)),
+                  lanes);
+}
+
 static void add_scaled(double *y, double factor, const double *x, size_t count)
 {
-    for (size_t at = 0; at < count; at += AX_WIDE_LANES) {
-        ax_wide sum = ax_wide_fma(ax_wide_splat(factor), ax_wide_load(x + at, count - at),
-                                  ax_wide_load(y + at, count - at));
-        ax_wide_store(y + at, sum, count - at);
-    }
+    size_t at = 0;
+#pragma GCC unroll 4
+    for (; at + AX_WIDE_LANES <= count; at += AX_WIDE_LANES)
+        add_scaled_vector(y + at, factor, x + at, AX_WIDE_LANES);
+    if (at < count)
+        add_scaled_vector(y + at, factor, x + at, count - at);
 }
 
 AX_KERNELS(matrix) = {

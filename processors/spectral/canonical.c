@@ -18,11 +18,11 @@ static void remove_mean(double *signal, size_t length)
 bool ax_orthonormalise(const ax_matrix_kernels *kernels, ax_signals *signals, double tolerance)
 {
     const double flat_variance = 1e-24;
-    size_t length = signals->length, rank = 0;
+    size_t length = signals->length, pitch = ax_signal_pitch(length), rank = 0;
     bool any_finite = signals->count == 0 || length == 0;
     for (size_t i = 0; length > 0 && i < signals->count; i++) {
         double *signal =
-            memmove(signals->values + rank * length, signals->values + i * length, length * sizeof *signal);
+            memmove(signals->values + rank * pitch, signals->values + i * pitch, length * sizeof *signal);
         remove_mean(signal, length);
         double energy = kernels->dot(signal, signal, length), before = INFINITY, left = energy;
         any_finite = any_finite || isfinite(energy);
@@ -30,7 +30,7 @@ bool ax_orthonormalise(const ax_matrix_kernels *kernels, ax_signals *signals, do
             continue;
         /* A pass that cancels most of a signal leaves it less than orthogonal; a second one mends that. */
         for (int pass = 0; pass < 2 && left < before / 4; pass++) {
-            for (const double *basis = signals->values; basis < signal; basis += length)
+            for (const double *basis = signals->values; basis < signal; basis += pitch)
                 kernels->add_scaled(signal, -kernels->dot(signal, basis, length), basis, length);
             before = left;
             left = kernels->dot(signal, signal, length);
@@ -87,14 +87,13 @@ double ax_squared_correlation(const ax_matrix_kernels *kernels, ax_signals a, ax
 {
     if (a.count < b.count)
         return ax_squared_correlation(kernels, b, a, scratch);
-    size_t size = b.count;
+    size_t size = b.count, pitch = ax_signal_pitch(a.length);
     if (size == 0)
         return 0;
     double *products = scratch, *square = products + size * a.count, *beside = square + size * size;
     for (size_t i = 0; i < size; i++) {
         for (size_t j = 0; j < a.count; j++)
-            products[i * a.count + j] =
-                kernels->dot(b.values + i * b.length, a.values + j * a.length, a.length);
+            products[i * a.count + j] = kernels->dot(b.values + i * pitch, a.values + j * pitch, a.length);
         for (size_t j = 0; j <= i; j++)
             square[i * size + j] = square[j * size + i] =
                 kernels->dot(products + i * a.count, products + j * a.count, a.count);

@@ -4,11 +4,17 @@
 
 #include "kernels/matrix.h"
 
-/* Signals of one length, each contiguous. */
+/* Signals of one length, each contiguous, whose starts lie ax_signal_pitch(length) apart. */
 typedef struct {
     double *values;
     size_t count, length;
 } ax_signals;
+
+/* Whole cache lines, since a vector that straddles two takes twice as long. */
+static inline size_t ax_signal_pitch(size_t length)
+{
+    return (length + 7) / 8 * 8;
+}
 
 /* Replaces signals with an orthonormal basis of what they span once their means are removed. It leaves out
  * those that are flat or not finite, and those that lie within `tolerance`, relatively, of the span of the

@@ -124,16 +124,16 @@ static ax_status build_references(ax_stage *stage, instance *self, const ax_dim 
 {
     const ax_numbers *freqs = &self->options->freqs;
     const double *times = find_times(stage, self, dim);
-    size_t count = 2 * (size_t)self->options->harmonics, used = self->used;
+    size_t count = 2 * (size_t)self->options->harmonics, used = self->used, pitch = ax_signal_pitch(used);
     AX_TRY(ax_status_of(stage));
     AX_TRY(ax_spend(stage,
                     (double)freqs->count * (double)count * ((double)used + 100) * (100 + 4 * (double)count)));
     self->references = ax_derived(stage, freqs->count, sizeof *self->references);
     for (size_t target = 0; target < freqs->count; target++) {
-        double *values = ax_derived(stage, ax_size_multiply(count, used), sizeof *values);
+        double *values = ax_derived(stage, ax_size_multiply(count, pitch), sizeof *values);
         AX_TRY(ax_status_of(stage));
         for (size_t harmonic = 1; 2 * harmonic <= count; harmonic++) {
-            double *sines = values + 2 * (harmonic - 1) * used, *cosines = sines + used;
+            double *sines = values + 2 * (harmonic - 1) * pitch, *cosines = sines + pitch;
             for (size_t i = 0; i < used; i++) {
                 double turns = (double)harmonic * freqs->values[target] * times[i];
                 sines[i] = sin(2 * M_PI * (turns - rint(turns)));
@@ -174,7 +174,7 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
 static void read_channels(const instance *self, const ax_chunk *in, size_t start, double *values)
 {
     size_t time_step = self->steps[self->time_dim];
-    for (size_t channel = 0; channel < self->channels; channel++, values += self->used) {
+    for (size_t channel = 0; channel < self->channels; channel++, values += ax_signal_pitch(self->used)) {
         size_t first = start + channel * self->steps[self->ch_dim];
         for (size_t i = 0; in->layout->dtype == AX_F32 && i < self->used; i++)
             values[i] = ((const float *)in->data)[first + i * time_step];
@@ -209,8 +209,9 @@ static void score_trial(const instance *self, const ax_chunk *in, size_t start, 
             self->kernels, &channels, in->layout->dtype == AX_F32 ? FLOAT32_TOLERANCE : FLOAT64_TOLERANCE);
         double weight = has_data ? pow((double)band + 1, -1.25) + 0.25 : NAN;
         for (size_t i = 0; i < targets; i++)
-            scores[i] += weight * ax_squared_correlation(self->kernels, channels, self->references[i],
-                                                         scratch + self->channels * self->used);
+            scores[i] +=
+                weight * ax_squared_correlation(self->kernels, channels, self->references[i],
+                                                scratch + self->channels * ax_signal_pitch(self->used));
     }
     if (self->options->softmax_beta != 0)
         softmax(scores, targets, self->options->softmax_beta);
@@ -229,7 +230,8 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     ax_emission *out = ax_emit(stage, 0, in, rows);
     double *scores = ax_scratch(stage, targets, sizeof *scores);
     double *scratch = ax_scratch(
-        stage, self->channels * self->used + sinusoids * (self->channels + sinusoids + 2), sizeof *scratch);
+        stage, self->channels * ax_signal_pitch(self->used) + sinusoids * (self->channels + sinusoids + 2),
+        sizeof *scratch);
     AX_TRY(ax_status_of(stage));
     ax_dtype dtype = in->layout->dtype;
     for (size_t i = 0; i < rows * self->trials; i++) {

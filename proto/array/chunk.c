@@ -59,6 +59,28 @@ void ax_chunk_copy_from_rows(const ax_chunk *by_rows, void *as_sent)
     reorder(by_rows, as_sent, false);
 }
 
+/* Turns 4 by 4 cells of 4 bytes in registers, which compilers do not find for themselves. */
+static inline void transpose_quads(char *out, size_t out_pitch, const char *in, size_t in_pitch)
+{
+    typedef uint32_t quad __attribute__((vector_size(16)));
+    quad rows[4];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++)
+        memcpy(&rows[i], in + i * in_pitch, sizeof *rows);
+        /* Interleaving the halves twice is a transposition. */
+#pragma GCC unroll 2
+    for (int round = 0; round < 2; round++) {
+        quad a = rows[0], b = rows[1], c = rows[2], d = rows[3];
+        rows[0] = (quad){a[0], c[0], a[1], c[1]};
+        rows[1] = (quad){a[2], c[2], a[3], c[3]};
+        rows[2] = (quad){b[0], d[0], b[1], d[1]};
+        rows[3] = (quad){b[2], d[2], b[3], d[3]};
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++)
+        memcpy(out + i * out_pitch, &rows[i], sizeof *rows);
+}
+
 /* Works in tiles, so that both sides stay in the cache. Inlined, so that `cell` may be a constant. */
 static inline __attribute__((always_inline)) void transpose_tiles(char *out, const char *in, size_t rows,
                                                                   size_t columns, size_t cell)
@@ -70,7 +92,14 @@ static inline __attribute__((always_inline)) void transpose_tiles(char *out, con
         size_t end_column = ax_size_min(first_column + TILE, columns);
         size_t row = 0;
         for (; row + TILE <= rows; row += TILE) {
-            for (size_t column = first_column; column < end_column; column++) {
+            size_t column = first_column;
+            for (; cell == 4 && column + 4 <= end_column; column += 4) {
+#pragma GCC unroll 2
+                for (size_t i = 0; i < TILE; i += 4)
+                    transpose_quads(out + (column * rows + row + i) * cell, rows * cell,
+                                    in + ((row + i) * columns + column) * cell, columns * cell);
+            }
+            for (; column < end_column; column++) {
 #pragma GCC unroll 8
                 for (size_t i = 0; i < TILE; i++)
                     memcpy(out + (column * rows + row + i) * cell, in + ((row + i) * columns + column) * cell,
