@@ -65,6 +65,7 @@ class Channel:
         self._answered = opened.next_sequence - 1
         self._unanswered: deque[Request] = deque()
         self._sent = 0  # How many of the unanswered requests this connection has carried.
+        self._snapshot_after = 0  # The request whose reply is followed by a snapshot, if any.
         self._search: Search | None = None  # Kept until work succeeds, so that one deadline covers all tries.
         self._cause = ""
         self._resume_id = b""  # Set while a resume may have taken effect unseen.
@@ -87,7 +88,8 @@ class Channel:
         try:
             while len(self._unanswered) >= self._window:
                 await self.wait_for(self._unanswered[0])
-            if self._replay is not None and self._replay.is_full:
+            log = self._replay
+            if log is not None and log.is_full and not log.may_overlap and not self._snapshot_after:
                 await self.snapshot()
         except BaseException:
             # Only a refusal of the snapshot leaves the connection standing.
@@ -115,6 +117,8 @@ class Channel:
         """Runs requests that change nothing, after all that were added."""
         if self._unanswered:
             await self.wait_for(self._unanswered[-1])
+        if self._snapshot_after:
+            await self._persist(self._collect_snapshot)
         return await self._persist(work)
 
     def header(self, sequence: int = 0) -> Header:
@@ -147,6 +151,7 @@ class Channel:
                     if self._sent or not self._connection:
                         self._drop("closing")
                         self._connection = await self._dialer.dial(self.endpoint)
+                    await self._collect_snapshot(self._connection)
                     await self._connection.call("close", CloseSessionRequest(), self.header())
                     break
                 self._drop("closing")
@@ -166,12 +171,27 @@ class Channel:
             request = self._unanswered[self._sent]
             self._sent += 1
             await connection.send(request.kind, self.header(request.sequence), request.body)
+            if (log := self._replay) is not None and log.may_overlap and log.is_due_after(self._sent):
+                log.may_overlap, self._snapshot_after = False, request.sequence
+                await connection.send("snapshot", opening.header_of(self.opened), b"")
+
+    async def _collect_snapshot(self, connection: Connection) -> None:
+        """Reads the one that is on its way. If it is of no use, `in_turn` waits for another."""
+        if not self._snapshot_after:
+            return
+        taken = (await connection.receive("snapshot")).snapshot
+        self._snapshot_after = 0
+        is_whole = len(taken.part.data) == taken.part.total_size
+        if self._replay is not None and is_whole and taken.next_sequence == self._answered + 1:
+            self._replay = self._replay.restarted(taken.part.data)
 
     async def _exchange(self, connection: Connection) -> None:
         """Settles the oldest request."""
         if self._sent < len(self._unanswered):
             await self._send_unsent(connection)
         request = self._unanswered[0]
+        if 0 < self._snapshot_after < request.sequence:
+            await self._collect_snapshot(connection)
         response = await connection.receive(request.kind)
         if response.HasField("error"):
             await self._handle_refusal(connection, errors.from_message(response.error))
@@ -202,9 +222,12 @@ class Channel:
         # The later requests leave a gap in the numbers, and are refused too. Only once they have been can the
         # numbers be used again.
         for later in list(self._unanswered)[1 : self._sent]:
+            if self._snapshot_after < later.sequence:
+                await self._collect_snapshot(connection)
             response = await connection.receive(later.kind)
             if not response.HasField("error"):
                 raise connection.endpoint.lost(f"a request was accepted after this refusal: {refusal}")
+        await self._collect_snapshot(connection)
         self._sent = 0
         if refusal.code == "UNAVAILABLE" and self._replay is not None:
             await self._leave(connection, self._replay)
@@ -245,7 +268,8 @@ class Channel:
     def _drop(self, cause: str) -> None:
         if self._connection:
             self._connection.close()
-            self._connection, self._sent, self._cause = None, 0, cause
+            self._connection, self._cause = None, cause
+            self._sent = self._snapshot_after = 0
 
     def _ongoing_search(self, starts_elsewhere: bool = False) -> Search:
         if not self._search:

@@ -8,6 +8,9 @@ from axdsp._core.connection import Connection, accepted
 from axdsp.config import Failover
 from axdsp.v1.service_pb2 import CloseSessionRequest, OpenResponse
 
+# A larger snapshot cannot lie unread in a socket while the caller is idle.
+_SMALL_SNAPSHOT_BYTES = 128 << 10
+
 
 class ReplayLog:
     """Holds only requests that were accepted, so their numbers run on from the snapshot's with no gap."""
@@ -20,6 +23,8 @@ class ReplayLog:
         self._stale: list[tuple[str, bytes]] = []
         self._bytes = 0
         self.is_full = False
+        # Whether to ask for the next snapshot between two requests, with no wait. It is tried once.
+        self.may_overlap = len(snapshot) <= _SMALL_SNAPSHOT_BYTES
 
     def __len__(self) -> int:
         return len(self._requests)
@@ -30,6 +35,9 @@ class ReplayLog:
             self._stale.pop()
         self._bytes += len(body)
         self.is_full = self._bytes >= self._limits.replay_bytes or len(self) >= self._limits.replay_requests
+
+    def is_due_after(self, under_way: int) -> bool:
+        return self.is_full or len(self) + under_way >= self._limits.replay_requests
 
     def restarted(self, snapshot: bytes) -> ReplayLog:
         log = ReplayLog(self._limits, snapshot)
