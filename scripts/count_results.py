@@ -29,8 +29,9 @@ def count_suite(outcome_file: Path) -> Counter[str]:
 
 def main() -> int:
     total: Counter[str] = sum(map(count_suite, sorted(Path(sys.argv[1]).glob("*.outcome"))), Counter())
-    skipped = f", {total['skipped']} skipped" if total["skipped"] else ""
-    print(f"{total['passed']} passed, {total['failed']} failed{skipped}")
+    if total["skipped"]:
+        print(f"{total['skipped']} skipped")
+    print(f"{total['passed']} passed, {total['failed']} failed")
     return 1 if total["failed"] or not total["passed"] else 0
 
 

@@ -52,7 +52,7 @@ def main() -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(
-        "groups", nargs="*", metavar="GROUP[:PART,...]", help="by default all, in about 25 minutes"
+        "groups", nargs="*", metavar="GROUP[:PART,...]", help="by default all, in about 17 minutes"
     )
     parser.add_argument(
         "--chart", type=Path, metavar="FILE.svg", help="draw the comparisons with other software"
