@@ -71,6 +71,10 @@ static ax_status assign_triggers(const ax_arguments *arguments, axdsp_names inpu
         feeds[index].of_triggers = true;
         AX_TRY(ax_read_triggers(path, arguments->arena, &feeds[index].triggers, &feeds[index].trigger_count,
                                 error));
+        feeds[index].answered =
+            ax_arena_zeroed(arguments->arena, feeds[index].trigger_count, sizeof(bool), error);
+        if (!feeds[index].answered)
+            return error->code;
         AX_TRY(ax_files_protect(files, path, error));
     }
     return AX_OK;

@@ -28,6 +28,8 @@ typedef struct {
     axdsp_trigger *triggers;
     size_t trigger_count, next_trigger;
     bool of_triggers;
+    bool *answered;    /* for each trigger, whether it has given an epoch or a rejection */
+    size_t first_open; /* all before it are answered */
 
     double origin;  /* where the current file starts, if its own times count from zero */
     double shift;   /* what that adds to its times */

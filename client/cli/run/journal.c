@@ -126,11 +126,15 @@ void ax_journal_reply(ax_journal *journal, const ax_feed *feed, double time, con
         ax_journal_notice(journal, time, &reply->notices[i]);
 }
 
+static json_t *json_of_notice(double time, const axdsp_notice *notice)
+{
+    return json_pack("{so so so so}", "time", ax_json_number(time), "kind", ax_json_text(notice->kind),
+                     "stage", ax_json_text(notice->stage), "message", ax_json_text(notice->message));
+}
+
 void ax_journal_notice(ax_journal *journal, double time, const axdsp_notice *notice)
 {
-    keep(journal, AX_EVENT_NOTICE,
-         json_pack("{so so so so}", "time", ax_json_number(time), "kind", ax_json_text(notice->kind), "stage",
-                   ax_json_text(notice->stage), "message", ax_json_text(notice->message)));
+    keep(journal, AX_EVENT_NOTICE, json_of_notice(time, notice));
     char when[60] = "";
     if (!isnan(time))
         ax_text_format(when, sizeof when, " at %.3f s", time);
@@ -146,6 +150,14 @@ void ax_journal_note(ax_journal *journal, const char *kind, const char *format, 
     ax_text_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
     ax_journal_notice(journal, NAN, &(axdsp_notice){kind, "", text});
+}
+
+void ax_journal_closing_note(ax_journal *journal, const char *kind, const char *text)
+{
+    journal->counts[AX_EVENT_NOTICE]++;
+    ax_json_append(&journal->lists[AX_EVENT_NOTICE], json_of_notice(NAN, &(axdsp_notice){kind, "", text}));
+    if (!journal->quiet)
+        ax_say("note: %s", text);
 }
 
 void ax_journal_recovery(void *context, const axdsp_event *event)

@@ -40,6 +40,9 @@ void ax_journal_reply(ax_journal *journal, const ax_feed *feed, double time, con
 void ax_journal_notice(ax_journal *journal, double time, const axdsp_notice *notice);
 void ax_journal_note(ax_journal *journal, const char *kind, const char *format, ...) AX_PRINTF(3, 4);
 
+/* A note at the end of a run, which is told and kept however many came before it. */
+void ax_journal_closing_note(ax_journal *journal, const char *kind, const char *text);
+
 /* For axdsp_client_options, with the journal as its context. */
 void ax_journal_recovery(void *journal, const axdsp_event *event);
 

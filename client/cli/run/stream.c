@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "run/answers.h"
 #include "run/run.h"
 #include "system.h"
 
@@ -60,6 +61,9 @@ static ax_status receive(ax_run *run)
         return refuse_chunk(run, run->pending[slot].feed, run->pending[slot].time, &failure);
     run->pending_bytes -= run->pending[slot].bytes;
     ax_journal_reply(&run->journal, run->pending[slot].feed, run->pending[slot].time, reply);
+    for (ax_feed *feed = run->feeds; feed < run->feeds + run->inputs.count; feed++)
+        if (feed->of_triggers)
+            ax_answers_take(feed, reply);
     for (size_t i = 0; i < reply->output_count && i < run->outputs.count; i++)
         for (size_t j = 0; j < reply->outputs[i].chunk_count; j++)
             AX_TRY(write_output(run, i, &reply->outputs[i].chunks[j]));
@@ -190,5 +194,8 @@ ax_status ax_run_stream(ax_run *run)
             AX_TRY(wait_as_a_device(run, started + earliest->seconds));
         AX_TRY(send_chunk(run, earliest));
     }
-    return catch_up(run);
+    AX_TRY(catch_up(run));
+    for (size_t i = 0; i < run->inputs.count && !ax_interruption(); i++)
+        ax_answers_report(&run->feeds[i], &run->journal);
+    return AX_OK;
 }

@@ -319,3 +319,24 @@ def test_memory_does_not_grow_with_the_input(axdsp):
         late = peak_kib(run)
         run.communicate()
     assert run.returncode == 0 and late - early < 8192
+
+
+def cut_epochs(axdsp, tmp_path, onsets, stages):
+    np.save(tmp_path / "in.npy", np.arange(1200.0)[:, None])
+    (tmp_path / "cues.txt").write_text("onset\n" + "".join(f"{onset}\n" for onset in onsets))
+    text = f"inputs signal, cues; (signal, cues) | sampler(buffer_dur=2, period=[-0.2, 0.8]{stages}"
+    return axdsp("run", "in.npy", "--rate", 100, "--triggers", "cues.txt", "-p", text, "-o", "out.npy").stderr
+
+
+@pytest.mark.parametrize(
+    "stages", [")", ") | abs", ") | spectrum", ") | downsample(factor=2)", ", estimate_alignment=false)"]
+)
+def test_triggers_that_the_signal_does_not_reach_are_reported(axdsp, tmp_path, stages):
+    told = cut_epochs(axdsp, tmp_path, [0.1 / 3, 2, 2, 5.12, 11.9, 30], stages)
+    assert re.search("2 of 6 triggers gave neither .* at 11.9, 30 s;", told)
+    assert "neither" not in cut_epochs(axdsp, tmp_path, [0.1 / 3, 2, 2, 5.12], stages)
+
+
+def test_unanswered_triggers_are_reported_after_any_number_of_rejections(axdsp, tmp_path):
+    told = cut_epochs(axdsp, tmp_path, [*range(-30, 0), *range(20, 50)], ")")
+    assert re.search("30 of 60 triggers gave neither .* at 20, 21, .* 39 s and later", told)
