@@ -111,7 +111,7 @@ static ax_status find_addresses(const ax_arguments *arguments, axdsp_names *addr
 ax_status ax_connect(const ax_arguments *arguments, axdsp_client_options options, axdsp_client **client,
                      ax_error *error)
 {
-    options.size = sizeof options;
+    options.struct_size = sizeof options;
     options.timeout = ax_option_number(arguments, "timeout", options.timeout);
     options.tls_ca_file = ax_option_text(arguments, "tls-ca");
     options.tls_server_name = ax_option_text(arguments, "tls-server-name");

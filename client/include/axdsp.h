@@ -14,9 +14,9 @@
  * Threads. A handle is for one thread at a time. Each session has a connection of its own, so different
  * sessions may be used at once. Layouts may be shared. The library starts no thread and raises no signal.
  *
- * ABI. A struct that begins with `size` may gain fields at its end: start it with AXDSP_INIT, and leave a
- * field zero for its default. A result struct that is marked "may grow" may too, so never make one. All other
- * structs are final. An enum in a result may gain values. */
+ * ABI. A struct that begins with `struct_size` may gain fields at its end: start it with AXDSP_INIT, and
+ * leave a field zero for its default. A result struct that is marked "may grow" may too, so never make one.
+ * All other structs are final. An enum in a result may gain values. */
 #ifndef AXDSP_H
 #define AXDSP_H
 
@@ -37,7 +37,7 @@ extern "C" {
 #endif
 
 /* As in: axdsp_client_options options = {AXDSP_INIT(axdsp_client_options), .timeout = 2}; */
-#define AXDSP_INIT(type) .size = sizeof(type)
+#define AXDSP_INIT(type) .struct_size = sizeof(type)
 
 /* The library's release, such as "0.1.0". */
 AXDSP_API const char *axdsp_version(void);
@@ -264,7 +264,7 @@ typedef struct {
 
 /* Text, or else a list of stages. With neither, chunks pass through unchanged. */
 typedef struct {
-    size_t size;
+    size_t struct_size;
     const char *text;
     axdsp_map arrays; /* the values, usually tensors, that bare words in settings name */
     size_t stage_count;
@@ -281,7 +281,7 @@ typedef enum {
 } axdsp_non_finite;
 
 typedef struct {
-    size_t size;
+    size_t struct_size;
     bool reject_layout_change; /* refuse such a chunk instead of resetting */
     bool reject_gap;
     bool has_gap_tolerance; /* without one, jumps of the offset are only reported */
@@ -332,7 +332,7 @@ typedef struct {
 } axdsp_event;
 
 typedef struct {
-    size_t size;
+    size_t struct_size;
     /* Replicas, tried in turn: tcp://HOST:PORT, ipc://PATH or tls+tcp://HOST:PORT. With none, the client
      * starts a private server, which ends when the client or its process does. */
     axdsp_names addresses;

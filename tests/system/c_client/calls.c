@@ -270,7 +270,7 @@ static void bad_arguments_are_named(void **unused)
     struct {
         axdsp_session_options known;
         uint64_t newer;
-    } options = {{.size = sizeof options}, 1};
+    } options = {{.struct_size = sizeof options}, 1};
     REFUSED(axdsp_open(client, NULL, &options.known, &session, &error), AXDSP_UNIMPLEMENTED, "newer");
     options.newer = 0;
     options.known.streaming_dims = (axdsp_names){1, (const char *[]){"ch"}};
