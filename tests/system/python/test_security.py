@@ -109,10 +109,32 @@ def test_a_token_that_expires_during_a_resume_leaves_the_chunk_pending(start_ser
             relay.cut_after(0, "down")
             # It is asked for the chunk, the new connection, the resume and the repeat.
             coming += [good, good, good, issuer.token(exp=in_seconds(-1))]
-            with refused("UNAUTHENTICATED", "expired"):
+            with refused("UNAVAILABLE", "expired") as caught:
                 session.process(noise(1))
-            assert session.pending == 1
+            assert (session.pending, caught.value.still_pending) == (1, True)
             assert [session.receive().sequence, session.process(noise(2)).sequence] == [2, 3]
+
+
+@pytest.mark.parametrize("cutoff", [30, 9000])
+def test_an_update_whose_resume_is_refused_is_not_reported_as_refused(
+    start_server, issuer, token_flags, caplog, cutoff
+):
+    with (
+        Relay(start_server(*token_flags).port) as relay,
+        axdsp.connect(f"tcp://127.0.0.1:{relay.port}", token=issuer.token()) as client,
+    ):
+        session = client.open(LOW_PASS)
+        session.process(noise(0))
+        relay.cut_after(0, "up")
+        client.set_token(issuer.token(exp=in_seconds(-3600)))
+        with refused("UNAVAILABLE", "still pending") as caught:
+            session.update("butterworth_filter", cutoff=cutoff)
+        assert (caught.value.reason, caught.value.still_pending) == ("token_expired", True)
+        client.set_token(issuer.token())
+        session.ping()
+        is_valid = cutoff < 500
+        assert session.process(noise(1)).sequence == 2 + is_valid
+        assert ("update request of an interrupted call was refused" in caplog.text) != is_valid
 
 
 def test_failover_carries_the_token(start_server, scheme, issuer, token_flags):

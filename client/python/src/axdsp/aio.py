@@ -62,7 +62,10 @@ async def _as_async(chunks: Iterable[Chunk]) -> AsyncIterator[Chunk]:
 
 
 class Session(SessionFacts):
-    """A pipeline and its state on a server. Calls from several tasks take turns."""
+    """A pipeline and its state on a server. Calls from several tasks take turns.
+
+    A call that is cancelled before its turn has done nothing, and its chunk is not pending.
+    """
 
     def __init__(self, core: SessionCore) -> None:
         super().__init__(core)

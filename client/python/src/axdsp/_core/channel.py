@@ -39,6 +39,7 @@ class Request:
     kind: str
     body: bytes
     sequence: int = 0
+    is_abandoned: bool = False  # No call will read its outcome.
     outcome: Reply | Error | None = None
 
 
@@ -91,11 +92,15 @@ class Channel:
             log = self._replay
             if log is not None and log.is_full and not log.may_overlap and not self._snapshot_after:
                 await self.snapshot()
-        except BaseException:
+        except BaseException as failure:
             # Only a refusal of the snapshot leaves the connection standing.
-            if not self._connection:
-                with contextlib.suppress(Error):
-                    add()
+            if self._connection:
+                raise
+            if isinstance(failure, Error) and not self._ended:
+                add()
+                raise errors.leaving_pending(failure) from None
+            with contextlib.suppress(Error):
+                add()
             raise
         add()
 
@@ -106,11 +111,17 @@ class Channel:
 
     async def flush(self) -> None:
         """Sends what has been added."""
-        await self._persist(self._send_unsent, is_progress=False)
+        try:
+            await self._persist(self._send_unsent, is_progress=False)
+        except Error as error:
+            raise (error if self._ended else errors.leaving_pending(error)) from None
 
     async def wait_for(self, request: Request) -> Reply | Error:
-        while request.outcome is None:
-            await self._persist(self._exchange)
+        try:
+            while request.outcome is None:
+                await self._persist(self._exchange)
+        except Error as error:
+            raise (error if self._ended else errors.leaving_pending(error)) from None
         return request.outcome
 
     async def query(self, work: Callable[[Connection], Awaitable[T]]) -> T:
@@ -233,7 +244,10 @@ class Channel:
             await self._leave(connection, self._replay)
         self.encoder.forget()
         while self._unanswered:
-            self._unanswered.popleft().outcome = refusal
+            request = self._unanswered.popleft()
+            request.outcome = refusal
+            if request.is_abandoned:
+                _log.warning("the %s request of an interrupted call was refused: %s", request.kind, refusal)
 
     # Recovery.
 

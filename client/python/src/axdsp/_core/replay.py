@@ -24,7 +24,7 @@ class ReplayLog:
         self._bytes = 0
         self.is_full = False
         # Whether to ask for the next snapshot between two requests, with no wait. It is tried once.
-        self.may_overlap = len(snapshot) <= _SMALL_SNAPSHOT_BYTES
+        self.may_overlap = False
 
     def __len__(self) -> int:
         return len(self._requests)
@@ -41,6 +41,8 @@ class ReplayLog:
 
     def restarted(self, snapshot: bytes) -> ReplayLog:
         log = ReplayLog(self._limits, snapshot)
+        # Only a session that has run something shows the size of its state.
+        log.may_overlap = bool(self._requests) and len(snapshot) <= _SMALL_SNAPSHOT_BYTES
         log._stale = self._requests.copy()
         return log
 

@@ -159,13 +159,16 @@ class SessionCore:
 
     async def _change(self, kind: str, message: Message) -> Reply:
         request = self._sized(kind, message.SerializeToString())
-        await self.channel.in_turn(lambda: None if self._unread_refusal() else self.channel.add(request))
-        if not self._unread_refusal():
-            outcome = await self.channel.wait_for(request)
-            if isinstance(outcome, Reply):
-                return outcome
-            if not self._unread_refusal():
-                raise outcome
+        try:
+            await self.channel.in_turn(lambda: None if self._unread_refusal() else self.channel.add(request))
+            outcome = None if self._unread_refusal() else await self.channel.wait_for(request)
+        except BaseException:
+            request.is_abandoned = True
+            raise
+        if isinstance(outcome, Reply):
+            return outcome
+        if outcome and not self._unread_refusal():
+            raise outcome
         cause = f"receive() must first report that an earlier chunk was refused: {self._unread_refusal()}"
         raise Error("ABORTED", "earlier_refusal", cause)
 
