@@ -66,13 +66,14 @@ ax_status ax_serve_snapshot(ax_exchange *exchange)
         return serve_later_part(exchange, request.snapshot);
 
     ax_held_snapshot fresh = {.id = session->snapshot.id + 1};
+    /* First, or an abandoned one could take up the room that every later one needs. */
+    ax_session_drop_snapshot(session);
     AX_TRY(take_snapshot(exchange, &fresh));
     ax_status status = reply_with_part(exchange, &fresh, 0);
     if (status != AX_OK) {
         ax_budget_free(fresh.bytes);
         return status;
     }
-    ax_session_drop_snapshot(session);
     session->snapshot = fresh;
     if (fresh.is_fetched)
         ax_session_drop_snapshot(session);

@@ -271,6 +271,15 @@ def test_fetching_parts_wrongly(wide):
     )
 
 
+def test_an_abandoned_snapshot_leaves_room_for_the_next(start_server, dial):
+    """The state has 4 MB, and the server has room for only one snapshot of it."""
+    server = start_server("--max-message-bytes", "1MiB", "--max-memory", "16MiB")
+    session = Session.open(dial(server), "fir_filter(order=5001, cutoff=50)")
+    accepted(session.process(chunk(noise(2, 200))))
+    first, second = (accepted(session.ask("snapshot")) for _ in range(2))
+    assert first.part.total_size == second.part.total_size > len(second.part.data)
+
+
 def test_sending_parts_wrongly(wide):
     session, _ = wide
     parts, open_id = fetch_parts(session)[1], opening().open_id
