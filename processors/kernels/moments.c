@@ -85,6 +85,8 @@ AX_INLINE ax_wide_mask is_sound(columns state)
 AX_INLINE bool run_plainly(ax_moments_output output, const job *work, size_t at, size_t vectors, size_t lanes)
 {
     const ax_moments moments = *work->moments;
+    if (output == AX_MOMENTS_SCORE && work->before[0] == 0)
+        return false;
     for (size_t column = at; column < at + vectors * lanes; column += lanes) {
         ax_wide weights = ax_wide_load(moments.weight + column, lanes);
         if (ax_wide_any(weights != ax_wide_load(work->before, lanes)))
@@ -128,6 +130,9 @@ AX_INLINE void run_carefully(ax_moments_output output, const job *work, size_t a
     for (size_t row = 0, index = at; row < work->rows; row++, index += moments.width) {
         columns next = advance(output, state, ax_widen(work->in + index, lanes), gain);
         ax_wide_mask sound = is_sound(next);
+        /* A first sample adds no variance, but a huge one would make every later sample's overflow. */
+        if (output == AX_MOMENTS_SCORE)
+            sound &= (weight != 0) | ((next.last < 1e150) & (next.last > -1e150));
         ax_wide y = ax_wide_select(sound, result(output, next, moments.least_deviation), ax_wide_splat(NAN));
         ax_narrow(work->out + index, y, lanes);
         if (moments.frozen)

@@ -54,6 +54,13 @@ def test_a_lost_sample_is_nan_and_is_skipped(client, name, bad, row):
     np.testing.assert_array_equal(np.delete(actual, 2, 1), np.delete(clean, 2, 1))
 
 
+@pytest.mark.parametrize("row", [0, 100])
+def test_the_scaler_skips_a_sample_whose_square_overflows(client, row):
+    huge, lost = noise(), noise()
+    huge.data[row, 2], lost.data[row, 2] = 1e200, np.nan
+    np.testing.assert_array_equal(run(client, SCALER, cut(huge)).data, run(client, SCALER, cut(lost)).data)
+
+
 def test_the_scaler_outlives_the_gaps_in_the_ecg(client, recordings):
     data = recordings.ecg.data
     actual = run(client, SCALER, cut(signal(data, recordings.ecg.rate), 5000)).data
