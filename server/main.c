@@ -35,12 +35,16 @@ typedef struct {
     bool must_stop;
 } server;
 
-static void prepare_process(void)
+static void prepare_process(const ax_config *config)
 {
 #ifdef __GLIBC__
     /* Otherwise each large message is mapped afresh, and faulting its pages in costs more than copying it. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    /* Each heap keeps the most that it has ever held, and the default is eight for each CPU of the host. */
+    mallopt(M_ARENA_MAX, (int)ax_size_max(config->workers, 2));
+#else
+    (void)config;
 #endif
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -150,7 +154,7 @@ static void remove_socket_directories(const ax_config *config)
 static ax_status start(server *self, ax_error *error)
 {
     const ax_config *config = self->config;
-    prepare_process();
+    prepare_process(config);
     ax_log_configure(&(ax_log_options){.level = (ax_log_level)config->log_level,
                                        .json = config->log_format == 1,
                                        .lines_per_second = (unsigned)config->log_rate});
