@@ -207,6 +207,44 @@ static ax_status settle_labels(ax_reader *reader)
     return AX_OK;
 }
 
+/* The rest of a unit after any spelling of "micro", or NULL. */
+static const char *after_micro(const char *unit)
+{
+    if (strncmp(unit, "µ", 2) == 0 || strncmp(unit, "μ", 2) == 0)
+        return unit + 2;
+    return *unit == 'u' ? unit + 1 : NULL;
+}
+
+static bool same_unit(const char *a, const char *b)
+{
+    const char *rest_of_a = after_micro(a), *rest_of_b = after_micro(b);
+    return rest_of_a && rest_of_b ? strcasecmp(rest_of_a, rest_of_b) == 0 : strcmp(a, b) == 0;
+}
+
+/* A channel with no stated unit contradicts none. */
+static void note_mixed_units(ax_reader *reader)
+{
+    char groups[300] = "";
+    const char *seen[8];
+    size_t seen_count = 0;
+    for (size_t i = 0; i < reader->width && seen_count < AX_COUNT(seen); i++) {
+        const char *unit = reader->units[i];
+        size_t known = 0, others = 0;
+        while (known < seen_count && !same_unit(seen[known], unit))
+            known++;
+        if (!*unit || known < seen_count)
+            continue;
+        seen[seen_count++] = unit;
+        for (size_t j = i + 1; j < reader->width; j++)
+            others += same_unit(reader->units[j], unit);
+        ax_text_append(groups, sizeof groups, "%s%s (%s", *groups ? ", " : "", unit,
+                       reader->labels ? reader->labels[i] : "a channel");
+        ax_text_append(groups, sizeof groups, others ? " and %zu more)" : ")", others);
+    }
+    if (seen_count > 1)
+        ax_reader_note(reader, "has channels in different units: %s; nothing is converted", groups);
+}
+
 ax_status ax_reader_choose(ax_reader *reader)
 {
     if (!(reader->chosen = ax_reader_alloc(reader, reader->signal_count, sizeof *reader->chosen)))
@@ -216,6 +254,7 @@ ax_status ax_reader_choose(ax_reader *reader)
     AX_TRY(reader->options.select ? choose_selected(reader) : choose_ordinary(reader));
     AX_TRY(settle_rate(reader));
     AX_TRY(settle_labels(reader));
+    note_mixed_units(reader);
     if (reader->rank == 0) {
         reader->rank = 2;
         reader->dims[0] = "time";

@@ -295,3 +295,9 @@ def test_openbci_gui(axdsp, save, has_names):
     result = axdsp.read(save(text))
     assert_array_equal(result["data"], values)
     assert result["rate"] == 250 and not result["summary"]["gaps"]
+
+
+def test_channels_in_different_units_get_a_note(axdsp, tmp_path):
+    (tmp_path / "in.csv").write_text("C3 (uV),C4 (mV),Cz (µV),Pz\n" + "1.5,2.5,3.5,4.5\n" * 5)
+    assert "different units: uV (C3 and 1 more), mV (C4);" in axdsp.read("in.csv", "--rate", 10)["notes"]
+    assert not axdsp.read("in.csv", "--rate", 10, "--select", "C3,Cz,Pz")["notes"]
