@@ -11,6 +11,7 @@ cli_read_lib = static_library(
     'read/choose.c',
     'read/clock.c',
     'read/columns.c',
+    'read/container.c',
     'read/dialect.c',
     'read/edf.c',
     'read/lines.c',

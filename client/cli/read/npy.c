@@ -15,6 +15,11 @@ typedef struct {
     bool fortran_order;
 } array_shape;
 
+typedef struct {
+    ax_packed packed;
+    uint64_t stated_rows;
+} array_file;
+
 /* The text after `'key':` in the header's dictionary, or "". */
 static const char *find_entry(const char *header, const char *key)
 {
@@ -120,9 +125,11 @@ static void reverse_row_order(ax_reader *reader)
 
 static ax_status start_array(ax_reader *reader, ax_encoding encoding, const array_shape *array)
 {
-    ax_packed *packed = reader->state = ax_reader_alloc(reader, 1, sizeof *packed);
-    if (!packed)
+    array_file *file = reader->state = ax_reader_alloc(reader, 1, sizeof *file);
+    if (!file)
         return reader->error->code;
+    ax_packed *packed = &file->packed;
+    file->stated_rows = array->shape[reader->time_dim];
     *packed = (ax_packed){.encoding = encoding, .lanes = 1, .rows = array->shape[reader->time_dim]};
     size_t width = 1;
     for (size_t dim = 0; dim < array->rank; dim++) {
@@ -177,9 +184,28 @@ static ax_status open_raw(ax_reader *reader)
     return start_array(reader, encoding, &array);
 }
 
+/* Each np.save to an open file adds an array. Nobody sees the notes of a plain array, so that is refused. */
+static ax_status check_end(ax_reader *reader, const ax_packed *packed)
+{
+    static const char problem[] = "goes on after its array, as if several were saved into it";
+    ax_source *source = &reader->source;
+    uint64_t bytes = packed->rows * reader->signal_count * ax_encoding_size(packed->encoding);
+    if (!source->seekable)
+        AX_TRY(ax_source_fill(source, 1, 1, reader->error));
+    if (source->seekable ? source->size <= packed->start + bytes : source->available == 0)
+        return AX_OK;
+    if (reader->options.plain_array)
+        return ax_reader_fail(reader, "%s", problem);
+    ax_reader_note(reader, "%s; only the first is read", problem);
+    return AX_OK;
+}
+
 static ax_status read_array(ax_reader *reader, size_t rows, ax_block *block)
 {
-    return ax_packed_read(reader, reader->state, rows, block);
+    array_file *file = reader->state;
+    AX_TRY(ax_packed_read(reader, &file->packed, rows, block));
+    return block->rows == 0 && reader->rows_read == file->stated_rows ? check_end(reader, &file->packed)
+                                                                      : AX_OK;
 }
 
 const ax_format ax_npy_format = {

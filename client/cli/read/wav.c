@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "read/format.h"
+#include "read/container.h"
 #include "system.h"
 
 static bool recognise(const uint8_t *start)
@@ -12,23 +12,9 @@ static bool recognise(const uint8_t *start)
     return (memcmp(start + 8, "WAVE", 4) == 0 && start[0] == 'R') || memcmp(start, "fLaC", 4) == 0;
 }
 
-/* libsndfile passes over a missing end in silence. A program that wrote to a pipe leaves a huge length. */
-static ax_status check_length(ax_reader *reader)
-{
-    uint8_t start[8];
-    uint32_t length;
-    AX_TRY(ax_source_read_at(&reader->source, 0, start, sizeof start, reader->error));
-    memcpy(&length, start + 4, sizeof length);
-    if (memcmp(start, "RIFF", 4) == 0 && length < 0x7FFF0000 && length > reader->source.size)
-        return ax_reader_truncated(reader, "it holds %" PRIu64 " of %" PRIu32 " bytes", reader->source.size,
-                                   length + 8);
-    return AX_OK;
-}
-
 static ax_status open_wav(ax_reader *reader)
 {
     AX_TRY(ax_source_make_seekable(&reader->source, reader->error));
-    AX_TRY(check_length(reader));
     /* libsndfile gets a descriptor of its own, since it closes it on failure whatever it is told. */
     int descriptor = lseek(reader->source.descriptor, 0, SEEK_SET) == 0 ? dup(reader->source.descriptor) : -1;
     if (descriptor < 0)
@@ -39,6 +25,7 @@ static ax_status open_wav(ax_reader *reader)
     int encoding = info.format & SF_FORMAT_SUBMASK;
     reader->stored_dtype = encoding == SF_FORMAT_PCM_32 || encoding == SF_FORMAT_DOUBLE ? AX_F64 : AX_F32;
     reader->total_rows = info.frames == SF_COUNT_MAX ? 0 : (uint64_t)info.frames;
+    AX_TRY(ax_check_sound_container(reader));
     AX_TRY(ax_reader_list_signals(reader, (size_t)info.channels, info.samplerate));
     return ax_reader_choose(reader);
 }

@@ -1,5 +1,7 @@
 """The readers of .npy, raw, WAV, EDF, BDF, BrainVision and WFDB files, against NumPy, SciPy and MNE."""
 
+import io
+import struct
 import wave
 
 import mne
@@ -273,3 +275,61 @@ def test_the_public_recordings(axdsp, recordings, name, scale):
 def test_other_files_get_advice(axdsp, tmp_path, contents, cause):
     (tmp_path / "in").write_bytes(contents)
     assert cause in axdsp.refusal("in")
+
+
+SOUND = (10000 * np.sin(np.arange(2000) * 0.3)).astype("<i2")
+
+
+def sound_file(kind, stated):
+    """SOUND under a header that states so many bytes of it."""
+    form = struct.pack("<HHIIHH", 1, 1, 1000, 2000, 2, 16)
+    if kind == "aiff":
+        common = b"COMM" + struct.pack(">IHIHHQ", 18, 1, stated // 2, 16, 0x4008, 0xFA << 56)
+        header = b"FORM" + struct.pack(">I", 46 + stated) + b"AIFF" + common
+        return header + b"SSND" + struct.pack(">IQ", 8 + stated, 0) + SOUND.byteswap().tobytes()
+    if kind == "w64":
+        guid = bytes.fromhex("f3acd3118cd100c04f8edb8a")
+        header = b"riff" + bytes.fromhex("2e91cf11a5d628db04c10000") + struct.pack("<Q", 104 + stated)
+        header += b"wave" + guid + b"fmt " + guid + struct.pack("<Q", 40) + form
+        return header + b"data" + guid + struct.pack("<Q", 24 + stated) + SOUND.tobytes()
+    header = b"RIFF" + struct.pack("<I", min(36 + stated, 2**32 - 1)) + b"WAVE"
+    if kind == "rf64":
+        header = b"RF64\xff\xff\xff\xffWAVEds64" + struct.pack(
+            "<IQQQI", 28, 72 + stated, stated, stated // 2, 0
+        )
+        stated = 2**32 - 1
+    return header + b"fmt \x10\0\0\0" + form + b"data" + struct.pack("<I", stated) + SOUND.tobytes()
+
+
+@pytest.mark.parametrize("kind", ["wav", "rf64", "w64", "aiff"])
+def test_a_sound_file_whose_header_has_the_wrong_length(axdsp, tmp_path, kind):
+    path, whole = tmp_path / f"in.{kind}", sound_file(kind, SOUND.nbytes)
+    path.write_bytes(whole)
+    result = axdsp.read(path)
+    assert_array_equal(result["data"][:, 0], SOUND / 2**15)
+    assert not result["notes"]
+    for contents, cause in [(whole[:-2000], "truncated"), (sound_file(kind, 400), "3600 bytes beyond")]:
+        path.write_bytes(contents)
+        assert cause in axdsp.refusal(path).replace("--allow-truncated", "")
+        assert cause in axdsp.read(path, "--allow-truncated")["notes"]
+
+
+def test_a_wav_with_no_length_is_refused_but_one_from_a_pipe_or_with_tags_is_whole(axdsp):
+    assert "never closed" in axdsp.refusal("-", stdin=sound_file("wav", 0))
+    whole = sound_file("wav", SOUND.nbytes)
+    tagged = [whole + b"LIST\4\0\0\0INFO", whole + b"TAG".ljust(128, b"\0")]
+    for contents in [sound_file("wav", 2**32 - 1), sound_file("wav", 0x7FFFF000), *tagged]:
+        result = axdsp.read("-", stdin=contents)
+        assert len(result["data"]) == len(SOUND) and not result["notes"]
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_second_array_in_a_npy_file_gets_a_note(axdsp, tmp_path, noise, order):
+    saved = io.BytesIO()
+    for count in [1, 2]:
+        np.save(saved, np.asarray(noise, order=order))
+        (tmp_path / "in.npy").write_bytes(saved.getvalue())
+        for name in ["in.npy", "-"]:
+            result = axdsp.read(name, "--rate", 100, stdin=saved.getvalue())
+            assert_array_equal(result["data"], noise)
+            assert result["notes"].count("only the first is read") == count - 1
