@@ -164,6 +164,10 @@ static bool parse_number(ax_cell cell, ax_dialect dialect, ax_cell_value *out)
         return false;
     out->proves_mark = out->has_mark && (decimals != 3 || !may_group || out->grouped || at != end);
     out->decimals = (int)(decimals - exponent);
+    size_t zeros = 0;
+    while (zeros < count && digits[zeros] == '0')
+        zeros++;
+    out->digits = (int)(count - zeros);
     out->value = convert_digits(digits, count, exponent - decimals);
     out->value = negative ? -out->value : out->value;
     return isfinite(out->value);

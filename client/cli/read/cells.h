@@ -32,6 +32,7 @@ typedef struct {
     ax_cell_kind kind;
     double value;
     int decimals; /* the last digit stands for 10^-decimals */
+    int digits;   /* of a number, from the first that is not 0 */
     bool has_mark, grouped;
     bool proves_mark; /* its decimal mark cannot be taken for one that parts thousands */
 } ax_cell_value;

@@ -301,6 +301,28 @@ static ax_status use_time_column(ax_reader *reader, ax_table *table, double *rat
     return AX_OK;
 }
 
+/* What the last digit of a time stands for, in seconds. The cell itself does not tell, since %g prints
+ * 100.000 as 100. */
+static double resolution_at(const ax_table *table, double time)
+{
+    if (time == 0)
+        return 0;
+    double magnitude = floor(log10(fabs(time / table->time_scale)) + 1e-14);
+    return pow(10, magnitude + 1 - table->time_digits) * table->time_scale;
+}
+
+double ax_table_rounding(const ax_reader *reader, const ax_table *table, double time)
+{
+    if (table->time_digits == 0)
+        return 0;
+    double here = resolution_at(table, time), at_anchor = resolution_at(table, reader->anchor_time);
+    /* If a sample lasts a whole number of last digits, all times are rounded alike. */
+    double digits_a_sample = 1 / (reader->rate * fmax(here, at_anchor));
+    if (digits_a_sample > 0.5 && fabs(digits_a_sample - round(digits_a_sample)) < 1e-9)
+        return 0;
+    return (here + at_anchor) / 2 * (1 + 1e-3);
+}
+
 ax_status ax_table_find_clock(ax_reader *reader, ax_table *table)
 {
     double rate = reader->options.rate > 0 ? reader->options.rate : table->stated_rate;

@@ -108,6 +108,8 @@ static ax_status parse_row(ax_reader *reader, ax_table *table, const char *curso
             (!is_missing && read.kind != (kind == AX_COLUMN_CLOCK ? AX_CELL_CLOCK : AX_CELL_NUMBER)))
             return refuse_cell(reader, table, column, cell);
         table->values[column] = read.value;
+        if (column == table->time_column && read.digits > table->time_digits)
+            table->time_digits = read.digits;
     }
     for (size_t i = column; table->has_row && i < reader->signal_count; i++)
         if (table->kinds[i] != AX_COLUMN_PADDING && table->kinds[i] != AX_COLUMN_TEXT)
@@ -192,7 +194,8 @@ static bool follow_clock(ax_reader *reader, ax_table *table, size_t rows_taken)
     uint64_t row = reader->rows_read + rows_taken;
     double time = row_time(table, row == 0);
     double expected = reader->anchor_time + (double)(row - reader->anchor_row) / reader->rate;
-    if (row > 0 && fabs(time - expected) <= table->time_tolerance)
+    double stray = fabs(time - expected);
+    if (row > 0 && (stray <= table->time_tolerance || stray <= ax_table_rounding(reader, table, time)))
         return true;
     if (rows_taken == 0)
         ax_reader_anchor(reader, time);

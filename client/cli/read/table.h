@@ -31,6 +31,7 @@ typedef struct {
     size_t time_column;
     double time_scale;     /* seconds in one unit of that column */
     double time_tolerance; /* a row that is further than this from its place begins a new stretch */
+    int time_digits;       /* the most significant digits that any time has shown */
 
     /* For reading. */
     size_t next_sample;
@@ -52,6 +53,9 @@ void ax_table_read_preamble(ax_reader *reader, ax_table *table);
 
 /* Finds the time column, if there is one, and gives every signal its rate. */
 AX_MUST_CHECK ax_status ax_table_find_clock(ax_reader *reader, ax_table *table);
+
+/* How far rounding to the column's significant digits can move a row at `time` from the stretch's grid. */
+double ax_table_rounding(const ax_reader *reader, const ax_table *table, double time);
 
 /* Refuses a table whose rows are not the samples in order, and notes one that may be such. */
 AX_MUST_CHECK ax_status ax_table_check_shape(ax_reader *reader, const ax_table *table);

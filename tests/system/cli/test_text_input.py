@@ -301,3 +301,16 @@ def test_channels_in_different_units_get_a_note(axdsp, tmp_path):
     (tmp_path / "in.csv").write_text("C3 (uV),C4 (mV),Cz (µV),Pz\n" + "1.5,2.5,3.5,4.5\n" * 5)
     assert "different units: uV (C3 and 1 more), mV (C4);" in axdsp.read("in.csv", "--rate", 10)["notes"]
     assert not axdsp.read("in.csv", "--rate", 10, "--select", "C3,Cz,Pz")["notes"]
+
+
+@pytest.mark.parametrize(
+    ("rate", "form", "lost"),
+    [(1024, "g", 0), (1024, "g", 3), (1024, ".5e", 3), (1000, "g", 1), (1000, ".3f", 1)],
+)
+def test_times_that_get_coarser_as_they_grow_show_only_real_gaps(axdsp, tmp_path, rate, form, lost):
+    rows = np.arange(90 * rate, 110 * rate)
+    rows += lost * ((rows >= 103 * rate).astype(int) + (rows >= 107 * rate))
+    (tmp_path / "in.csv").write_text("time,a\n" + "".join(f"{row / rate:{form}},1.5\n" for row in rows))
+    result = axdsp.read("in.csv")
+    assert result["rate"] == rate
+    assert [round(gap["time"], 1) for gap in result["summary"]["gaps"]] == ([103, 107] if lost else [])
