@@ -7,7 +7,8 @@
 #include "system.h"
 
 enum {
-    SURELY_NUMBERED = 5 /* so many cells hardly count up by chance */
+    SURELY_NUMBERED = 5, /* so many cells hardly count up by chance */
+    COMPARED_ROWS = 20,  /* with a first line that may be a header */
 };
 
 static const char UNITS[] =
@@ -147,13 +148,42 @@ static bool counts_on(const ax_table *table, const ax_line *line, size_t columns
            ax_table_value(table, line + 1, 1) == ax_table_value(table, line, 1) + step;
 }
 
+/* Whole numbers above rows of fractions may name electrodes. A row of zeros is how many signals start. */
+static void note_whole_numbers(ax_reader *reader, const ax_table *table)
+{
+    const ax_line *line = &table->sample[table->first_row];
+    char separator = table->dialect.separator;
+    size_t names = 0, numbers = 0, fractions = 0;
+    ax_cell cell;
+    for (const char *cursor = line->text; ax_next_cell(&cursor, separator, &cell);) {
+        if (strspn(cell.text, "0123456789") < cell.length)
+            return;
+        names += strspn(cell.text, "0") < cell.length;
+    }
+    for (size_t i = 1; i <= COMPARED_ROWS && table->first_row + i < table->sample_count; i++) {
+        for (const char *cursor = line[i].text; ax_next_cell(&cursor, separator, &cell);) {
+            ax_cell_value read = ax_read_cell(cell, table->dialect);
+            numbers += read.kind == AX_CELL_NUMBER;
+            fractions += read.has_mark;
+        }
+    }
+    if (names > 0 && 2 * fractions > numbers)
+        ax_reader_note(reader,
+                       "line %zu has only whole numbers, unlike the rows below, but is read as a row; if it "
+                       "is a header, give --header yes",
+                       line->number);
+}
+
 static ax_status pass_numbered_header(ax_reader *reader, ax_table *table)
 {
     const ax_line *line = &table->sample[table->first_row];
     bool after_empty_cell;
-    if (table->first_row + 1 >= table->sample_count ||
-        !counts_columns(line->text, table->dialect.separator, &after_empty_cell))
+    if (table->first_row + 1 >= table->sample_count)
         return AX_OK;
+    if (!counts_columns(line->text, table->dialect.separator, &after_empty_cell)) {
+        note_whole_numbers(reader, table);
+        return AX_OK;
+    }
     size_t fractions = 0, cells = 0;
     ax_cell cell;
     for (const char *cursor = line[1].text; ax_next_cell(&cursor, table->dialect.separator, &cell); cells++)
@@ -415,7 +445,7 @@ ax_status ax_table_find_columns(ax_reader *reader, ax_table *table)
     if (table->first_row == table->sample_count)
         return ax_reader_fail(reader, "has a header and no rows");
     AX_TRY(find_header(reader, table));
-    ax_table_read_preamble(reader, table);
+    AX_TRY(ax_table_read_preamble(reader, table));
     assign_roles(reader, table);
     return AX_OK;
 }

@@ -1,5 +1,6 @@
 /* What a table's titles and comments say: its rate, and whether OpenBCI's GUI wrote it. */
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,36 +45,44 @@ static double parse_rate(const char *text, ax_dialect dialect)
     return factor > 0 && rate > 0 ? rate * take_unit(&text, factor) : 0;
 }
 
-static double find_stated_rate(const char *line, ax_dialect dialect)
+/* Keeps the first rate that is stated, and in `other` one that disagrees with it by more than rounding. */
+static void find_stated_rates(ax_table *table, const char *line, double *other)
 {
     static const char *const keys[] = {
         "sample rate", "sampling rate", "sampling frequency", "sample_rate", "sampling_rate",
         "samplerate",  "samplingrate",  "samplingfrequency",  "srate",       "sfreq",
         "fs"};
     for (size_t i = 0; i < AX_COUNT(keys); i++) {
-        const char *key = strcasestr(line, keys[i]);
-        if (!key || (key > line && !strchr(" \t#%/\",;", key[-1])))
-            continue;
-        double rate = parse_rate(key + strlen(keys[i]), dialect);
-        if (rate > 0)
-            return rate;
+        for (const char *key = line; (key = strcasestr(key, keys[i])); key++) {
+            if (key > line && !strchr(" \t#%/\",;", key[-1]))
+                continue;
+            double rate = parse_rate(key + strlen(keys[i]), table->dialect);
+            if (table->stated_rate == 0)
+                table->stated_rate = rate;
+            else if (rate > 0 && fabs(rate - table->stated_rate) > 1e-5 * rate)
+                *other = rate;
+        }
     }
-    return 0;
 }
 
 /* OpenBCI's GUI names its EXG channels from release 5. Before that, a comment gives their number. */
-void ax_table_read_preamble(ax_reader *reader, ax_table *table)
+ax_status ax_table_read_preamble(ax_reader *reader, ax_table *table)
 {
     size_t exg_count = 0;
+    double other_rate = 0;
     for (size_t i = 0; i < table->comment_count + table->first_row; i++) {
         const char *line =
             i < table->first_row ? table->sample[i].text : table->comments[i - table->first_row].text;
         const char *count = strstr(line, "Number of channels =");
-        if (table->stated_rate == 0)
-            table->stated_rate = find_stated_rate(line, table->dialect);
+        find_stated_rates(table, line, &other_rate);
         table->is_openbci |= strstr(line, "%OpenBCI Raw E") != NULL;
         exg_count = count ? strtoul(strchr(count, '=') + 1, NULL, 10) : exg_count;
     }
+    if (other_rate > 0 && reader->options.rate == 0)
+        return ax_reader_fail(reader, "states both %.9g Hz and %.9g Hz; choose with --rate HZ",
+                              table->stated_rate, other_rate);
+    if (other_rate > 0)
+        table->stated_rate = 0;
     if (exg_count == 0)
         exg_count = reader->signal_count >= 20 ? 16 : reader->signal_count >= 12 ? 8 : 4;
     for (size_t i = 0; table->is_openbci && i < reader->signal_count; i++) {
@@ -81,4 +90,5 @@ void ax_table_read_preamble(ax_reader *reader, ax_table *table)
         signal->auxiliary = signal->label ? strncmp(signal->label, "EXG", 3) != 0 : i == 0 || i > exg_count;
         signal->unit = signal->auxiliary ? NULL : "µV";
     }
+    return AX_OK;
 }

@@ -49,7 +49,7 @@ AX_MUST_CHECK ax_status ax_table_find_dialect(ax_reader *reader, ax_table *table
 AX_MUST_CHECK ax_status ax_table_find_columns(ax_reader *reader, ax_table *table);
 
 /* For that step: reads the stated rate, and marks the columns of OpenBCI's that are no signals. */
-void ax_table_read_preamble(ax_reader *reader, ax_table *table);
+AX_MUST_CHECK ax_status ax_table_read_preamble(ax_reader *reader, ax_table *table);
 
 /* Finds the time column, if there is one, and gives every signal its rate. */
 AX_MUST_CHECK ax_status ax_table_find_clock(ax_reader *reader, ax_table *table);

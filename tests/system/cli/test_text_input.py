@@ -314,3 +314,24 @@ def test_times_that_get_coarser_as_they_grow_show_only_real_gaps(axdsp, tmp_path
     result = axdsp.read("in.csv")
     assert result["rate"] == rate
     assert [round(gap["time"], 1) for gap in result["summary"]["gaps"]] == ([103, 107] if lost else [])
+
+
+def test_a_first_line_of_whole_numbers_above_fractions_gets_a_note(axdsp, tmp_path):
+    rows = "1.5,-2.25,3.5\n" * 9
+    (tmp_path / "in.csv").write_text("101,102,107\n" + rows)
+    assert "--header yes" in axdsp.read("in.csv", "--rate", 10)["notes"]
+    assert list(axdsp.read("in.csv", "--rate", 10, "--header", "yes")["ch"]) == ["101", "102", "107"]
+    assert not axdsp.read("in.csv", "--rate", 10, "--header", "no")["notes"]
+    for text in ["0,0,0\n" + rows, "101,102,107\n" * 9]:
+        assert not axdsp.read("-", "--rate", 10, stdin=text.encode())["notes"]
+
+
+@pytest.mark.parametrize(
+    "comments",
+    ["# original sample rate = 1000 Hz\n# downsampled, sample rate = 250 Hz\n", "# fs=1k; now fs=250\n"],
+)
+def test_stated_rates_must_agree(axdsp, comments):
+    text = (comments + "a,b\n" + "1.5,2.5\n" * 9).encode()
+    assert "both 1000 Hz and 250 Hz" in axdsp.refusal("-", stdin=text)
+    assert axdsp.read("-", "--rate", 250, stdin=text)["rate"] == 250
+    assert axdsp.read("-", stdin=text.replace(b"250", b"1000"))["rate"] == 1000
