@@ -2,6 +2,9 @@
 #include "epoch.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+#include "console.h"
 
 static double number_of(const axdsp_value *value)
 {
@@ -21,4 +24,21 @@ bool ax_epoch_of_chunk(const axdsp_chunk *chunk, ax_epoch *epoch)
                         has_period ? number_of(&period->list.items[1]) : NAN,
                         axdsp_map_find(trigger->map, "value")};
     return isfinite(epoch->time);
+}
+
+const char *ax_epoch_value_text(const ax_epoch *epoch, ax_arena *arena, ax_error *error)
+{
+    const axdsp_value *value = epoch->value;
+    if (!value || value->kind == AXDSP_VALUE_NONE)
+        return "";
+    if (value->kind == AXDSP_VALUE_TEXT || value->kind == AXDSP_VALUE_WORD)
+        return ax_arena_text(arena, value->text, error);
+    json_t *json = ax_json_value(value);
+    char *dumped = json ? json_dumps(json, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15)) : NULL;
+    const char *text = dumped ? ax_arena_text(arena, dumped, error) : NULL;
+    if (!dumped)
+        ax_error_no_memory(error);
+    free(dumped);
+    json_decref(json);
+    return text;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "epoch.h"
 #include "write/encoder.h"
 
 enum {
@@ -39,6 +40,8 @@ static void write_header(ax_encoding_file *file, char separator)
             write_name(file->sink, label.text, !is_complex ? "" : part ? " imag" : " real");
         }
     }
+    if (file->of_epochs)
+        ax_sink_print(file->sink, "%ctrigger_time%ctrigger_value", separator, separator);
     ax_sink_write(file->sink, "\n", 1);
 }
 
@@ -74,11 +77,25 @@ static int format_element(char *out, ax_dtype dtype, const void *data, size_t in
                                     : (int64_t)ax_dtype_read(dtype, data, index));
 }
 
+/* The cells are empty for a chunk that is no epoch, whose `value` is NULL. */
+static void write_trigger(ax_sink *sink, double time, const char *value, char separator)
+{
+    char text[NUMBER_BYTES] = "";
+    int length = value ? format_time(text, time, 0) : 0;
+    ax_sink_print(sink, "%c%.*s%c", separator, length, text, separator);
+    write_name(sink, value ? value : "", "");
+}
+
 static ax_status write_rows(ax_encoding_file *file, const axdsp_chunk *chunk, char separator, ax_error *error)
 {
     ax_table_view *view = &file->view;
     const void *data = ax_view_data(view, chunk, error);
     if (!data)
+        return error->code;
+    ax_epoch epoch = {0};
+    const char *value = NULL;
+    if (file->of_epochs && ax_epoch_of_chunk(chunk, &epoch) &&
+        !(value = ax_epoch_value_text(&epoch, &file->arena, error)))
         return error->code;
     ax_dtype dtype = ax_dtype_of_part((ax_dtype)view->spec.dtype);
     size_t cells = view->width * (ax_dtype_is_complex((ax_dtype)view->spec.dtype) ? 2 : 1);
@@ -89,6 +106,8 @@ static ax_status write_rows(ax_encoding_file *file, const axdsp_chunk *chunk, ch
         for (size_t i = 0; i < cells; i++)
             ax_sink_write(file->sink, text,
                           1 + (size_t)format_element(text + 1, dtype, data, row * cells + i));
+        if (file->of_epochs)
+            write_trigger(file->sink, epoch.time, value, separator);
         ax_sink_write(file->sink, "\n", 1);
     }
     return AX_OK;

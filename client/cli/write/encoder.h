@@ -11,6 +11,7 @@ typedef struct {
     ax_table_view view; /* its `rows_seen` counts what has been appended */
     ax_arena arena;     /* lasts as long as the file */
     ax_sink *scratch;   /* closed with the file */
+    bool of_epochs;     /* its first chunk names a trigger */
     void *state;
 } ax_encoding_file;
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "epoch.h"
 #include "system.h"
 #include "write/encoder.h"
 
@@ -15,6 +16,12 @@ typedef struct {
 typedef struct {
     member *members;
     size_t count;
+
+    /* For each epoch: its trigger, and where it starts in the data. */
+    double *trigger_times;
+    const char **trigger_values;
+    int64_t *trigger_rows;
+    size_t epoch_count;
 } archive;
 
 typedef struct {
@@ -182,9 +189,10 @@ static size_t length_of(const axdsp_layout_spec *spec, const char *name)
 /* A name that is no path, and none of the archive's own; or NULL. */
 static const char *member_name(ax_encoding_file *file, const char *axis, const char *column, ax_error *error)
 {
-    char *name = ax_arena_format(&file->arena, error, "%s%s%s%s",
-                                 ax_word_is_among(axis, "data dims units rate") ? "axis_" : "", axis,
-                                 *column ? "." : "", column);
+    char *name = ax_arena_format(
+        &file->arena, error, "%s%s%s%s",
+        ax_word_is_among(axis, "data dims units rate trigger_time trigger_value trigger_row") ? "axis_" : "",
+        axis, *column ? "." : "", column);
     for (char *slash = name; slash && (slash = strpbrk(slash, "/\\"));)
         *slash = '_';
     return name;
@@ -231,6 +239,35 @@ static ax_status add_times(ax_encoding_file *file, ax_error *error)
     return ax_sink_check(file->scratch, error);
 }
 
+static ax_status keep_epoch(ax_encoding_file *file, const ax_epoch *epoch, ax_error *error)
+{
+    archive *zip = file->state;
+    ax_arena *arena = &file->arena;
+    size_t count = zip->epoch_count;
+    const char *value = ax_epoch_value_text(epoch, arena, error);
+    zip->trigger_times = ax_arena_grow(arena, zip->trigger_times, count, sizeof(double), error);
+    zip->trigger_values = ax_arena_grow(arena, zip->trigger_values, count, sizeof value, error);
+    zip->trigger_rows = ax_arena_grow(arena, zip->trigger_rows, count, sizeof(int64_t), error);
+    if (!value || !zip->trigger_times || !zip->trigger_values || !zip->trigger_rows)
+        return error->code;
+    zip->trigger_times[count] = epoch->time;
+    zip->trigger_values[count] = value;
+    zip->trigger_rows[count] = (int64_t)file->view.rows_seen;
+    zip->epoch_count++;
+    return AX_OK;
+}
+
+static ax_status add_epochs(ax_encoding_file *file, ax_error *error)
+{
+    const archive *zip = file->state;
+    const size_t *shape = &zip->epoch_count;
+    if (zip->epoch_count == 0)
+        return AX_OK;
+    AX_TRY(add_array(file, "trigger_time", AXDSP_FLOAT64, 1, shape, zip->trigger_times, error));
+    AX_TRY(add_array(file, "trigger_value", AXDSP_TEXT, 1, shape, zip->trigger_values, error));
+    return add_array(file, "trigger_row", AXDSP_INT64, 1, shape, zip->trigger_rows, error);
+}
+
 static ax_status begin(ax_encoding_file *file, ax_error *error)
 {
     if (!(file->state = ax_arena_zeroed(&file->arena, 1, sizeof(archive), error)))
@@ -245,6 +282,9 @@ static ax_status append(ax_encoding_file *file, const axdsp_chunk *chunk, ax_err
     if (!data)
         return error->code;
     size_t rows = ax_view_rows(&file->view, chunk);
+    ax_epoch epoch;
+    if (rows > 0 && ax_epoch_of_chunk(chunk, &epoch))
+        AX_TRY(keep_epoch(file, &epoch, error));
     add_bytes(file, data, rows * file->view.width * file->view.element_bytes);
     for (size_t row = 0; row < rows; row++)
         ax_sink_write(file->scratch, &(double){ax_view_time(&file->view, chunk, row)}, sizeof(double));
@@ -274,6 +314,7 @@ static ax_status end(ax_encoding_file *file, ax_error *error)
     AX_TRY(add_array(file, "units", AXDSP_TEXT, 1, &rank, units, error));
     if (view->gain != 0)
         AX_TRY(add_array(file, "rate", AXDSP_FLOAT64, 0, NULL, &(double){1 / view->gain}, error));
+    AX_TRY(add_epochs(file, error));
     write_directory(file);
     return AX_OK;
 }

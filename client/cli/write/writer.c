@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "epoch.h"
 #include "system.h"
 
 static ax_status find_encoder(ax_writer *writer, const char *format, ax_error *error)
@@ -88,17 +89,18 @@ static ax_status change_layout(ax_writer *writer, const axdsp_layout *layout, ax
                             "to a file",
                             ax_describe_layout(layout).text);
     AX_TRY(end_part(writer, error));
-    AX_TRY(add_part(writer, error));
-    return begin_part(writer, layout, error);
+    return add_part(writer, error);
 }
 
 ax_status ax_writer_append(ax_writer *writer, const axdsp_chunk *chunk, ax_error *error)
 {
     ax_table_view *view = &writer->file.view;
-    if (!view->layout)
-        AX_TRY(begin_part(writer, chunk->layout, error));
-    else if (!axdsp_layout_equal(view->layout, chunk->layout))
+    if (view->layout && !axdsp_layout_equal(view->layout, chunk->layout))
         AX_TRY(change_layout(writer, chunk->layout, error));
+    if (!view->layout) {
+        writer->file.of_epochs = ax_epoch_of_chunk(chunk, &(ax_epoch){0});
+        AX_TRY(begin_part(writer, chunk->layout, error));
+    }
     ax_part *part = &writer->parts[writer->part_count - 1];
     if (part->rows == 0 && ax_view_rows(view, chunk) > 0)
         part->start = ax_view_time(view, chunk, 0);

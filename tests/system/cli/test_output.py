@@ -194,3 +194,26 @@ def test_a_killed_run_leaves_no_output(axdsp, tmp_path, noise):
         assert not (tmp_path / "out.npy").exists()
         run.kill()
     assert not (tmp_path / "out.npy").exists()
+
+
+@pytest.mark.parametrize(("stages", "rows"), [("", 50), (" | spectrum", 1)])
+def test_epochs_are_written_with_their_triggers(axdsp, tmp_path, source, stages, rows):
+    (tmp_path / "cues.tsv").write_text("onset\tvalue\n1\tleft, µ\n1.25\t=1+1\n3\tright\n9\tlate\n")
+    text = "inputs signal, cues; (signal, cues) | sampler(buffer_dur=1, period=[0, 0.5])" + stages
+    for name in ["out.npz", "out.csv"]:
+        axdsp(*source, "--triggers", "cues.tsv", "-p", text, "-o", name)
+    saved = np.load(tmp_path / "out.npz")
+    assert list(saved["trigger_time"]) == [1, 1.25, 3]
+    assert list(saved["trigger_value"]) == ["left, µ", "=1+1", "right"]
+    assert list(saved["trigger_row"]) == [0, rows, 2 * rows]
+    table = csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text()))
+    expected = [("1.0", "left, µ")] * rows + [("1.25", "'=1+1")] * rows + [("3.0", "right")] * rows
+    assert [(row["trigger_time"], row["trigger_value"]) for row in table] == expected
+
+
+@pytest.mark.parametrize(("setting", "written"), [("none", ""), ("7", "7"), ("[1, 2.5]", "[1,2.5]")])
+def test_a_trigger_value_that_is_no_text(axdsp, tmp_path, source, setting, written):
+    (tmp_path / "cues.tsv").write_text("onset\n1\n")
+    text = f"inputs signal, cues; (signal, cues) | sampler(buffer_dur=1, period=[0, 0.5], value={setting})"
+    axdsp(*source, "--triggers", "cues.tsv", "-p", text, "-o", "out.npz")
+    assert list(np.load(tmp_path / "out.npz")["trigger_value"]) == [written]
