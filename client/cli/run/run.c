@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "system.h"
 
 static const char *option(const ax_run *run, const char *name)
@@ -183,6 +184,19 @@ static ax_status prepare(ax_run *run)
     return create_files(run);
 }
 
+static ax_status note_old_part(ax_run *run, const ax_writer *writer)
+{
+    const char *path;
+    AX_TRY(ax_writer_find_old_part(writer, &path, run->error));
+    if (!path)
+        return AX_OK;
+    char text[800];
+    ax_text_format(text, sizeof text, "%s is not from this run, nor is any later part; it is left as it is",
+                   path);
+    ax_journal_closing_note(&run->journal, "old_part", text);
+    return AX_OK;
+}
+
 static ax_status finish_files(ax_run *run)
 {
     for (size_t i = 0; i < run->outputs.count; i++) {
@@ -192,6 +206,7 @@ static ax_status finish_files(ax_run *run)
                             "or a bin?",
                             run->outputs.items[i]);
         AX_TRY(ax_writer_finish(&run->writers[i], run->expected[i], run->error));
+        AX_TRY(note_old_part(run, &run->writers[i]));
     }
     if (run->plot) {
         AX_TRY(ax_plot_streams(run->plot, run->sketches, run->inputs.count + run->outputs.count,

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "epoch.h"
 #include "system.h"
@@ -26,6 +27,14 @@ static ax_status find_encoder(ax_writer *writer, const char *format, ax_error *e
                         writer->path);
 }
 
+/* Parts count from 1. Returns NULL with an error. */
+static const char *part_path(const ax_writer *writer, size_t number, ax_error *error)
+{
+    char tag[32];
+    snprintf(tag, sizeof tag, "part%zu", number);
+    return number == 1 ? writer->path : ax_tag_path(writer->files->arena, writer->path, tag, error);
+}
+
 static ax_status add_part(ax_writer *writer, ax_error *error)
 {
     ax_arena *arena = writer->files->arena;
@@ -33,12 +42,11 @@ static ax_status add_part(ax_writer *writer, ax_error *error)
     if (!parts)
         return error->code;
     writer->parts = parts;
-    const char *path = writer->path;
-    char tag[32];
-    snprintf(tag, sizeof tag, "part%zu", ++writer->part_count);
-    if (!path)
+    writer->part_count++;
+    if (!writer->path)
         return AX_OK;
-    if (writer->part_count > 1 && !(path = ax_tag_path(arena, path, tag, error)))
+    const char *path = part_path(writer, writer->part_count, error);
+    if (!path)
         return error->code;
     AX_TRY(ax_files_create(writer->files, path, writer->encoder->rewrites, &writer->file.sink, error));
     parts[writer->part_count - 1].sink = writer->file.sink;
@@ -123,6 +131,18 @@ ax_status ax_writer_finish(ax_writer *writer, const axdsp_layout *expected, ax_e
     if (!writer->file.view.layout && expected)
         AX_TRY(begin_part(writer, expected, error));
     return writer->file.view.layout ? end_part(writer, error) : AX_OK;
+}
+
+ax_status ax_writer_find_old_part(const ax_writer *writer, const char **path, ax_error *error)
+{
+    *path = NULL;
+    if (!writer->path || ax_sink_is_stream(writer->parts[0].sink))
+        return AX_OK;
+    const char *next = part_path(writer, writer->part_count + 1, error);
+    if (!next)
+        return error->code;
+    *path = access(next, F_OK) == 0 ? next : NULL;
+    return AX_OK;
 }
 
 void ax_writer_close(ax_writer *writer)

@@ -31,6 +31,10 @@ AX_MUST_CHECK ax_status ax_writer_flush(ax_writer *writer, ax_error *error);
 
 /* If no chunk came, the file has `expected` as its layout, and no rows; with no layout there is no file. */
 AX_MUST_CHECK ax_status ax_writer_finish(ax_writer *writer, const axdsp_layout *expected, ax_error *error);
+
+/* Gives the name that one more part would have if such a file exists, and otherwise NULL. */
+AX_MUST_CHECK ax_status ax_writer_find_old_part(const ax_writer *writer, const char **path, ax_error *error);
+
 void ax_writer_close(ax_writer *writer);
 
 #endif

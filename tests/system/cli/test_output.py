@@ -217,3 +217,14 @@ def test_a_trigger_value_that_is_no_text(axdsp, tmp_path, source, setting, writt
     text = f"inputs signal, cues; (signal, cues) | sampler(buffer_dur=1, period=[0, 0.5], value={setting})"
     axdsp(*source, "--triggers", "cues.tsv", "-p", text, "-o", "out.npz")
     assert list(np.load(tmp_path / "out.npz")["trigger_value"]) == [written]
+
+
+def test_a_part_that_an_earlier_run_left_gets_a_note_and_stays(axdsp, tmp_path, noise):
+    np.save(tmp_path / "a.npy", noise)
+    np.save(tmp_path / "b.npy", noise[:, :2])
+    words = ["--rate", 100, "-p", "", "-o", "out.csv"]
+    for _ in range(2):
+        assert "not from this run" not in axdsp("run", "a.npy", "b.npy", "a.npy", *words).stderr
+    assert "out.part3.csv is not from this run" in axdsp("run", "a.npy", "b.npy", *words).stderr
+    assert "out.part2.csv is not from this run" in axdsp("run", "a.npy", *words).stderr
+    assert {"out.part2.csv", "out.part3.csv"} <= set(listing(tmp_path))
