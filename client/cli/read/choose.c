@@ -10,9 +10,28 @@
 
 bool ax_label_is_status(const char *label)
 {
-    static const char *const patterns[] = {"status",   "trigger", "trigger[ _0-9]*", "trig",
-                                           "triggers", "stim",    "sti 0??",         "marker*",
-                                           "event",    "events",  "event[ _]*"};
+    /* Depth electrodes have names such as STN1 and STI2, so STI needs all three of its digits. */
+    static const char *const patterns[] = {"status",
+                                           "trigger",
+                                           "triggers",
+                                           "trigger[- _0-9]*",
+                                           "trig",
+                                           "trig[0-9]*",
+                                           "trig[- _][0-9]*",
+                                           "stim",
+                                           "stimulus",
+                                           "sti[0-9][0-9][0-9]",
+                                           "sti[- _][0-9][0-9][0-9]",
+                                           "din",
+                                           "din[0-9]*",
+                                           "din[- _][0-9]*",
+                                           "marker*",
+                                           "mkr",
+                                           "mkr[-+ _0-9]*",
+                                           "event",
+                                           "events",
+                                           "event[ _0-9]*",
+                                           "event-[0-9]*"};
     for (size_t i = 0; i < AX_COUNT(patterns); i++)
         if (fnmatch(patterns[i], label, FNM_CASEFOLD) == 0)
             return true;

@@ -335,3 +335,12 @@ def test_stated_rates_must_agree(axdsp, comments):
     assert "both 1000 Hz and 250 Hz" in axdsp.refusal("-", stdin=text)
     assert axdsp.read("-", "--rate", 250, stdin=text)["rate"] == 250
     assert axdsp.read("-", stdin=text.replace(b"250", b"1000"))["rate"] == 1000
+
+
+def test_trigger_channels_are_left_out_and_electrodes_are_not(axdsp):
+    triggers = ["STI101", "STI014", "STI 014", "TRIG1", "Trigger-1", "DIN1", "MKR1+", "Stimulus", "Event2"]
+    electrodes = ["STN1", "STI2", "ST101", "Trigeminal", "TRI1", "DINS1", "M1"]
+    text = ",".join(triggers + electrodes) + "\n" + (",".join(["1.5"] * 16) + "\n") * 30
+    result = axdsp.read("-", "--rate", 10, stdin=text.encode())
+    assert list(result["ch"]) == electrodes
+    assert ", ".join(triggers) in result["notes"]
