@@ -47,7 +47,84 @@ static ax_status start(ax_sketch *sketch, const axdsp_layout *layout, ax_error *
     return sketch->bins && sketch->tallies ? AX_OK : error->code;
 }
 
-/* After a change of layout, columns keep their lanes by position. */
+/* The dimension along which a spectrum's lanes run, in one layout. */
+typedef struct {
+    const axdsp_axis *axis;
+    size_t length, stride; /* the stride is in columns */
+} lane_axis;
+
+/* Its length is 0 if the layout has no such dimension. */
+static lane_axis find_lane_axis(const ax_sketch *sketch, const ax_table_view *view)
+{
+    const char *name = sketch->first.spec.dims[sketch->lane_dim];
+    lane_axis found = {ax_find_axis(&view->spec, name), 0, 1};
+    for (size_t dim = view->spec.rank; dim-- > 0 && found.length == 0;) {
+        if (dim != view->chunk_dim && strcmp(view->spec.dims[dim], name) == 0)
+            found.length = view->spec.shape[dim];
+        else if (dim != view->chunk_dim)
+            found.stride *= view->spec.shape[dim];
+    }
+    return found;
+}
+
+/* NaN if the axis is not numeric. */
+static double coordinate(lane_axis along, size_t index)
+{
+    double number;
+    return ax_axis_number(along.axis, index, &number) ? number : NAN;
+}
+
+static bool same_coordinates(lane_axis a, lane_axis b)
+{
+    for (size_t i = 0; i < a.length && i < b.length; i++)
+        if (coordinate(a, i) != coordinate(b, i))
+            return false;
+    return a.length == b.length;
+}
+
+/* Whether a coordinate lies on an axis, each of whose ends reaches as far again as to its neighbour. */
+static bool covers(lane_axis along, double number)
+{
+    size_t last = along.length - 1, step = last > 0;
+    double start = 2 * coordinate(along, 0) - coordinate(along, step);
+    double end = 2 * coordinate(along, last) - coordinate(along, last - step);
+    return number >= fmin(start, end) && number <= fmax(start, end);
+}
+
+/* Each element goes to the lane that is nearest to its coordinate. A lane that gets none, where the elements
+ * are further apart than at first, shows the lane of the nearest element. */
+static void place_by_coordinate(ax_sketch *sketch, lane_axis first, lane_axis now)
+{
+    size_t lanes = sketch->lanes;
+    double centres[AX_MOST_LANES], distances[AX_MOST_LANES];
+    for (size_t lane = 0; lane < lanes; lane++) {
+        centres[lane] = coordinate(first, (2 * lane + 1) * first.length / (2 * lanes));
+        distances[lane] = covers(now, centres[lane]) ? INFINITY : 0;
+        sketch->shown_lane[lane] = (uint8_t)lanes;
+    }
+    for (size_t index = 0; index < now.length; index++) {
+        double number = coordinate(now, index), least = covers(first, number) ? INFINITY : 0;
+        uint8_t nearest = (uint8_t)lanes;
+        for (size_t lane = 0; lane < lanes; lane++) {
+            if (fabs(number - centres[lane]) < least) {
+                least = fabs(number - centres[lane]);
+                nearest = (uint8_t)lane;
+            }
+        }
+        sketch->lane_of[index * now.stride] = nearest;
+        for (size_t lane = 0; lane < lanes; lane++) {
+            double distance = lane == nearest ? 0 : fabs(number - centres[lane]);
+            if (lane == nearest || distance < distances[lane]) {
+                distances[lane] = distance;
+                sketch->shown_lane[lane] = nearest;
+            }
+        }
+    }
+    for (size_t column = 0; now.length > 0 && column < sketch->current.width; column++)
+        sketch->lane_of[column] = sketch->lane_of[column / now.stride % now.length * now.stride];
+}
+
+/* After a change of layout, a spectrum's columns find their lanes by coordinate, and others by position. */
 static ax_status assign_lanes(ax_sketch *sketch, const axdsp_layout *layout, ax_error *error)
 {
     ax_table_view *view = &sketch->current;
@@ -60,14 +137,21 @@ static ax_status assign_lanes(ax_sketch *sketch, const axdsp_layout *layout, ax_
         if (!sketch->lane_of || !sketch->row)
             return error->code;
     }
-    bool along_dim = sketch->kind == AX_SKETCH_SPECTRUM && sketch->lane_dim < view->spec.rank &&
-                     sketch->lane_dim != view->chunk_dim;
-    size_t length = along_dim ? sketch->first.spec.shape[sketch->lane_dim] : sketch->first.width, stride = 1;
-    for (size_t dim = sketch->lane_dim + 1; along_dim && dim < view->spec.rank; dim++)
-        stride *= dim == view->chunk_dim ? 1 : view->spec.shape[dim];
+    lane_axis first = {NULL, sketch->first.width, 1}, now = {NULL, view->width, 1};
+    sketch->shares_lanes = false;
+    if (sketch->kind == AX_SKETCH_SPECTRUM && view->width > 0) {
+        first = find_lane_axis(sketch, &sketch->first);
+        now = find_lane_axis(sketch, view);
+        sketch->shares_lanes = now.length > 0 && !isnan(coordinate(now, 0)) && !same_coordinates(first, now);
+    }
+    if (sketch->shares_lanes) {
+        place_by_coordinate(sketch, first, now);
+        return AX_OK;
+    }
     for (size_t column = 0; column < view->width; column++) {
-        size_t index = along_dim ? column / stride % view->spec.shape[sketch->lane_dim] : column;
-        sketch->lane_of[column] = (uint8_t)(index < length ? index * sketch->lanes / length : sketch->lanes);
+        size_t index = now.length > 0 ? column / now.stride % now.length : first.length;
+        sketch->lane_of[column] =
+            (uint8_t)(index < first.length ? index * sketch->lanes / first.length : sketch->lanes);
     }
     return AX_OK;
 }
@@ -105,6 +189,23 @@ static ax_tally *find_bin(ax_sketch *sketch, double time)
     return sketch->tallies + (sketch->bin_count - 1) * sketch->lanes;
 }
 
+static void tally_row(const ax_sketch *sketch, bool is_complex, ax_tally *tallies)
+{
+    for (size_t i = 0; i < sketch->current.width; i++) {
+        double value = is_complex ? hypot(sketch->row[2 * i], sketch->row[2 * i + 1]) : sketch->row[i];
+        if (isfinite(value) && sketch->lane_of[i] < sketch->lanes)
+            ax_tally_merge(&tallies[sketch->lane_of[i]], &(ax_tally){1, value, value * value, value, value});
+    }
+}
+
+static void tally_shared_row(const ax_sketch *sketch, bool is_complex, ax_tally *tallies)
+{
+    ax_tally own[AX_MOST_LANES + 1] = {{0}};
+    tally_row(sketch, is_complex, own);
+    for (size_t lane = 0; lane < sketch->lanes; lane++)
+        ax_tally_merge(&tallies[lane], &own[sketch->shown_lane[lane]]);
+}
+
 ax_status ax_sketch_add(ax_sketch *sketch, const axdsp_chunk *chunk, ax_error *error)
 {
     ax_table_view *view = &sketch->current;
@@ -121,12 +222,7 @@ ax_status ax_sketch_add(ax_sketch *sketch, const axdsp_chunk *chunk, ax_error *e
         ax_tally *tallies = find_bin(sketch, ax_view_time(view, chunk, row));
         ax_dtype_convert(is_complex ? AX_C128 : AX_F64, sketch->row, (ax_dtype)view->spec.dtype, data,
                          view->width);
-        for (size_t i = 0; i < view->width; i++) {
-            double value = is_complex ? hypot(sketch->row[2 * i], sketch->row[2 * i + 1]) : sketch->row[i];
-            if (isfinite(value) && sketch->lane_of[i] < sketch->lanes)
-                ax_tally_merge(&tallies[sketch->lane_of[i]],
-                               &(ax_tally){1, value, value * value, value, value});
-        }
+        (sketch->shares_lanes ? tally_shared_row : tally_row)(sketch, is_complex, tallies);
     }
     view->rows_seen += rows;
     return AX_OK;

@@ -40,8 +40,10 @@ typedef struct {
     size_t lanes, bin_count;
     uint64_t rows_per_bin, rows_in_last_bin;
     ax_sketch_bin *bins;
-    ax_tally *tallies; /* `lanes` for each bin */
-    uint8_t *lane_of;  /* for each column of the current layout; `lanes` if it has none */
+    ax_tally *tallies;                 /* `lanes` for each bin */
+    uint8_t *lane_of;                  /* for each column of the current layout; `lanes` if it has none */
+    bool shares_lanes;                 /* the current layout has other coordinates than the first */
+    uint8_t shown_lane[AX_MOST_LANES]; /* if so, whose values each lane shows; `lanes` for none */
     double *row;
 } ax_sketch;
 

@@ -114,3 +114,17 @@ def test_a_narrow_notch_is_drawn_to_its_bottom(axdsp, tmp_path):
     x, y = picture.points(0).T
     at_bottom = x[y == picture.ticks("end", ["-100"], "y", -4)[0]]
     assert_allclose(at_bottom, picture.ticks("middle", ["50", "100"], "x"), atol=0.2)
+
+
+@pytest.mark.parametrize("lengths", [(200, 50), (50, 200), (1000, 300)])
+def test_a_tone_stays_at_its_frequency_when_the_bins_change(axdsp, tmp_path, lengths):
+    for name, length in zip("ab", lengths, strict=True):
+        tone = np.sin(2 * np.pi * 20 * np.arange(length) / 100)
+        np.save(tmp_path / f"{name}.npy", (tone + np.random.default_rng(7).normal(0, 0.1, length))[:, None])
+    text = "spectrum(transform=rel_power)"
+    axdsp("run", "a.npy", "b.npy", "--rate", 100, "--chunk", 1000, "-p", text, "--plot", "out.svg")
+    picture = Picture(tmp_path / "out.svg")
+    shades, top = picture.shades(0), float(picture.frames[1].get("y"))
+    brightest = [top + np.flatnonzero(column == column.max()).mean() for column in shades.T[[100, -100]]]
+    assert_allclose(brightest, picture.ticks("end", ["20", "20"], "y", -4), atol=6)
+    assert shades.all()
