@@ -28,7 +28,7 @@ def is_clean(database: str, source: Path) -> bool:
 
 def main() -> int:
     commands = own_commands(Path(sys.argv[1]).resolve())
-    sources = [source for source in commands if all(part in str(source) for part in sys.argv[2:])]
+    sources = [source for source in commands if any(part in str(source) for part in sys.argv[2:] or [""])]
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
         (Path(database) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
         results = list(pool.map(lambda source: is_clean(database, source), sources))
