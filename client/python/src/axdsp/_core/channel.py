@@ -90,7 +90,7 @@ class Channel:
             while len(self._unanswered) >= self._window:
                 await self.wait_for(self._unanswered[0])
             log = self._replay
-            if log is not None and log.is_full and not log.may_overlap and not self._snapshot_after:
+            if log is not None and log.is_full() and not log.may_overlap and not self._snapshot_after:
                 await self.snapshot()
         except BaseException as failure:
             # Only a refusal of the snapshot leaves the connection standing.
@@ -114,15 +114,19 @@ class Channel:
         try:
             await self._persist(self._send_unsent, is_progress=False)
         except Error as error:
-            raise (error if self._ended else errors.leaving_pending(error)) from None
+            raise self._while_pending(error) from None
 
     async def wait_for(self, request: Request) -> Reply | Error:
         try:
             while request.outcome is None:
                 await self._persist(self._exchange)
         except Error as error:
-            raise (error if self._ended else errors.leaving_pending(error)) from None
+            raise self._while_pending(error) from None
         return request.outcome
+
+    def _while_pending(self, error: Error) -> Error:
+        """What to raise for a failure with a request unanswered. An ended session has none pending."""
+        return error if self._ended else errors.leaving_pending(error)
 
     async def query(self, work: Callable[[Connection], Awaitable[T]]) -> T:
         """Runs requests that change nothing, after all that were added."""
@@ -182,7 +186,7 @@ class Channel:
             request = self._unanswered[self._sent]
             self._sent += 1
             await connection.send(request.kind, self.header(request.sequence), request.body)
-            if (log := self._replay) is not None and log.may_overlap and log.is_due_after(self._sent):
+            if (log := self._replay) is not None and log.may_overlap and log.is_full(self._sent):
                 log.may_overlap, self._snapshot_after = False, request.sequence
                 await connection.send("snapshot", opening.header_of(self.opened), b"")
 

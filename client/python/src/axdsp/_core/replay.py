@@ -22,7 +22,6 @@ class ReplayLog:
         # The last log's. Freed all at once, their pages would go back to the system and fault again.
         self._stale: list[tuple[str, bytes]] = []
         self._bytes = 0
-        self.is_full = False
         # Whether to ask for the next snapshot between two requests, with no wait. It is tried once.
         self.may_overlap = False
 
@@ -34,10 +33,11 @@ class ReplayLog:
         if self._stale:
             self._stale.pop()
         self._bytes += len(body)
-        self.is_full = self._bytes >= self._limits.replay_bytes or len(self) >= self._limits.replay_requests
 
-    def is_due_after(self, under_way: int) -> bool:
-        return self.is_full or len(self) + under_way >= self._limits.replay_requests
+    def is_full(self, under_way: int = 0) -> bool:
+        """Whether a snapshot is due, counting that many requests that are not yet here."""
+        count, limits = len(self) + under_way, self._limits
+        return count > 0 and (self._bytes >= limits.replay_bytes or count >= limits.replay_requests)
 
     def restarted(self, snapshot: bytes) -> ReplayLog:
         log = ReplayLog(self._limits, snapshot)
