@@ -1,5 +1,5 @@
 client_include = include_directories('include')
-client_dependencies = [wire_dep, sodium_dep, threads_dep, cc.find_library('dl', required: false)]
+client_dependencies = [codec_dep, link_dep, sodium_dep, threads_dep, cc.find_library('dl', required: false)]
 
 client_objects = static_library(
   'ax_client',

@@ -2,15 +2,25 @@ processors_include = include_directories('.')
 processor_sources = []
 families = {}
 
-subdir('kernels')
-subdir('design')
+subdir('numerics/kernels')
+subdir('numerics/design')
+subdir('support')
 subdir('engine')
 
 registry = []
-foreach family : ['filter', 'spatial', 'spectral', 'shape', 'scale', 'event', 'math', 'combine']
-  subdir(family)
+foreach family : [
+  'filter',
+  'spatial',
+  'spectral',
+  'shape',
+  'scale',
+  'event',
+  'math',
+  'combine',
+]
+  subdir('stages' / family)
   foreach name : families[family]
-    processor_sources += files(family / name + '.c')
+    processor_sources += files('stages' / family / name + '.c')
     registry += 'apply(@0@, @1@)'.format(family, name)
   endforeach
 endforeach

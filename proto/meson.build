@@ -11,6 +11,7 @@ array_lib = static_library(
     'array/hash.c',
     'array/layout.c',
     'array/layout_freeze.c',
+    'array/simd.c',
     'array/value.c',
     'base/arena.c',
     'base/budget.c',
@@ -28,5 +29,6 @@ array_dep = declare_dependency(
 )
 
 subdir('axdsp/v1')
-subdir('wire')
+subdir('codec')
+subdir('link')
 subdir('auth')

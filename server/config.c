@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/simd.h"
 #include "base/text.h"
 #include "flags.h"
-#include "kernels/simd.h"
 #include "work/machine.h"
 
 #define USAGE_ERROR(error, ...) ax_error_set(error, AX_INVALID_ARGUMENT, "usage", __VA_ARGS__)

@@ -11,10 +11,10 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "array/simd.h"
 #include "base/text.h"
 #include "config.h"
 #include "dispatch.h"
-#include "kernels/simd.h"
 #include "net/network.h"
 #include "observe/log.h"
 #include "observe/metrics.h"

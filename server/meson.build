@@ -27,7 +27,7 @@ server_sources = files(
   'work/workers.c',
 )
 xxhash_library_dep = dependency('libxxhash')
-server_deps = [processors_dep, wire_dep, auth_dep, threads_dep, xxhash_library_dep]
+server_deps = [processors_dep, codec_dep, link_dep, auth_dep, threads_dep, xxhash_library_dep]
 if cc.has_function('XXH3_64bits_dispatch', prefix: '#include <xxh_x86dispatch.h>', dependencies: xxhash_library_dep)
   server_deps += declare_dependency(compile_args: '-DAX_HAVE_XXHASH_DISPATCH')
 endif

@@ -3,8 +3,8 @@
 #define AX_CLIENT_CHANNEL_H
 
 #include "axdsp.h"
+#include "codec/codec.h"
 #include "connection.h"
-#include "wire/codec.h"
 
 /* A decoded response. Its transaction stays open, and so holds its layouts, until it is cleared. */
 typedef struct {

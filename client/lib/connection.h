@@ -6,9 +6,9 @@
 #define AX_CLIENT_CONNECTION_H
 
 #include "address.h"
-#include "wire/frame.h"
-#include "wire/messages.h"
-#include "wire/tls.h"
+#include "codec/messages.h"
+#include "link/frame.h"
+#include "link/tls.h"
 
 /* The bytes from `start` to `end` are waiting. */
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "wire/messages.h"
+#include "codec/messages.h"
 
 /* The public structs are frozen. If one of these fails, convert that struct field by field. */
 #define SAME_FIELD(name, field)                                                                              \

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "engine/registry.h"
-#include "kernels/entry.h"
+#include "numerics/kernels/entry.h"
 
 /* One node's turn in a sweep. */
 typedef struct {

@@ -7,8 +7,8 @@
 #define AX_ENGINE_ENGINE_H
 
 #include "array/report.h"
+#include "array/simd.h"
 #include "base/transaction.h"
-#include "kernels/simd.h"
 
 typedef struct ax_engine ax_engine;
 

@@ -1,5 +1,5 @@
 /* Keeps past rows contiguous, without touching committed ones before the commit. */
-#include "engine/history.h"
+#include "api/history.h"
 
 #include <string.h>
 

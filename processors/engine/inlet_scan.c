@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "kernels/entry.h"
+#include "numerics/kernels/entry.h"
 
 static bool can_be_non_finite(ax_dtype dtype)
 {

@@ -2,7 +2,7 @@
 #ifndef AX_ENGINE_REGISTRY_H
 #define AX_ENGINE_REGISTRY_H
 
-#include "processor.h"
+#include "api/processor.h"
 
 typedef struct {
     const char *family;

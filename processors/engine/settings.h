@@ -2,7 +2,7 @@
 #ifndef AX_ENGINE_SETTINGS_H
 #define AX_ENGINE_SETTINGS_H
 
-#include "processor.h"
+#include "api/processor.h"
 
 /* Immutable, and shared by the plans and instances of one engine. */
 typedef struct {

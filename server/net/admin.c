@@ -7,8 +7,8 @@
 #include <nng/nng.h>
 #include <nng/supplemental/http/http.h>
 
+#include "array/simd.h"
 #include "base/text.h"
-#include "kernels/simd.h"
 #include "net/listener.h"
 #include "observe/metrics.h"
 #include "observe/process.h"

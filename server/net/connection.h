@@ -6,7 +6,7 @@
 #include <nng/nng.h>
 
 #include "dispatch.h"
-#include "wire/tls.h"
+#include "link/tls.h"
 
 typedef struct ax_connections ax_connections;
 

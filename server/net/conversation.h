@@ -3,8 +3,8 @@
 #ifndef AX_NET_CONVERSATION_H
 #define AX_NET_CONVERSATION_H
 
+#include "link/frame.h"
 #include "net/link.h"
-#include "wire/frame.h"
 
 typedef struct ax_conversation ax_conversation;
 

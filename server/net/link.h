@@ -9,9 +9,9 @@
 #include <pthread.h>
 
 #include "dispatch.h"
+#include "link/tls.h"
 #include "net/buffer.h"
 #include "observe/metrics.h"
-#include "wire/tls.h"
 
 enum {
     AX_LINK_BATCH = 64 * 1024,       /* output is gathered up to this before it is written */

@@ -3,7 +3,7 @@
 #define AX_SERVER_SESSION_REPLIES_H
 
 #include "base/budget.h"
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 /* A StreamResponse, which a session shares with the jobs that send it. They may outlive the session, so
  * the server's budget pays for the memory. */

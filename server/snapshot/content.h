@@ -2,8 +2,8 @@
 #ifndef AX_SERVER_SNAPSHOT_CONTENT_H
 #define AX_SERVER_SNAPSHOT_CONTENT_H
 
+#include "codec/codec.h"
 #include "engine/saved.h"
-#include "wire/codec.h"
 
 typedef struct {
     size_t count;

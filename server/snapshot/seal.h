@@ -4,7 +4,7 @@
 #define AX_SERVER_SNAPSHOT_SEAL_H
 
 #include "auth/keys.h"
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 size_t ax_snapshot_sealed_size(size_t content_size);
 

@@ -3,7 +3,7 @@ shared_library(
   'bench_engine',
   'native/engine.c',
   'native/timing.c',
-  dependencies: [processors_dep, wire_dep],
+  dependencies: [processors_dep, codec_dep],
 )
 shared_library(
   'bench_peers',

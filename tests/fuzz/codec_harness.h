@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 typedef ax_status recode_function(const ax_decoder *decoder, ax_bytes message, ax_encoded *encoded);
 

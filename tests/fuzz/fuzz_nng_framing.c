@@ -1,6 +1,6 @@
 /* Fuzzes all that follows a REQ socket's greeting. */
+#include "link/frame.h"
 #include "link_harness.h"
-#include "wire/frame.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

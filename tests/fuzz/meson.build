@@ -6,8 +6,8 @@ fuzz_targets = {
   'nng_framing': link_harness_dep,
   'pipeline_text': rig_dep,
   'readers': cli_read_dep,
-  'request': [wire_dep, xxhash_library_dep],
-  'response': wire_dep,
+  'request': [codec_dep, xxhash_library_dep],
+  'response': codec_dep,
   'snapshot': server_dep,
   'token': auth_dep,
 }

@@ -16,7 +16,7 @@ unit_tests = {
   'pipeline_text': rig_dep,
   'registry': rig_dep,
   'auth': auth_dep,
-  'codec': [wire_dep, xxhash_library_dep],
+  'codec': [codec_dep, xxhash_library_dep],
   'machine': server_dep,
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 #define OK(call)                                                                                             \
     do {                                                                                                     \

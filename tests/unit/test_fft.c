@@ -10,7 +10,7 @@
 #include <cmocka.h>
 #include <fftw3.h>
 
-#include "kernels/fft.h"
+#include "numerics/kernels/fft.h"
 
 typedef enum {
     FORWARD,

@@ -9,7 +9,7 @@
 #include <cblas.h>
 #include <cmocka.h>
 
-#include "kernels/matrix.h"
+#include "numerics/kernels/matrix.h"
 
 typedef struct {
     size_t rows, inputs, outputs;

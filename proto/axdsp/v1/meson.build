@@ -8,7 +8,7 @@ endforeach
 
 protoc = find_program('protoc')
 nanopb_plugin = find_program('protoc-gen-nanopb')
-nanopb_options = meson.project_source_root() / 'proto/wire/nanopb.options'
+nanopb_options = meson.project_source_root() / 'proto/codec/nanopb.options'
 
 schema_code = []
 schema_headers = []

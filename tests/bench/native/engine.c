@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
+#include "codec/codec.h"
 #include "timing.h"
-#include "wire/codec.h"
 
 enum {
     MOST_REQUESTS = 4096,

@@ -1,5 +1,5 @@
 # The programs that the tests in this folder drive.
-executable('recode', 'recode.c', dependencies: wire_dep)
+executable('recode', 'recode.c', dependencies: codec_dep)
 executable('stream', 'stream.c', 'scenario.c', dependencies: axdsp_dep)
 executable(
   'allocations',

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 static ax_status recode(bool is_request, ax_bytes message, const ax_decoder *decoder, ax_encoded *encoded)
 {

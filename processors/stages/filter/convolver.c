@@ -1,0 +1,89 @@
+/* Keeps the rows that a convolution looks back on. */
+#include "stages/filter/convolver.h"
+
+#include <string.h>
+
+#include "numerics/design/frequency_response.h"
+
+ax_status ax_convolver_declare(ax_stage *stage, ax_convolver *convolver, const ax_layout *in,
+                               const ax_taps *filters, size_t filter_count)
+{
+    convolver->kernels = ax_fir_kernels_for(ax_simd_of(stage), in->dtype);
+    convolver->filters = filters;
+    convolver->filter_count = filter_count;
+    for (size_t i = 0; i < filter_count; i++) {
+        convolver->total_taps += filters[i].count;
+        if (filters[i].count > convolver->longest)
+            convolver->longest = filters[i].count;
+    }
+    convolver->width = ax_real_width(in);
+    convolver->row_bytes = ax_size_multiply(in->width, ax_dtype_size(in->dtype));
+    convolver->past = ax_history_new(stage, "past", in->dtype, in->width, convolver->longest - 1);
+    return ax_status_of(stage);
+}
+
+ax_status ax_convolver_declare_one(ax_stage *stage, ax_convolver *convolver, const ax_layout *in,
+                                   ax_taps taps)
+{
+    if (!ax_all_finite(taps.values, taps.count))
+        return ax_fail(stage, "these settings give %zu taps that are not all finite", taps.count);
+    ax_taps *filter = ax_derived(stage, 1, sizeof *filter);
+    if (!filter)
+        return ax_status_of(stage);
+    *filter = taps;
+    ax_fact_numbers(stage, "taps", taps.values, 1, taps.count);
+    ax_set_delay(stage, ax_taps_delay(taps.values, taps.count) * ax_layout_gain(in));
+    return ax_convolver_declare(stage, convolver, in, filter, 1);
+}
+
+ax_status ax_convolver_configure(ax_stage *stage, ax_convolver *convolver, const ax_layout *in, ax_taps taps)
+{
+    AX_TRY(ax_convolver_declare_one(stage, convolver, in, taps));
+    return ax_filter_output(stage, in);
+}
+
+static ax_status start(ax_stage *stage, const ax_convolver *convolver, const void *first_row)
+{
+    size_t rows = convolver->longest - 1;
+    ax_history_drop(convolver->past, rows);
+    if (convolver->starts_at_zero)
+        return ax_history_push(stage, convolver->past, NULL, rows);
+    char *past = ax_history_extend(stage, convolver->past, rows);
+    for (size_t row = 0; past && convolver->row_bytes > 0 && row < rows; row++)
+        memcpy(past + row * convolver->row_bytes, first_row, convolver->row_bytes);
+    return ax_status_of(stage);
+}
+
+const void *ax_convolver_apply(ax_stage *stage, const ax_convolver *convolver, void *out, const ax_chunk *in)
+{
+    if (convolver->width == 0)
+        return out;
+    double operations = (double)convolver->total_taps * (double)(in->rows * convolver->width);
+    if (ax_spend(stage, operations) != AX_OK)
+        return NULL;
+    if (ax_history_rows(convolver->past) < convolver->longest - 1 &&
+        start(stage, convolver, in->data) != AX_OK)
+        return NULL;
+    void *panel = ax_scratch(stage, convolver->longest + AX_FIR_TILE_ROWS, AX_FIR_PANEL_ROW_BYTES);
+    if (!panel || ax_history_push(stage, convolver->past, in->data, in->rows) != AX_OK)
+        return NULL;
+    ax_fir_job job = {
+        .filters = convolver->filters,
+        .filter_count = convolver->filter_count,
+        .longest = convolver->longest,
+        .rows = in->rows,
+        .width = convolver->width,
+        .in = ax_history_data(convolver->past),
+        .out = out,
+        .panel = panel,
+    };
+    convolver->kernels->convolve(&job);
+    return job.in;
+}
+
+ax_status ax_convolver_run(ax_stage *stage, const void *instance, unsigned port, const ax_chunk *in)
+{
+    (void)port;
+    void *out = ax_emit_like(stage, in);
+    return out && ax_convolver_apply(stage, instance, out, in) ? AX_OK : ax_status_of(stage);
+}

@@ -1,0 +1,137 @@
+/* Reads the channel_groups setting, and brings a dimension's elements side by side. */
+#include "stages/spatial/channels.h"
+
+#include <string.h>
+
+#include "support/labels.h"
+
+static bool is_index_list(const ax_value *value)
+{
+    double number;
+    for (size_t i = 0; value->kind == AX_VALUE_LIST && i < value->list.count; i++) {
+        if (!ax_value_number(&value->list.items[i], &number))
+            return false;
+    }
+    return value->kind == AX_VALUE_LIST || (value->kind == AX_VALUE_TENSOR && value->tensor->rank == 1);
+}
+
+static bool names_columns(const ax_value *setting)
+{
+    return ax_value_text(setting) ||
+           (setting->kind == AX_VALUE_LIST && setting->list.count && ax_value_text(&setting->list.items[0]));
+}
+
+ax_status ax_check_channel_groups(ax_stage *stage, const ax_value *setting)
+{
+    bool valid = setting->kind == AX_VALUE_NONE || ax_value_text(setting) || setting->kind == AX_VALUE_LIST ||
+                 (setting->kind == AX_VALUE_TENSOR && setting->tensor->rank == 2);
+    for (size_t i = 0; setting->kind == AX_VALUE_LIST && i < setting->list.count; i++) {
+        const ax_value *item = &setting->list.items[i];
+        valid = valid && (names_columns(setting) ? ax_value_text(item) != NULL : is_index_list(item));
+    }
+    if (!valid)
+        return ax_fail(stage,
+                       "channel_groups is %s, but must be a column's name, a list of such names, or lists of "
+                       "indices such as [[0, 1], [2, 3]]",
+                       ax_value_summarise(setting).text);
+    return AX_OK;
+}
+
+ax_status ax_channel_index(ax_stage *stage, const char *setting, double number, size_t channels,
+                           size_t *index)
+{
+    if (!(number >= 0 && number < (double)channels) || number != floor(number))
+        return ax_fail(stage, "%s holds %g, but an index is a whole number from 0 and below the %zu channels",
+                       setting, number, channels);
+    *index = (size_t)number;
+    return AX_OK;
+}
+
+/* Splits each group by the channels' values in one column. Groups are numbered by their first channels. */
+static ax_status split_by_column(ax_stage *stage, const ax_column *column, size_t channels, size_t *group_of,
+                                 size_t *count)
+{
+    const char *const *labels = ax_column_labels(stage, column, channels);
+    size_t *before = ax_scratch(stage, channels, sizeof *before);
+    AX_TRY(ax_status_of(stage));
+    for (size_t i = 0; i < channels; i++) {
+        before[i] = group_of[i];
+        group_of[i] = AX_NO_GROUP;
+    }
+    *count = 0;
+    for (size_t first = 0; first < channels; first++) {
+        if (group_of[first] != AX_NO_GROUP)
+            continue;
+        AX_TRY(ax_spend(stage, (double)(channels - first) * (50 + (double)strlen(labels[first]))));
+        for (size_t i = first; i < channels; i++) {
+            if (before[i] == before[first] && strcmp(labels[i], labels[first]) == 0)
+                group_of[i] = *count;
+        }
+        ++*count;
+    }
+    return AX_OK;
+}
+
+static ax_status group_by_indices(ax_stage *stage, const ax_value *setting, size_t channels, size_t *group_of,
+                                  size_t *count)
+{
+    bool is_list = setting->kind == AX_VALUE_LIST;
+    for (size_t i = 0; i < channels; i++)
+        group_of[i] = AX_NO_GROUP;
+    *count = 0;
+    for (size_t item = 0; item < (is_list ? setting->list.count : 1); item++) {
+        ax_numbers numbers;
+        AX_TRY(ax_value_numbers(ax_arena_of(stage), is_list ? &setting->list.items[item] : setting, &numbers,
+                                ax_error_of(stage)));
+        for (size_t i = 0; i < numbers.count; i++) {
+            size_t channel = 0;
+            AX_TRY(ax_channel_index(stage, "channel_groups", numbers.values[i], channels, &channel));
+            if (group_of[channel] != AX_NO_GROUP)
+                return ax_fail(stage, "channel_groups holds channel %zu twice; groups may not overlap",
+                               channel);
+            *count += i % numbers.shape[numbers.rank - 1] == 0;
+            group_of[channel] = *count - 1;
+        }
+    }
+    return AX_OK;
+}
+
+ax_status ax_resolve_channel_groups(ax_stage *stage, const ax_value *setting, const ax_dim *dim,
+                                    size_t channels, ax_channel_groups *groups)
+{
+    size_t *group_of = ax_arena_zeroed(ax_arena_of(stage), channels, sizeof *group_of, ax_error_of(stage));
+    AX_TRY(ax_status_of(stage));
+    *groups = (ax_channel_groups){channels > 0, group_of};
+    if (setting->kind == AX_VALUE_NONE)
+        return AX_OK;
+    if (!names_columns(setting))
+        return group_by_indices(stage, setting, channels, group_of, &groups->count);
+    bool is_list = setting->kind == AX_VALUE_LIST;
+    for (size_t i = 0; i < (is_list ? setting->list.count : 1); i++) {
+        const char *field = ax_value_text(is_list ? &setting->list.items[i] : setting);
+        const ax_column *column = ax_require_field(stage, dim, "channel_groups", field);
+        if (!column)
+            return ax_status_of(stage);
+        AX_TRY(split_by_column(stage, column, channels, group_of, &groups->count));
+    }
+    return AX_OK;
+}
+
+ax_status ax_map_channels(ax_stage *stage, const ax_along *along, size_t out_length, ax_channel_map *map,
+                          const void *instance, void *out, const ax_chunk *in)
+{
+    ax_dtype dtype = in->layout->dtype;
+    size_t blocks = ax_along_blocks(along, in), size = ax_dtype_size(ax_dtype_of_part(dtype));
+    size_t inner = along->inner * (ax_dtype_is_complex(dtype) ? 2 : 1);
+    if (blocks == 0 || inner == 0 || out_length == 0)
+        return AX_OK;
+    if (inner == 1)
+        return map(stage, instance, out, in->data, blocks);
+    void *vectors = ax_scratch(stage, blocks * inner * along->length, size);
+    void *mapped = ax_scratch(stage, blocks * inner * out_length, size);
+    AX_TRY(ax_status_of(stage));
+    ax_transpose_blocks(vectors, in->data, blocks, along->length, inner, size);
+    AX_TRY(map(stage, instance, mapped, vectors, blocks * inner));
+    ax_transpose_blocks(out, mapped, blocks, inner, out_length, size);
+    return AX_OK;
+}

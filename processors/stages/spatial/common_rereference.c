@@ -1,0 +1,213 @@
+/* Subtracts from each channel the mean or the median of its group. */
+#include <string.h>
+
+#include "numerics/kernels/rereference.h"
+#include "stages/spatial/channels.h"
+#include "support/labels.h"
+
+enum {
+    MODE_MEAN,
+    MODE_MEDIAN,
+    MODE_PASSTHROUGH,
+};
+
+typedef struct {
+    int mode;
+    const char *axis;
+    bool include_current;
+    ax_value channel_groups, bad_channels;
+} settings;
+
+typedef struct {
+    const settings *options;
+    const ax_rereference_kernels *kernels;
+    ax_along along;
+    size_t sample_bytes, group_count;
+    ax_channel_group *groups;
+    bool leaves_some; /* channels that no group writes */
+} instance;
+
+static const ax_setting table[] = {
+    {AX_FIELD(settings, mode), .preset = "mean", .choices = AX_LIST("mean", "median", "passthrough"),
+     .live = true, .help = "The statistic that serves as the reference."},
+    AX_CHANNEL_AXIS_SETTING(settings),
+    {AX_FIELD(settings, include_current), .preset = "true", .live = true,
+     .help = "If false, the result for n channels is scaled by n / (n - 1), which takes each channel out of "
+             "its own mean."},
+    {AX_FIELD(settings, channel_groups), .preset = "none", .live = true,
+     .help = "Groups with a reference of their own: lists of indices, or the columns of the channel map on "
+             "which a group agrees. A channel in no group is unchanged."},
+    {AX_FIELD(settings, bad_channels), .preset = "none", .live = true,
+     .help = "Indices or labels of channels that are left out of the reference, but still re-referenced."},
+    {0},
+};
+
+static ax_status check(ax_stage *stage, const void *values)
+{
+    const settings *options = values;
+    const ax_value *bad = &options->bad_channels;
+    bool valid = bad->kind == AX_VALUE_NONE || bad->kind == AX_VALUE_LIST ||
+                 (bad->kind == AX_VALUE_TENSOR && bad->tensor->rank == 1 && bad->tensor->dtype != AX_BOOL);
+    for (size_t i = 0; bad->kind == AX_VALUE_LIST && i < bad->list.count; i++) {
+        double number;
+        valid =
+            valid && (ax_value_text(&bad->list.items[i]) || ax_value_number(&bad->list.items[i], &number));
+    }
+    if (!valid)
+        return ax_fail(stage, "bad_channels is %s, but must be a list of indices or labels",
+                       ax_value_summarise(bad).text);
+    return ax_check_channel_groups(stage, &options->channel_groups);
+}
+
+static void key(const void *values, unsigned port, const ax_layout *in, ax_state_key *state_key)
+{
+    (void)port;
+    ax_along_key(in, ((const settings *)values)->axis, state_key);
+}
+
+static ax_status mark_label(ax_stage *stage, const ax_dim *dim, const char *label, bool *is_bad)
+{
+    const ax_column *column = ax_label_column(ax_dim_coords(dim));
+    bool found = false;
+    AX_TRY(ax_spend(stage, (double)dim->length * (50 + (double)strlen(label))));
+    for (size_t i = 0; column && column->dtype == AX_TEXT && i < dim->length; i++) {
+        if (strcmp(((const char *const *)column->values)[i], label) == 0)
+            is_bad[i] = found = true;
+    }
+    return found ? AX_OK
+                 : ax_fail(stage, "bad_channels holds \"%s\", which is no label of \"%s\"", label, dim->name);
+}
+
+static ax_status mark_bad(ax_stage *stage, const ax_value *bad, const ax_dim *dim, size_t channels,
+                          bool *is_bad)
+{
+    size_t count = bad->kind == AX_VALUE_LIST ? bad->list.count : 0;
+    if (bad->kind == AX_VALUE_TENSOR)
+        count = bad->tensor->shape[0];
+    for (size_t i = 0; i < count; i++) {
+        double number = 0;
+        size_t index = 0;
+        if (bad->kind == AX_VALUE_TENSOR) {
+            number = ax_dtype_read(bad->tensor->dtype, bad->tensor->data, i);
+        } else if (!ax_value_number(&bad->list.items[i], &number)) {
+            AX_TRY(mark_label(stage, dim, ax_value_text(&bad->list.items[i]), is_bad));
+            continue;
+        }
+        AX_TRY(ax_channel_index(stage, "bad_channels", number, channels, &index));
+        is_bad[index] = true;
+    }
+    return AX_OK;
+}
+
+static bool starts_run(const size_t *group_of, const bool *is_bad, size_t channel)
+{
+    return channel == 0 || group_of[channel] != group_of[channel - 1] ||
+           is_bad[channel] != is_bad[channel - 1];
+}
+
+static ax_status build_groups(ax_stage *stage, instance *self, ax_channel_groups found, const bool *is_bad)
+{
+    self->group_count = found.count;
+    self->groups = ax_derived(stage, found.count, sizeof *self->groups);
+    ax_channel_run **ends = ax_scratch(stage, found.count, sizeof *ends);
+    AX_TRY(ax_status_of(stage));
+    for (size_t i = 0; i < self->along.length; i++) {
+        if (found.group_of[i] == AX_NO_GROUP) {
+            self->leaves_some = true;
+            continue;
+        }
+        self->groups[found.group_of[i]].run_count += starts_run(found.group_of, is_bad, i);
+        self->groups[found.group_of[i]].contributors += !is_bad[i];
+    }
+    for (size_t i = 0; i < found.count; i++)
+        self->groups[i].runs = ends[i] = ax_derived(stage, self->groups[i].run_count, sizeof *ends[i]);
+    AX_TRY(ax_status_of(stage));
+    for (size_t i = 0; i < self->along.length; i++) {
+        size_t group = found.group_of[i];
+        if (group == AX_NO_GROUP)
+            continue;
+        if (starts_run(found.group_of, is_bad, i))
+            *ends[group]++ = (ax_channel_run){.first = i, .contributes = !is_bad[i]};
+        ends[group][-1].count++;
+    }
+    return AX_OK;
+}
+
+static ax_status configure(ax_stage *stage, const void *values, void *memory, const ax_layout *const in[])
+{
+    const settings *options = values;
+    instance *self = memory;
+    if (options->mode == MODE_PASSTHROUGH)
+        return ax_pass_through(stage);
+    if (options->mode == MODE_MEDIAN && ax_dtype_is_complex(in[0]->dtype))
+        return ax_fail(stage, "mode is median, which complex data does not have; use mean");
+    AX_TRY(ax_along_resolve(stage, in[0], options->axis, &self->along));
+    self->options = options;
+    self->kernels = ax_rereference_kernels_for(ax_simd_of(stage), in[0]->dtype);
+    self->sample_bytes = ax_dtype_size(ax_dtype_of_part(in[0]->dtype));
+
+    const ax_dim *dim = &in[0]->dims[self->along.dim];
+    size_t channels = self->along.length, unreferenced = 0;
+    ax_channel_groups found;
+    AX_TRY(ax_resolve_channel_groups(stage, &options->channel_groups, dim, channels, &found));
+    bool *is_bad = ax_arena_zeroed(ax_arena_of(stage), channels, sizeof *is_bad, ax_error_of(stage));
+    AX_TRY(ax_status_of(stage));
+    AX_TRY(mark_bad(stage, &options->bad_channels, dim, channels, is_bad));
+    AX_TRY(build_groups(stage, self, found, is_bad));
+    for (size_t i = 0; i < self->group_count; i++)
+        unreferenced += self->groups[i].contributors == 0;
+    if (unreferenced) {
+        self->leaves_some = true;
+        ax_notify(stage, "no_reference", "%zu of the groups hold only bad_channels, and are unchanged",
+                  unreferenced);
+    }
+    ax_fact_integer(stage, "groups", (int64_t)self->group_count);
+    ax_set_output(stage, 0, in[0]);
+    return ax_status_of(stage);
+}
+
+static ax_status rereference(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
+{
+    const instance *self = memory;
+    size_t width = self->along.length;
+    bool exclude_self = !self->options->include_current;
+    void *scratch = NULL;
+    if (self->options->mode == MODE_MEDIAN) {
+        AX_TRY(ax_spend(stage, 40 * (double)(rows * width)));
+        scratch = ax_scratch(stage, 3 * width + AX_MEDIAN_SLACK, self->sample_bytes);
+        AX_TRY(ax_status_of(stage));
+    }
+    if (self->leaves_some)
+        memcpy(out, in, rows * width * self->sample_bytes);
+    for (const ax_channel_group *group = self->groups; group < self->groups + self->group_count; group++) {
+        if (group->contributors == 0)
+            continue;
+        if (scratch)
+            self->kernels->subtract_median(group, exclude_self, out, in, rows, width, scratch);
+        else
+            self->kernels->subtract_mean(group, exclude_self, out, in, rows, width);
+    }
+    return AX_OK;
+}
+
+static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)
+{
+    (void)port;
+    const instance *self = memory;
+    void *out = ax_emit_like(stage, in);
+    if (!out)
+        return ax_status_of(stage);
+    return ax_map_channels(stage, &self->along, self->along.length, rereference, self, out, in);
+}
+
+AX_PROCESSOR(common_rereference, .summary = "Subtracts the mean or the median of the channels from each one.",
+             .details =
+                 "Each sample has its own reference, made from the channels of the group that are finite "
+                 "and not in bad_channels, so a NaN stays in its channel. The mean is summed in float64.",
+             .chunking = "if axis is the chunk dimension",
+             .examples = AX_LIST("common_rereference", "common_rereference(mode=median)",
+                                 "common_rereference(include_current=false, bad_channels=[c1])",
+                                 "common_rereference(mode=median, channel_groups=[[0, 2]])"),
+             .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
+             .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = key,
+             .configure = configure, .run = run);

@@ -1,0 +1,83 @@
+/* Finds label columns, and prints numeric ones. */
+#include "support/labels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+const ax_coords *ax_dim_coords(const ax_dim *dim)
+{
+    const ax_coords *coords = dim->axis.kind == AX_AXIS_COORDINATE ? dim->axis.coords : NULL;
+    return coords && coords->rank == 1 && ax_coords_find_dim(coords, dim->name) == 0 ? coords : NULL;
+}
+
+const ax_column *ax_label_column(const ax_coords *coords)
+{
+    return coords ? ax_coords_column(coords, ax_coords_is_table(coords) ? "label" : "") : NULL;
+}
+
+const ax_column *ax_require_field(ax_stage *stage, const ax_dim *dim, const char *setting, const char *field)
+{
+    const ax_coords *coords = ax_dim_coords(dim);
+    if (!coords || !ax_coords_is_table(coords)) {
+        ax_fail(stage, "%s names the column \"%s\", but the axis of \"%s\" is not a table", setting, field,
+                dim->name);
+        return NULL;
+    }
+    const ax_column *column = ax_coords_column(coords, field);
+    if (!column) {
+        char names[200] = "";
+        for (size_t i = 0; i < coords->column_count; i++)
+            ax_text_append(names, sizeof names, "%s%s", i ? ", " : "", coords->columns[i].name);
+        ax_fail(stage, "%s names the column \"%s\", but the axis of \"%s\" has only %s", setting, field,
+                dim->name, names);
+    }
+    return column;
+}
+
+/* The fewest digits that read back as the same number, with a point unless there is an exponent. */
+static const char *real_text(double value, ax_dtype dtype, ax_cell_buffer buffer)
+{
+    enum {
+        MOST_DECIMALS = 16,
+        LEAST_PLAIN_EXPONENT = -4,
+        MOST_PLAIN_EXPONENT = 15,
+    };
+    int decimals = 0;
+    for (; decimals <= MOST_DECIMALS; decimals++) {
+        ax_text_format(buffer, sizeof(ax_cell_buffer), "%.*e", decimals, value);
+        if ((dtype == AX_F32 ? strtof(buffer, NULL) : strtod(buffer, NULL)) == value)
+            break;
+    }
+    long exponent = strtol(strchr(buffer, 'e') + 1, NULL, 10);
+    if (exponent >= LEAST_PLAIN_EXPONENT && exponent <= MOST_PLAIN_EXPONENT)
+        ax_text_format(buffer, sizeof(ax_cell_buffer), "%.*f",
+                       decimals > exponent ? decimals - (int)exponent : 1, strtod(buffer, NULL));
+    return buffer;
+}
+
+const char *const *ax_column_labels(ax_stage *stage, const ax_column *column, size_t count)
+{
+    const double printing_cost = 20000;
+    if (column->dtype == AX_TEXT)
+        return column->values;
+    if (ax_spend(stage, printing_cost * (double)count) != AX_OK)
+        return NULL;
+    const char **labels = ax_scratch(stage, count, sizeof *labels);
+    for (size_t i = 0; labels && i < count; i++) {
+        ax_cell_buffer buffer;
+        double value = ax_dtype_read(column->dtype, column->values, i);
+        const char *text = NULL;
+        if (column->dtype == AX_BOOL)
+            text = value != 0 ? "True" : "False";
+        else if (ax_dtype_is_real(column->dtype) && isfinite(value))
+            text = real_text(value, column->dtype, buffer);
+        else
+            text = ax_column_text(column, i, buffer);
+        labels[i] = ax_arena_text(ax_arena_of(stage), text, ax_error_of(stage));
+        if (!labels[i])
+            return NULL;
+    }
+    return labels;
+}

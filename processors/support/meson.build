@@ -1,0 +1,15 @@
+processor_sources += files(
+  'along.c',
+  'backlog.c',
+  'bins.c',
+  'cast.c',
+  'elementwise.c',
+  'labels.c',
+  'packed_value.c',
+  'pairing.c',
+  'pattern.c',
+  'positions.c',
+  'random.c',
+  'reduction.c',
+  'running.c',
+)

@@ -1,0 +1,20 @@
+nanopb_dep = cc.find_library('protobuf-nanopb', has_headers: 'pb.h')
+
+codec_lib = static_library(
+  'ax_codec',
+  schema_code,
+  files(
+    'chunk_codec.c',
+    'codec.c',
+    'field_reader.c',
+    'field_writer.c',
+    'layout_codec.c',
+    'layout_table.c',
+    'pipeline_codec.c',
+    'request_codec.c',
+    'response_codec.c',
+    'value_codec.c',
+  ),
+  dependencies: [array_dep, nanopb_dep],
+)
+codec_dep = declare_dependency(link_with: codec_lib, sources: schema_headers, dependencies: [array_dep, nanopb_dep])

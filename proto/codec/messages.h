@@ -1,0 +1,161 @@
+/* Plain forms of the requests and responses in service.proto, which says what each field means. They own
+ * nothing. Decoded text is never NULL unless noted; text to be encoded may be NULL for "". */
+#ifndef AX_CODEC_MESSAGES_H
+#define AX_CODEC_MESSAGES_H
+
+#include "array/report.h"
+
+typedef struct {
+    const void *data; /* not aligned */
+    size_t size;
+} ax_bytes;
+
+/* Numbered as the fields of StreamRequest and StreamResponse. */
+typedef enum {
+    AX_CALL_NONE,
+    AX_CALL_OPEN,
+    AX_CALL_PROCESS,
+    AX_CALL_UPDATE,
+    AX_CALL_RESET,
+    AX_CALL_SNAPSHOT,
+    AX_CALL_READ_STATE,
+    AX_CALL_LOAD_STATE,
+    AX_CALL_PING,
+    AX_CALL_CLOSE,
+    AX_CALL_CHECK,
+    AX_CALL_LIST_PROCESSORS,
+    AX_CALL_GET_SERVER_INFO,
+    AX_CALL_COUNT,
+    AX_CALL_ERROR = 15, /* only in a response */
+} ax_call;
+
+typedef struct {
+    const char *session_id;
+    uint64_t epoch, sequence, acknowledged;
+    const char *token;
+} ax_header;
+
+typedef struct {
+    ax_bytes data;
+    uint64_t offset, total_size;
+} ax_snapshot_part;
+
+typedef enum {
+    AX_OPEN_NEW, /* also when the request names no kind: then the pipeline is empty */
+    AX_OPEN_RESUME,
+    AX_OPEN_RESTORE,
+} ax_open_kind;
+
+typedef struct {
+    ax_bytes open_id;
+    ax_open_kind kind;
+    ax_pipeline pipeline;
+    ax_snapshot_part restore;
+    ax_session_options options;
+} ax_open_request;
+
+typedef struct {
+    const char *input;
+    ax_chunk chunk; /* as sent, with a frozen layout */
+} ax_process_request;
+
+typedef struct {
+    size_t count;
+    const ax_stage_update *updates;
+} ax_update_request;
+
+/* A request to reset, to read state or to load it. */
+typedef struct {
+    const char *stage;
+    const char *key;      /* NULL if unset */
+    ax_stage_state state; /* to load */
+} ax_stage_request;
+
+typedef struct {
+    uint64_t offset, snapshot_id;
+} ax_snapshot_request;
+
+typedef struct {
+    ax_pipeline pipeline;
+    size_t input_count;
+    const ax_named_layout *inputs; /* chunk dimensions are guessed from the options */
+    ax_session_options options;
+} ax_check_request;
+
+typedef struct {
+    ax_call call;
+    ax_header header;
+    union {
+        ax_open_request open;
+        ax_process_request process;
+        ax_update_request update;
+        ax_stage_request stage; /* of reset, read_state and load_state */
+        ax_snapshot_request snapshot;
+        ax_check_request check;
+        const char *processor_name; /* of list_processors */
+    };
+} ax_request;
+
+typedef struct {
+    const char *session_id;
+    uint64_t epoch, next_sequence;
+    ax_session_options options;
+    ax_names inputs, outputs, stages;
+    size_t output_layout_count;
+    const ax_named_layout *output_layouts;
+    size_t notice_count;
+    const ax_notice *notices;
+    const char *numerics_id;
+    uint64_t max_message_bytes;
+    uint32_t max_layout_id;
+} ax_open_response;
+
+/* The response to a numbered request. Only that to process has outputs. */
+typedef struct {
+    uint64_t sequence, compute_nanos;
+    ax_report report;
+} ax_change_response;
+
+typedef struct {
+    ax_snapshot_part part;
+    uint64_t snapshot_id, next_sequence;
+} ax_snapshot_response;
+
+typedef struct {
+    uint64_t next_sequence;
+    bool draining;
+} ax_ping_response;
+
+typedef struct {
+    size_t count;
+    const ax_processor_info *items;
+} ax_processor_list;
+
+typedef struct {
+    const char *version, *numerics_id, *simd;
+    uint32_t workers;
+    ax_map limits;
+} ax_server_info;
+
+typedef struct {
+    ax_status code;
+    const char *reason, *message;
+    uint64_t next_sequence, sequence;
+} ax_error_response;
+
+typedef struct {
+    ax_call call;
+    union {
+        ax_open_response open;
+        ax_change_response change; /* of process, update, reset and load_state */
+        ax_snapshot_response snapshot;
+        ax_stage_state state; /* of read_state */
+        ax_ping_response ping;
+        ax_check_report check;
+        ax_processor_list processors;
+        ax_server_info server_info;
+        ax_error_response error;
+    };
+} ax_response;
+
+#endif

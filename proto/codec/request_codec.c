@@ -1,0 +1,291 @@
+/* The requests of service.proto on the wire. */
+#include "axdsp/v1/service.pb.h"
+#include "codec/internal.h"
+
+static void read_header(ax_reader *reader, void *object)
+{
+    axdsp_v1_Header fields = {0};
+    ax_read_fields(reader, axdsp_v1_Header_fields, &fields);
+    *(ax_header *)object = (ax_header){
+        .session_id = ax_read_text(reader, AX_FIELD(session_id)),
+        .epoch = fields.epoch,
+        .sequence = fields.sequence,
+        .acknowledged = fields.acknowledged,
+        .token = ax_read_text(reader, AX_FIELD(token)),
+    };
+}
+
+static void write_header(ax_writer *writer, const void *object)
+{
+    const ax_header *header = object;
+    axdsp_v1_Header fields = {
+        .session_id = ax_slot_text(header->session_id),
+        .epoch = header->epoch,
+        .sequence = header->sequence,
+        .acknowledged = header->acknowledged,
+        .token = ax_slot_text(header->token),
+    };
+    ax_write_fields(writer, axdsp_v1_Header_fields, &fields);
+}
+
+const ax_message_type ax_header_type = {sizeof(ax_header), read_header, write_header};
+
+/* An empty header is left out, so that ax_request_encode_head can supply one. */
+static ax_slot header_slot(const ax_request *request)
+{
+    const ax_header *header = &request->header;
+    bool has_text = (header->session_id && *header->session_id) || (header->token && *header->token);
+    bool has_numbers = header->epoch || header->sequence || header->acknowledged;
+    return ax_slot_message(&ax_header_type, has_text || has_numbers ? header : NULL);
+}
+
+static void read_snapshot_part(ax_reader *reader, void *object)
+{
+    axdsp_v1_SnapshotPart fields = {0};
+    ax_read_fields(reader, axdsp_v1_SnapshotPart_fields, &fields);
+    *(ax_snapshot_part *)object =
+        (ax_snapshot_part){ax_read_bytes(reader, AX_FIELD(data)), fields.offset, fields.total_size};
+}
+
+static void write_snapshot_part(ax_writer *writer, const void *object)
+{
+    const ax_snapshot_part *part = object;
+    axdsp_v1_SnapshotPart fields = {
+        .data = ax_slot_bytes(part->data),
+        .offset = part->offset,
+        .total_size = part->total_size,
+    };
+    ax_write_fields(writer, axdsp_v1_SnapshotPart_fields, &fields);
+}
+
+const ax_message_type ax_snapshot_part_type = {sizeof(ax_snapshot_part), read_snapshot_part,
+                                               write_snapshot_part};
+
+static void read_open(ax_reader *reader, void *object)
+{
+    ax_open_request *open = &((ax_request *)object)->open;
+    axdsp_v1_OpenRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_OpenRequest_fields, &fields);
+    open->open_id = ax_read_bytes(reader, AX_FIELD(open_id));
+    open->pipeline.text = "";
+    if (fields.which_kind == axdsp_v1_OpenRequest_pipeline_tag) {
+        ax_read_message(reader, AX_FIELD(pipeline), &ax_pipeline_type, &open->pipeline);
+    } else if (fields.which_kind == axdsp_v1_OpenRequest_resume_tag) {
+        open->kind = AX_OPEN_RESUME;
+    } else if (fields.which_kind == axdsp_v1_OpenRequest_restore_tag) {
+        open->kind = AX_OPEN_RESTORE;
+        ax_read_message(reader, AX_FIELD(restore), &ax_snapshot_part_type, &open->restore);
+    }
+    ax_read_message(reader, AX_FIELD(options), &ax_options_type, &open->options);
+    /* Or a resume whose empty message was left unset would get a fresh session that filters nothing. */
+    if (!fields.which_kind)
+        ax_read_fail(reader, NULL, "bad_message", "an open needs one of pipeline, resume and restore");
+    else if (open->kind != AX_OPEN_NEW && fields.options.size)
+        ax_read_fail(reader, "options", "bad_option", "a resumed or restored session keeps its own");
+}
+
+static void write_open(ax_writer *writer, const void *object)
+{
+    const ax_open_request *open = &((const ax_request *)object)->open;
+    axdsp_v1_OpenRequest fields = {.header = header_slot(object), .open_id = ax_slot_bytes(open->open_id)};
+    if (open->kind == AX_OPEN_NEW) {
+        fields.which_kind = axdsp_v1_OpenRequest_pipeline_tag;
+        fields.pipeline = ax_slot_message(&ax_pipeline_type, &open->pipeline);
+        fields.options = ax_slot_message(&ax_options_type, &open->options);
+    } else if (open->kind == AX_OPEN_RESUME) {
+        fields.which_kind = axdsp_v1_OpenRequest_resume_tag;
+    } else {
+        fields.which_kind = axdsp_v1_OpenRequest_restore_tag;
+        fields.restore = ax_slot_message(&ax_snapshot_part_type, &open->restore);
+    }
+    ax_write_fields(writer, axdsp_v1_OpenRequest_fields, &fields);
+}
+
+static void read_process(ax_reader *reader, void *object)
+{
+    ax_process_request *process = &((ax_request *)object)->process;
+    axdsp_v1_ProcessRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_ProcessRequest_fields, &fields);
+    process->input = ax_read_text(reader, AX_FIELD(input));
+    if (!ax_read_message(reader, AX_FIELD(chunk), &ax_request_chunk_type, &process->chunk))
+        ax_read_fail(reader, "chunk", "bad_message", "is missing");
+}
+
+static void write_process(ax_writer *writer, const void *object)
+{
+    const ax_process_request *process = &((const ax_request *)object)->process;
+    axdsp_v1_ProcessRequest fields = {
+        .header = header_slot(object),
+        .input = ax_slot_text(process->input),
+        .chunk = ax_slot_message(&ax_request_chunk_type, &process->chunk),
+    };
+    writer->context = process->input;
+    ax_write_fields(writer, axdsp_v1_ProcessRequest_fields, &fields);
+}
+
+static void read_stage_update(ax_reader *reader, void *object)
+{
+    axdsp_v1_StageUpdate fields = {0};
+    ax_read_fields(reader, axdsp_v1_StageUpdate_fields, &fields);
+    *(ax_stage_update *)object = (ax_stage_update){
+        .stage = ax_read_text(reader, AX_FIELD(stage)),
+        .settings = ax_read_map(reader, AX_FIELD(settings)),
+        .has_bypass = fields.has_bypass,
+        .bypass = fields.bypass,
+    };
+}
+
+static void write_stage_update(ax_writer *writer, const void *object)
+{
+    const ax_stage_update *update = object;
+    axdsp_v1_StageUpdate fields = {
+        .stage = ax_slot_text(update->stage),
+        .settings = ax_slot_map(update->settings),
+        .has_bypass = update->has_bypass,
+        .bypass = update->bypass,
+    };
+    ax_write_fields(writer, axdsp_v1_StageUpdate_fields, &fields);
+}
+
+static const ax_message_type stage_update_type = {sizeof(ax_stage_update), read_stage_update,
+                                                  write_stage_update};
+
+static void read_update(ax_reader *reader, void *object)
+{
+    ax_update_request *update = &((ax_request *)object)->update;
+    axdsp_v1_UpdateRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_UpdateRequest_fields, &fields);
+    update->updates =
+        ax_read_list(reader, AX_FIELD(updates), &stage_update_type, AX_MAX_ITEMS, &update->count);
+}
+
+static void write_update(ax_writer *writer, const void *object)
+{
+    const ax_update_request *update = &((const ax_request *)object)->update;
+    axdsp_v1_UpdateRequest fields = {
+        .header = header_slot(object),
+        .updates = ax_slot_list(&stage_update_type, update->updates, update->count),
+    };
+    ax_write_fields(writer, axdsp_v1_UpdateRequest_fields, &fields);
+}
+
+/* ResetRequest and ReadStateRequest are LoadStateRequest without its state. */
+_Static_assert(axdsp_v1_ResetRequest_stage_tag == axdsp_v1_LoadStateRequest_stage_tag &&
+                   axdsp_v1_ResetRequest_key_tag == axdsp_v1_LoadStateRequest_key_tag,
+               "ResetRequest shares its fields");
+_Static_assert(axdsp_v1_ReadStateRequest_stage_tag == axdsp_v1_LoadStateRequest_stage_tag &&
+                   axdsp_v1_ReadStateRequest_key_tag == axdsp_v1_LoadStateRequest_key_tag,
+               "ReadStateRequest shares its fields");
+
+static void read_stage_request(ax_reader *reader, void *object)
+{
+    ax_request *request = object;
+    axdsp_v1_LoadStateRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_LoadStateRequest_fields, &fields);
+    request->stage.stage = ax_read_text(reader, AX_FIELD(stage));
+    request->stage.key = fields.key.count ? ax_read_text(reader, AX_FIELD(key)) : NULL;
+    if (request->call == AX_CALL_LOAD_STATE &&
+        !ax_read_message(reader, AX_FIELD(state), &ax_stage_state_type, &request->stage.state))
+        ax_read_fail(reader, "state", "bad_state", "is missing");
+}
+
+static void write_stage_request(ax_writer *writer, const void *object)
+{
+    const ax_request *request = object;
+    axdsp_v1_LoadStateRequest fields = {
+        .header = header_slot(request),
+        .stage = ax_slot_text(request->stage.stage),
+        .key = ax_slot_optional_text(request->stage.key),
+    };
+    if (request->call == AX_CALL_LOAD_STATE)
+        fields.state = ax_slot_message(&ax_stage_state_type, &request->stage.state);
+    ax_write_fields(writer, axdsp_v1_LoadStateRequest_fields, &fields);
+}
+
+static void read_snapshot(ax_reader *reader, void *object)
+{
+    axdsp_v1_SnapshotRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_SnapshotRequest_fields, &fields);
+    ((ax_request *)object)->snapshot = (ax_snapshot_request){fields.offset, fields.snapshot_id};
+}
+
+static void write_snapshot(ax_writer *writer, const void *object)
+{
+    const ax_request *request = object;
+    axdsp_v1_SnapshotRequest fields = {
+        .header = header_slot(request),
+        .offset = request->snapshot.offset,
+        .snapshot_id = request->snapshot.snapshot_id,
+    };
+    ax_write_fields(writer, axdsp_v1_SnapshotRequest_fields, &fields);
+}
+
+static void read_check(ax_reader *reader, void *object)
+{
+    ax_check_request *check = &((ax_request *)object)->check;
+    axdsp_v1_CheckRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_CheckRequest_fields, &fields);
+    check->pipeline.text = "";
+    ax_read_message(reader, AX_FIELD(pipeline), &ax_pipeline_type, &check->pipeline);
+    ax_read_message(reader, AX_FIELD(options), &ax_options_type, &check->options);
+    reader->context = &check->options.streaming_dims;
+    check->inputs = ax_read_list(reader, AX_FIELD(inputs), &ax_request_named_layout_type, AX_MAX_LAYOUT_ID,
+                                 &check->input_count);
+}
+
+static void write_check(ax_writer *writer, const void *object)
+{
+    const ax_check_request *check = &((const ax_request *)object)->check;
+    axdsp_v1_CheckRequest fields = {
+        .header = header_slot(object),
+        .pipeline = ax_slot_message(&ax_pipeline_type, &check->pipeline),
+        .inputs = ax_slot_list(&ax_request_named_layout_type, check->inputs, check->input_count),
+        .options = ax_slot_message(&ax_options_type, &check->options),
+    };
+    ax_write_fields(writer, axdsp_v1_CheckRequest_fields, &fields);
+}
+
+static void read_list_processors(ax_reader *reader, void *object)
+{
+    axdsp_v1_ListProcessorsRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_ListProcessorsRequest_fields, &fields);
+    ((ax_request *)object)->processor_name = ax_read_text(reader, AX_FIELD(name));
+}
+
+static void write_list_processors(ax_writer *writer, const void *object)
+{
+    const ax_request *request = object;
+    axdsp_v1_ListProcessorsRequest fields = {
+        .header = header_slot(request),
+        .name = ax_slot_text(request->processor_name),
+    };
+    ax_write_fields(writer, axdsp_v1_ListProcessorsRequest_fields, &fields);
+}
+
+/* Ping, close and get_server_info have only a header. */
+static void read_header_alone(ax_reader *reader, void *object)
+{
+    (void)reader;
+    (void)object;
+}
+
+static void write_header_alone(ax_writer *writer, const void *object)
+{
+    axdsp_v1_PingRequest fields = {.header = header_slot(object)};
+    ax_write_fields(writer, axdsp_v1_PingRequest_fields, &fields);
+}
+
+const ax_message_type ax_request_types[AX_CALL_COUNT] = {
+    [AX_CALL_OPEN] = {sizeof(ax_request), read_open, write_open},
+    [AX_CALL_PROCESS] = {sizeof(ax_request), read_process, write_process},
+    [AX_CALL_UPDATE] = {sizeof(ax_request), read_update, write_update},
+    [AX_CALL_RESET] = {sizeof(ax_request), read_stage_request, write_stage_request},
+    [AX_CALL_SNAPSHOT] = {sizeof(ax_request), read_snapshot, write_snapshot},
+    [AX_CALL_READ_STATE] = {sizeof(ax_request), read_stage_request, write_stage_request},
+    [AX_CALL_LOAD_STATE] = {sizeof(ax_request), read_stage_request, write_stage_request},
+    [AX_CALL_PING] = {sizeof(ax_request), read_header_alone, write_header_alone},
+    [AX_CALL_CLOSE] = {sizeof(ax_request), read_header_alone, write_header_alone},
+    [AX_CALL_CHECK] = {sizeof(ax_request), read_check, write_check},
+    [AX_CALL_LIST_PROCESSORS] = {sizeof(ax_request), read_list_processors, write_list_processors},
+    [AX_CALL_GET_SERVER_INFO] = {sizeof(ax_request), read_header_alone, write_header_alone},
+};
