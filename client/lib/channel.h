@@ -11,6 +11,7 @@ typedef struct {
     ax_arena arena;
     ax_transaction transaction;
     ax_response response;
+    const axdsp_notice *notices; /* of an OpenResponse */
 } ax_result;
 
 /* Clearing keeps some memory for the next response. Both accept a zeroed result. */

@@ -19,16 +19,13 @@ SAME_FIELD(value, blob.bytes);
 SAME_FIELD(named_value, value);
 SAME_FIELD(column, values);
 SAME_FIELD(trigger, value);
-SAME_FIELD(notice, message);
 SAME_FIELD(stage_reset, key);
 SAME_FIELD(stage_update, bypass);
 SAME_FIELD(state_block, value);
-SAME_FIELD(stage_state, blocks);
 SAME_FIELD(stage_report, chunk_sensitive);
 SAME_FIELD(setting_info, nullable);
 SAME_FIELD(processor_info, state_version);
 SAME_FIELD(processor_list, items);
-SAME_FIELD(server_info, limits);
 SAME_SIZE(axdsp_stage, ax_stage_spec);
 SAME_SIZE(axdsp_pipeline_output, ax_output_spec);
 SAME_NUMBER(AXDSP_BOOL, AX_BOOL);
@@ -78,6 +75,15 @@ axdsp_status ax_publish_status(ax_status status, const ax_error *error, axdsp_er
     if (status != AX_OK && public_error)
         memcpy(public_error, error, sizeof *error);
     return (axdsp_status)status;
+}
+
+const axdsp_notice *ax_export_notices(const ax_notice *notices, size_t count, ax_arena *arena,
+                                      ax_error *error)
+{
+    axdsp_notice *exported = ax_arena_alloc(arena, count, sizeof *exported, error);
+    for (size_t i = 0; exported && i < count; i++)
+        exported[i] = (axdsp_notice){notices[i].kind, notices[i].stage, notices[i].message};
+    return exported;
 }
 
 ax_status ax_require(const void *pointer, const char *name, ax_error *error)

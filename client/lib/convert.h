@@ -42,6 +42,10 @@ AX_MUST_CHECK ax_status ax_import_options(const axdsp_session_options *from, ax_
                                           ax_error *error);
 axdsp_session_options ax_export_options(const ax_session_options *options);
 
+/* NULL on failure. */
+const axdsp_notice *ax_export_notices(const ax_notice *notices, size_t count, ax_arena *arena,
+                                      ax_error *error);
+
 /* These two are in array.c. The results borrow from the arguments and the arena. */
 AX_MUST_CHECK ax_status ax_import_chunk(const axdsp_chunk *from, ax_chunk *to, ax_arena *arena,
                                         ax_error *error);

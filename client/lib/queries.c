@@ -91,8 +91,10 @@ static ax_status export_report(ax_result *result, const axdsp_check_report **exp
         .output_count = from->output_count,
         .outputs = outputs,
         .notice_count = from->notice_count,
-        .notices = (const axdsp_notice *)from->notices,
+        .notices = ax_export_notices(from->notices, from->notice_count, &result->arena, error),
     };
+    if (!report->notices)
+        return error->code;
     *exported = report;
     return AX_OK;
 }

@@ -31,7 +31,7 @@ void ax_session_adopt(axdsp_session *session, ax_result *opened)
         .options = &session->options,
         .max_message_bytes = open->max_message_bytes,
         .notice_count = open->notice_count,
-        .notices = (const axdsp_notice *)open->notices,
+        .notices = session->opened.notices,
     };
 }
 
@@ -45,6 +45,8 @@ ax_status ax_bind_output_layouts(ax_result *opened, ax_layout_table *table, ax_e
     const ax_open_response *open = &opened->response.open;
     if (!*open->session_id)
         return ax_error_set(error, AX_INTERNAL, "bad_reply", "the server's reply names no session");
+    if (!(opened->notices = ax_export_notices(open->notices, open->notice_count, &opened->arena, error)))
+        return error->code;
     ax_transaction transaction = {.arena = &opened->arena, .error = error};
     ax_status status = AX_OK;
     for (size_t i = 0; i < open->output_layout_count && status == AX_OK; i++)
@@ -89,6 +91,7 @@ static ax_status take_possession(axdsp_session *session, ax_error *error)
     session->acknowledged = session->next_sequence - 1;
     ax_layout_table_clear(&session->reply_layouts);
     AX_TRY(ax_bind_output_layouts(&session->opened, &session->reply_layouts, error));
+    session->info.notices = session->opened.notices;
     return ax_checkpoint_take(session, error);
 }
 

@@ -156,9 +156,11 @@ static ax_status export_reply(ax_result *result, uint64_t sequence, const axdsp_
         .non_finite_count = report->non_finite_count,
         .non_finite_channels = report->non_finite_channels,
         .notice_count = report->notice_count,
-        .notices = (const axdsp_notice *)report->notices,
+        .notices = ax_export_notices(report->notices, report->notice_count, &result->arena, error),
         .compute_nanos = change->compute_nanos,
     };
+    if (!reply->notices)
+        return error->code;
     *exported = reply;
     return AX_OK;
 }
@@ -328,7 +330,10 @@ axdsp_status axdsp_load_state(axdsp_session *session, const char *stage, const c
     ax_status status = ax_require(state, "state", &cause);
     if (status == AX_OK) {
         ax_request request = {.call = AX_CALL_LOAD_STATE,
-                              .stage = {stage, key, *(const ax_stage_state *)state}};
+                              .stage = {stage,
+                                        key,
+                                        {state->processor, state->state_version, state->layout_hash,
+                                         state->block_count, (const ax_state_block *)state->blocks}}};
         status = send_request(session, true, &request, &cause);
     }
     return finish(session, status, &cause, reply, error);

@@ -53,6 +53,7 @@ typedef struct {
     uint32_t window; /* this and the next two are the server's business, not the engine's */
     double idle_timeout;
     bool reply_layout_ids;
+    bool remap_layout_change;
 } ax_session_options;
 
 typedef struct {
@@ -72,7 +73,19 @@ typedef struct {
     uint64_t layout_hash;
     size_t block_count;
     const ax_state_block *blocks;
+    ax_names channels, outputs;
 } ax_stage_state;
+
+typedef struct {
+    const char *stage;
+    ax_stage_state state;
+} ax_named_state;
+
+/* The calibration of a whole pipeline. */
+typedef struct {
+    size_t count;
+    const ax_named_state *stages;
+} ax_calibration_set;
 
 typedef struct {
     const char *name;

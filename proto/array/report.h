@@ -13,7 +13,24 @@ typedef struct {
 
 typedef struct {
     const char *kind, *stage, *message;
+    ax_map values;
 } ax_notice;
+
+typedef struct {
+    const char *stage, *key;
+    ax_names kept, added, removed;
+} ax_stage_remap;
+
+typedef struct {
+    const char *stage, *key;
+    ax_names channels;
+} ax_uncalibrated;
+
+typedef struct {
+    uint64_t rows;
+    double score;
+    ax_map facts;
+} ax_fit_result;
 
 typedef struct {
     const char *name;
@@ -32,6 +49,10 @@ typedef struct {
     const ax_notice *notices;
     size_t output_count;
     const ax_output *outputs;
+    size_t remap_count;
+    const ax_stage_remap *remaps;
+    size_t uncalibrated_count;
+    const ax_uncalibrated *uncalibrated;
 } ax_report;
 
 typedef struct {

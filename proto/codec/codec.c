@@ -5,9 +5,9 @@
 #include "codec/internal.h"
 
 _Static_assert(AX_CALL_OPEN == axdsp_v1_StreamRequest_open_tag &&
-                   AX_CALL_GET_SERVER_INFO == axdsp_v1_StreamRequest_get_server_info_tag,
+                   AX_CALL_LOAD_CALIBRATION == axdsp_v1_StreamRequest_load_calibration_tag,
                "ax_call follows the schema's requests");
-_Static_assert(AX_CALL_GET_SERVER_INFO == axdsp_v1_StreamResponse_get_server_info_tag &&
+_Static_assert(AX_CALL_LOAD_CALIBRATION == axdsp_v1_StreamResponse_load_calibration_tag &&
                    AX_CALL_ERROR == axdsp_v1_StreamResponse_error_tag,
                "ax_call follows the schema's responses");
 
@@ -17,7 +17,7 @@ enum {
 
 const char *ax_call_name(ax_call call)
 {
-    static const char *const names[AX_CALL_ERROR + 1] = {
+    static const char *const names[AX_CALL_COUNT] = {
         [AX_CALL_OPEN] = "open",
         [AX_CALL_PROCESS] = "process",
         [AX_CALL_UPDATE] = "update",
@@ -30,7 +30,11 @@ const char *ax_call_name(ax_call call)
         [AX_CALL_CHECK] = "check",
         [AX_CALL_LIST_PROCESSORS] = "list_processors",
         [AX_CALL_GET_SERVER_INFO] = "get_server_info",
+        [AX_CALL_FINISH] = "finish",
+        [AX_CALL_FIT] = "fit",
         [AX_CALL_ERROR] = "error",
+        [AX_CALL_READ_CALIBRATION] = "read_calibration",
+        [AX_CALL_LOAD_CALIBRATION] = "load_calibration",
     };
     return (size_t)call < AX_COUNT(names) && names[call] ? names[call] : "unknown";
 }
@@ -85,7 +89,7 @@ ax_status ax_envelope_decode(ax_bytes message, ax_call unary, ax_arena *arena, a
     ax_call call = unary;
     if (unary == AX_CALL_NONE)
         AX_TRY(ax_message_unwrap(message, &call, &envelope->body, error));
-    if (call >= AX_CALL_COUNT)
+    if (call >= AX_CALL_COUNT || call == AX_CALL_ERROR)
         return unknown_call(error);
     envelope->call = call;
 

@@ -121,6 +121,6 @@ extern const ax_message_type ax_header_type, ax_snapshot_part_type;
 
 /* Each reads and writes a whole ax_request or ax_response, but reads no header. */
 extern const ax_message_type ax_request_types[AX_CALL_COUNT];
-extern const ax_message_type ax_response_types[AX_CALL_ERROR + 1];
+extern const ax_message_type ax_response_types[AX_CALL_COUNT];
 
 #endif

@@ -25,8 +25,12 @@ typedef enum {
     AX_CALL_CHECK,
     AX_CALL_LIST_PROCESSORS,
     AX_CALL_GET_SERVER_INFO,
+    AX_CALL_FINISH,
+    AX_CALL_FIT,
+    AX_CALL_ERROR, /* only in a response */
+    AX_CALL_READ_CALIBRATION,
+    AX_CALL_LOAD_CALIBRATION,
     AX_CALL_COUNT,
-    AX_CALL_ERROR = 15, /* only in a response */
 } ax_call;
 
 typedef struct {
@@ -55,20 +59,23 @@ typedef struct {
 } ax_open_request;
 
 typedef struct {
-    const char *input;
-    ax_chunk chunk; /* as sent, with a frozen layout */
-} ax_process_request;
-
-typedef struct {
     size_t count;
     const ax_stage_update *updates;
 } ax_update_request;
 
-/* A request to reset, to read state or to load it. */
+typedef struct {
+    const char *input;
+    ax_chunk chunk;           /* as sent, with a frozen layout */
+    ax_update_request update; /* takes effect together with the chunk */
+} ax_process_request;
+
+/* A request about a stage, a stream or both. */
 typedef struct {
     const char *stage;
-    const char *key;      /* NULL if unset */
-    ax_stage_state state; /* to load */
+    const char *key;       /* NULL if unset */
+    ax_stage_state state;  /* of load_state */
+    bool keep_calibration; /* of reset */
+    ax_bytes calibration;  /* of load_calibration */
 } ax_stage_request;
 
 typedef struct {
@@ -89,7 +96,7 @@ typedef struct {
         ax_open_request open;
         ax_process_request process;
         ax_update_request update;
-        ax_stage_request stage; /* of reset, read_state and load_state */
+        ax_stage_request stage; /* of reset, finish, fit, and reading or loading state or calibration */
         ax_snapshot_request snapshot;
         ax_check_request check;
         const char *processor_name; /* of list_processors */
@@ -110,10 +117,11 @@ typedef struct {
     uint32_t max_layout_id;
 } ax_open_response;
 
-/* The response to a numbered request. Only that to process has outputs. */
+/* The response to a numbered request. Only those to process and finish have outputs. */
 typedef struct {
     uint64_t sequence, compute_nanos;
     ax_report report;
+    ax_fit_result fit; /* of fit */
 } ax_change_response;
 
 typedef struct {
@@ -135,6 +143,7 @@ typedef struct {
     const char *version, *numerics_id, *simd;
     uint32_t workers;
     ax_map limits;
+    ax_names calls, options;
 } ax_server_info;
 
 typedef struct {
@@ -147,9 +156,10 @@ typedef struct {
     ax_call call;
     union {
         ax_open_response open;
-        ax_change_response change; /* of process, update, reset and load_state */
+        ax_change_response change; /* of a numbered request */
         ax_snapshot_response snapshot;
         ax_stage_state state; /* of read_state */
+        ax_bytes calibration; /* of read_calibration */
         ax_ping_response ping;
         ax_check_report check;
         ax_processor_list processors;

@@ -111,7 +111,10 @@ static void read_options(ax_reader *reader, void *object)
 {
     axdsp_v1_SessionOptions fields = {0};
     ax_read_fields(reader, axdsp_v1_SessionOptions_fields, &fields);
+    if (fields.on_gap == axdsp_v1_BreakPolicy_BREAK_POLICY_REMAP)
+        ax_read_fail(reader, "on_gap", "bad_option", "cannot be remap, which is for on_layout_change");
     *(ax_session_options *)object = (ax_session_options){
+        .remap_layout_change = fields.on_layout_change == axdsp_v1_BreakPolicy_BREAK_POLICY_REMAP,
         .reject_layout_change = read_rejects(reader, "on_layout_change", fields.on_layout_change),
         .has_gap_tolerance = fields.has_gap_tolerance,
         .gap_tolerance = read_not_negative(reader, "gap_tolerance", fields.gap_tolerance),
@@ -135,7 +138,8 @@ static void write_options(ax_writer *writer, const void *object)
 {
     const ax_session_options *options = object;
     axdsp_v1_SessionOptions fields = {
-        .on_layout_change = break_policy(options->reject_layout_change),
+        .on_layout_change = options->remap_layout_change ? axdsp_v1_BreakPolicy_BREAK_POLICY_REMAP
+                                                         : break_policy(options->reject_layout_change),
         .has_gap_tolerance = options->has_gap_tolerance,
         .gap_tolerance = options->gap_tolerance,
         .on_gap = break_policy(options->reject_gap),
@@ -184,6 +188,8 @@ static void read_stage_state(ax_reader *reader, void *object)
     state->layout_hash = fields.layout_hash;
     state->blocks =
         ax_read_list(reader, AX_FIELD(blocks), &ax_state_block_type, AX_MAX_ITEMS, &state->block_count);
+    state->channels = ax_read_names(reader, AX_FIELD(channels), SIZE_MAX);
+    state->outputs = ax_read_names(reader, AX_FIELD(outputs), SIZE_MAX);
 }
 
 static void write_stage_state(ax_writer *writer, const void *object)
@@ -194,6 +200,8 @@ static void write_stage_state(ax_writer *writer, const void *object)
         .state_version = state->state_version,
         .layout_hash = state->layout_hash,
         .blocks = ax_slot_list(&ax_state_block_type, state->blocks, state->block_count),
+        .channels = ax_slot_names(state->channels),
+        .outputs = ax_slot_names(state->outputs),
     };
     ax_write_fields(writer, axdsp_v1_StageState_fields, &fields);
 }

@@ -101,28 +101,6 @@ static void write_open(ax_writer *writer, const void *object)
     ax_write_fields(writer, axdsp_v1_OpenRequest_fields, &fields);
 }
 
-static void read_process(ax_reader *reader, void *object)
-{
-    ax_process_request *process = &((ax_request *)object)->process;
-    axdsp_v1_ProcessRequest fields = {0};
-    ax_read_fields(reader, axdsp_v1_ProcessRequest_fields, &fields);
-    process->input = ax_read_text(reader, AX_FIELD(input));
-    if (!ax_read_message(reader, AX_FIELD(chunk), &ax_request_chunk_type, &process->chunk))
-        ax_read_fail(reader, "chunk", "bad_message", "is missing");
-}
-
-static void write_process(ax_writer *writer, const void *object)
-{
-    const ax_process_request *process = &((const ax_request *)object)->process;
-    axdsp_v1_ProcessRequest fields = {
-        .header = header_slot(object),
-        .input = ax_slot_text(process->input),
-        .chunk = ax_slot_message(&ax_request_chunk_type, &process->chunk),
-    };
-    writer->context = process->input;
-    ax_write_fields(writer, axdsp_v1_ProcessRequest_fields, &fields);
-}
-
 static void read_stage_update(ax_reader *reader, void *object)
 {
     axdsp_v1_StageUpdate fields = {0};
@@ -150,6 +128,31 @@ static void write_stage_update(ax_writer *writer, const void *object)
 static const ax_message_type stage_update_type = {sizeof(ax_stage_update), read_stage_update,
                                                   write_stage_update};
 
+static void read_process(ax_reader *reader, void *object)
+{
+    ax_process_request *process = &((ax_request *)object)->process;
+    axdsp_v1_ProcessRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_ProcessRequest_fields, &fields);
+    process->input = ax_read_text(reader, AX_FIELD(input));
+    if (!ax_read_message(reader, AX_FIELD(chunk), &ax_request_chunk_type, &process->chunk))
+        ax_read_fail(reader, "chunk", "bad_message", "is missing");
+    process->update.updates =
+        ax_read_list(reader, AX_FIELD(updates), &stage_update_type, AX_MAX_ITEMS, &process->update.count);
+}
+
+static void write_process(ax_writer *writer, const void *object)
+{
+    const ax_process_request *process = &((const ax_request *)object)->process;
+    axdsp_v1_ProcessRequest fields = {
+        .header = header_slot(object),
+        .input = ax_slot_text(process->input),
+        .chunk = ax_slot_message(&ax_request_chunk_type, &process->chunk),
+        .updates = ax_slot_list(&stage_update_type, process->update.updates, process->update.count),
+    };
+    writer->context = process->input;
+    ax_write_fields(writer, axdsp_v1_ProcessRequest_fields, &fields);
+}
+
 static void read_update(ax_reader *reader, void *object)
 {
     ax_update_request *update = &((ax_request *)object)->update;
@@ -169,10 +172,38 @@ static void write_update(ax_writer *writer, const void *object)
     ax_write_fields(writer, axdsp_v1_UpdateRequest_fields, &fields);
 }
 
-/* ResetRequest and ReadStateRequest are LoadStateRequest without its state. */
-_Static_assert(axdsp_v1_ResetRequest_stage_tag == axdsp_v1_LoadStateRequest_stage_tag &&
-                   axdsp_v1_ResetRequest_key_tag == axdsp_v1_LoadStateRequest_key_tag,
-               "ResetRequest shares its fields");
+static const char *read_key(ax_reader *reader, ax_field key)
+{
+    return key.slot->count ? ax_read_text(reader, key) : NULL;
+}
+
+static void read_reset(ax_reader *reader, void *object)
+{
+    axdsp_v1_ResetRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_ResetRequest_fields, &fields);
+    ((ax_request *)object)->stage = (ax_stage_request){
+        .stage = ax_read_text(reader, AX_FIELD(stage)),
+        .key = read_key(reader, AX_FIELD(key)),
+        .keep_calibration = fields.keep_calibration,
+    };
+}
+
+static void write_reset(ax_writer *writer, const void *object)
+{
+    const ax_request *request = object;
+    axdsp_v1_ResetRequest fields = {
+        .header = header_slot(request),
+        .stage = ax_slot_text(request->stage.stage),
+        .key = ax_slot_optional_text(request->stage.key),
+        .keep_calibration = request->stage.keep_calibration,
+    };
+    ax_write_fields(writer, axdsp_v1_ResetRequest_fields, &fields);
+}
+
+/* FitRequest and ReadStateRequest are LoadStateRequest without its state. */
+_Static_assert(axdsp_v1_FitRequest_stage_tag == axdsp_v1_LoadStateRequest_stage_tag &&
+                   axdsp_v1_FitRequest_key_tag == axdsp_v1_LoadStateRequest_key_tag,
+               "FitRequest shares its fields");
 _Static_assert(axdsp_v1_ReadStateRequest_stage_tag == axdsp_v1_LoadStateRequest_stage_tag &&
                    axdsp_v1_ReadStateRequest_key_tag == axdsp_v1_LoadStateRequest_key_tag,
                "ReadStateRequest shares its fields");
@@ -183,7 +214,7 @@ static void read_stage_request(ax_reader *reader, void *object)
     axdsp_v1_LoadStateRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_LoadStateRequest_fields, &fields);
     request->stage.stage = ax_read_text(reader, AX_FIELD(stage));
-    request->stage.key = fields.key.count ? ax_read_text(reader, AX_FIELD(key)) : NULL;
+    request->stage.key = read_key(reader, AX_FIELD(key));
     if (request->call == AX_CALL_LOAD_STATE &&
         !ax_read_message(reader, AX_FIELD(state), &ax_stage_state_type, &request->stage.state))
         ax_read_fail(reader, "state", "bad_state", "is missing");
@@ -200,6 +231,33 @@ static void write_stage_request(ax_writer *writer, const void *object)
     if (request->call == AX_CALL_LOAD_STATE)
         fields.state = ax_slot_message(&ax_stage_state_type, &request->stage.state);
     ax_write_fields(writer, axdsp_v1_LoadStateRequest_fields, &fields);
+}
+
+/* FinishRequest and ReadCalibrationRequest are LoadCalibrationRequest without its calibration. */
+_Static_assert(axdsp_v1_FinishRequest_key_tag == axdsp_v1_LoadCalibrationRequest_key_tag &&
+                   axdsp_v1_ReadCalibrationRequest_key_tag == axdsp_v1_LoadCalibrationRequest_key_tag,
+               "the requests about a stream share their key");
+
+static void read_stream_request(ax_reader *reader, void *object)
+{
+    ax_request *request = object;
+    axdsp_v1_LoadCalibrationRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_LoadCalibrationRequest_fields, &fields);
+    request->stage.stage = "";
+    request->stage.key = read_key(reader, AX_FIELD(key));
+    if (request->call == AX_CALL_LOAD_CALIBRATION)
+        request->stage.calibration = ax_read_bytes(reader, AX_FIELD(calibration));
+}
+
+static void write_stream_request(ax_writer *writer, const void *object)
+{
+    const ax_request *request = object;
+    axdsp_v1_LoadCalibrationRequest fields = {
+        .header = header_slot(request),
+        .key = ax_slot_optional_text(request->stage.key),
+        .calibration = ax_slot_bytes(request->stage.calibration),
+    };
+    ax_write_fields(writer, axdsp_v1_LoadCalibrationRequest_fields, &fields);
 }
 
 static void read_snapshot(ax_reader *reader, void *object)
@@ -279,7 +337,7 @@ const ax_message_type ax_request_types[AX_CALL_COUNT] = {
     [AX_CALL_OPEN] = {sizeof(ax_request), read_open, write_open},
     [AX_CALL_PROCESS] = {sizeof(ax_request), read_process, write_process},
     [AX_CALL_UPDATE] = {sizeof(ax_request), read_update, write_update},
-    [AX_CALL_RESET] = {sizeof(ax_request), read_stage_request, write_stage_request},
+    [AX_CALL_RESET] = {sizeof(ax_request), read_reset, write_reset},
     [AX_CALL_SNAPSHOT] = {sizeof(ax_request), read_snapshot, write_snapshot},
     [AX_CALL_READ_STATE] = {sizeof(ax_request), read_stage_request, write_stage_request},
     [AX_CALL_LOAD_STATE] = {sizeof(ax_request), read_stage_request, write_stage_request},
@@ -288,4 +346,8 @@ const ax_message_type ax_request_types[AX_CALL_COUNT] = {
     [AX_CALL_CHECK] = {sizeof(ax_request), read_check, write_check},
     [AX_CALL_LIST_PROCESSORS] = {sizeof(ax_request), read_list_processors, write_list_processors},
     [AX_CALL_GET_SERVER_INFO] = {sizeof(ax_request), read_header_alone, write_header_alone},
+    [AX_CALL_FINISH] = {sizeof(ax_request), read_stream_request, write_stream_request},
+    [AX_CALL_FIT] = {sizeof(ax_request), read_stage_request, write_stage_request},
+    [AX_CALL_READ_CALIBRATION] = {sizeof(ax_request), read_stream_request, write_stream_request},
+    [AX_CALL_LOAD_CALIBRATION] = {sizeof(ax_request), read_stream_request, write_stream_request},
 };

@@ -10,6 +10,7 @@ static void read_notice(ax_reader *reader, void *object)
         .kind = ax_read_text(reader, AX_FIELD(kind)),
         .stage = ax_read_text(reader, AX_FIELD(stage)),
         .message = ax_read_text(reader, AX_FIELD(message)),
+        .values = ax_read_map(reader, AX_FIELD(values)),
     };
 }
 
@@ -20,6 +21,7 @@ static void write_notice(ax_writer *writer, const void *object)
         .kind = ax_slot_text(notice->kind),
         .stage = ax_slot_text(notice->stage),
         .message = ax_slot_text(notice->message),
+        .values = ax_slot_map(notice->values),
     };
     ax_write_fields(writer, axdsp_v1_Notice_fields, &fields);
 }
@@ -54,6 +56,59 @@ static void write_stage_reset(ax_writer *writer, const void *object)
 
 static const ax_message_type stage_reset_type = {sizeof(ax_stage_reset), read_stage_reset, write_stage_reset};
 
+static void read_remap(ax_reader *reader, void *object)
+{
+    axdsp_v1_StageRemap fields = {0};
+    ax_read_fields(reader, axdsp_v1_StageRemap_fields, &fields);
+    *(ax_stage_remap *)object = (ax_stage_remap){
+        .stage = ax_read_text(reader, AX_FIELD(stage)),
+        .key = ax_read_text(reader, AX_FIELD(key)),
+        .kept = ax_read_names(reader, AX_FIELD(kept), SIZE_MAX),
+        .added = ax_read_names(reader, AX_FIELD(added), SIZE_MAX),
+        .removed = ax_read_names(reader, AX_FIELD(removed), SIZE_MAX),
+    };
+}
+
+static void write_remap(ax_writer *writer, const void *object)
+{
+    const ax_stage_remap *remap = object;
+    axdsp_v1_StageRemap fields = {
+        .stage = ax_slot_text(remap->stage),
+        .key = ax_slot_text(remap->key),
+        .kept = ax_slot_names(remap->kept),
+        .added = ax_slot_names(remap->added),
+        .removed = ax_slot_names(remap->removed),
+    };
+    ax_write_fields(writer, axdsp_v1_StageRemap_fields, &fields);
+}
+
+static const ax_message_type remap_type = {sizeof(ax_stage_remap), read_remap, write_remap};
+
+static void read_uncalibrated(ax_reader *reader, void *object)
+{
+    axdsp_v1_Uncalibrated fields = {0};
+    ax_read_fields(reader, axdsp_v1_Uncalibrated_fields, &fields);
+    *(ax_uncalibrated *)object = (ax_uncalibrated){
+        .stage = ax_read_text(reader, AX_FIELD(stage)),
+        .key = ax_read_text(reader, AX_FIELD(key)),
+        .channels = ax_read_names(reader, AX_FIELD(channels), SIZE_MAX),
+    };
+}
+
+static void write_uncalibrated(ax_writer *writer, const void *object)
+{
+    const ax_uncalibrated *lacking = object;
+    axdsp_v1_Uncalibrated fields = {
+        .stage = ax_slot_text(lacking->stage),
+        .key = ax_slot_text(lacking->key),
+        .channels = ax_slot_names(lacking->channels),
+    };
+    ax_write_fields(writer, axdsp_v1_Uncalibrated_fields, &fields);
+}
+
+static const ax_message_type uncalibrated_type = {sizeof(ax_uncalibrated), read_uncalibrated,
+                                                  write_uncalibrated};
+
 static void read_metadata(ax_reader *reader, void *object)
 {
     ax_change_response *change = object;
@@ -69,6 +124,9 @@ static void read_metadata(ax_reader *reader, void *object)
     report->non_finite_channels =
         ax_read_varints(reader, AX_FIELD(non_finite_channels), SIZE_MAX, &report->non_finite_count);
     report->notices = ax_read_list(reader, AX_FIELD(notices), &notice_type, SIZE_MAX, &report->notice_count);
+    report->remaps = ax_read_list(reader, AX_FIELD(remaps), &remap_type, SIZE_MAX, &report->remap_count);
+    report->uncalibrated = ax_read_list(reader, AX_FIELD(uncalibrated), &uncalibrated_type, SIZE_MAX,
+                                        &report->uncalibrated_count);
 }
 
 static void write_metadata(ax_writer *writer, const void *object)
@@ -83,6 +141,8 @@ static void write_metadata(ax_writer *writer, const void *object)
         .non_finite_channels = ax_slot_numbers(report->non_finite_channels, report->non_finite_count),
         .notices = ax_slot_list(&notice_type, report->notices, report->notice_count),
         .compute_nanos = change->compute_nanos,
+        .remaps = ax_slot_list(&remap_type, report->remaps, report->remap_count),
+        .uncalibrated = ax_slot_list(&uncalibrated_type, report->uncalibrated, report->uncalibrated_count),
     };
     ax_write_fields(writer, axdsp_v1_ReplyMetadata_fields, &fields);
 }
@@ -112,7 +172,7 @@ static void write_output(ax_writer *writer, const void *object)
 
 static const ax_message_type output_type = {sizeof(ax_output), read_output, write_output};
 
-/* The responses to update, reset and load_state are ProcessResponse without its outputs. */
+/* The responses to numbered requests other than fit are ProcessResponse, most without its outputs. */
 static void read_change(ax_reader *reader, void *object)
 {
     ax_change_response *change = &((ax_response *)object)->change;
@@ -128,9 +188,44 @@ static void write_change(ax_writer *writer, const void *object)
     const ax_response *response = object;
     const ax_report *report = &response->change.report;
     axdsp_v1_ProcessResponse fields = {.metadata = ax_slot_message(&metadata_type, &response->change)};
-    if (response->call == AX_CALL_PROCESS)
+    if (response->call == AX_CALL_PROCESS || response->call == AX_CALL_FINISH)
         fields.outputs = ax_slot_list(&output_type, report->outputs, report->output_count);
     ax_write_fields(writer, axdsp_v1_ProcessResponse_fields, &fields);
+}
+
+static void read_fit(ax_reader *reader, void *object)
+{
+    ax_change_response *change = &((ax_response *)object)->change;
+    axdsp_v1_FitResponse fields = {0};
+    ax_read_fields(reader, axdsp_v1_FitResponse_fields, &fields);
+    ax_read_message(reader, AX_FIELD(metadata), &metadata_type, change);
+    change->fit = (ax_fit_result){fields.rows, fields.score, ax_read_map(reader, AX_FIELD(facts))};
+}
+
+static void write_fit(ax_writer *writer, const void *object)
+{
+    const ax_change_response *change = &((const ax_response *)object)->change;
+    axdsp_v1_FitResponse fields = {
+        .metadata = ax_slot_message(&metadata_type, change),
+        .rows = change->fit.rows,
+        .score = change->fit.score,
+        .facts = ax_slot_map(change->fit.facts),
+    };
+    ax_write_fields(writer, axdsp_v1_FitResponse_fields, &fields);
+}
+
+static void read_calibration(ax_reader *reader, void *object)
+{
+    axdsp_v1_ReadCalibrationResponse fields = {0};
+    ax_read_fields(reader, axdsp_v1_ReadCalibrationResponse_fields, &fields);
+    ((ax_response *)object)->calibration = ax_read_bytes(reader, AX_FIELD(calibration));
+}
+
+static void write_calibration(ax_writer *writer, const void *object)
+{
+    const ax_response *response = object;
+    axdsp_v1_ReadCalibrationResponse fields = {.calibration = ax_slot_bytes(response->calibration)};
+    ax_write_fields(writer, axdsp_v1_ReadCalibrationResponse_fields, &fields);
 }
 
 static void read_open(ax_reader *reader, void *object)
@@ -294,6 +389,8 @@ static void read_server_info(ax_reader *reader, void *object)
         .simd = ax_read_text(reader, AX_FIELD(simd)),
         .workers = fields.workers,
         .limits = ax_read_map(reader, AX_FIELD(limits)),
+        .calls = ax_read_names(reader, AX_FIELD(calls), AX_MAX_ITEMS),
+        .options = ax_read_names(reader, AX_FIELD(options), AX_MAX_ITEMS),
     };
 }
 
@@ -306,6 +403,8 @@ static void write_server_info(ax_writer *writer, const void *object)
         .simd = ax_slot_text(info->simd),
         .workers = info->workers,
         .limits = ax_slot_map(info->limits),
+        .calls = ax_slot_names(info->calls),
+        .options = ax_slot_names(info->options),
     };
     ax_write_fields(writer, axdsp_v1_GetServerInfoResponse_fields, &fields);
 }
@@ -337,7 +436,7 @@ static void write_error(ax_writer *writer, const void *object)
     ax_write_fields(writer, axdsp_v1_Error_fields, &fields);
 }
 
-const ax_message_type ax_response_types[AX_CALL_ERROR + 1] = {
+const ax_message_type ax_response_types[AX_CALL_COUNT] = {
     [AX_CALL_OPEN] = {sizeof(ax_response), read_open, write_open},
     [AX_CALL_PROCESS] = {sizeof(ax_response), read_change, write_change},
     [AX_CALL_UPDATE] = {sizeof(ax_response), read_change, write_change},
@@ -350,5 +449,9 @@ const ax_message_type ax_response_types[AX_CALL_ERROR + 1] = {
     [AX_CALL_CHECK] = {sizeof(ax_response), read_check, write_check},
     [AX_CALL_LIST_PROCESSORS] = {sizeof(ax_response), read_processors, write_processors},
     [AX_CALL_GET_SERVER_INFO] = {sizeof(ax_response), read_server_info, write_server_info},
+    [AX_CALL_FINISH] = {sizeof(ax_response), read_change, write_change},
+    [AX_CALL_FIT] = {sizeof(ax_response), read_fit, write_fit},
     [AX_CALL_ERROR] = {sizeof(ax_response), read_error, write_error},
+    [AX_CALL_READ_CALIBRATION] = {sizeof(ax_response), read_calibration, write_calibration},
+    [AX_CALL_LOAD_CALIBRATION] = {sizeof(ax_response), read_change, write_change},
 };
