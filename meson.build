@@ -31,7 +31,36 @@ endif
 
 math_dep = cc.find_library('m', required: false)
 threads_dep = dependency('threads')
-sodium_dep = dependency('libsodium')
+sodium_dep = dependency('libsodium', version: '>=1.0.18')
+
+# nng has no pkg-config file, and its release 2 has another interface.
+nng_dep = cc.find_library('nng', has_headers: 'nng/nng.h')
+nng_version = '@0@.@1@'.format(
+  cc.get_define('NNG_MAJOR_VERSION', prefix: '#include <nng/nng.h>'),
+  cc.get_define('NNG_MINOR_VERSION', prefix: '#include <nng/nng.h>'),
+)
+if not nng_version.version_compare('>=1.5') or not nng_version.version_compare('<2')
+  error('axdsp needs nng 1.5 or a later 1.x, but found', nng_version)
+endif
+
+# From 0.4.8 on, nanopb's headers have a folder of their own, though its generated code includes <pb.h>.
+nanopb_arguments = []
+foreach folder : [get_option('prefix') / 'include/nanopb', '/usr/local/include/nanopb', '=/usr/include/nanopb']
+  if not cc.has_header('pb.h', args: nanopb_arguments)
+    nanopb_arguments = ['-idirafter' + folder]
+  endif
+endforeach
+if not cc.has_header_symbol('pb.h', 'pb_msgdesc_t', args: nanopb_arguments)
+  error('axdsp needs the headers of nanopb 0.4 (libnanopb-dev)')
+endif
+add_project_arguments(nanopb_arguments, language: 'c')
+nanopb_dep = cc.find_library('protobuf-nanopb')
+
+protoc_program = find_program('protoc', version: '>=3.12')
+protoc = [protoc_program]
+if protoc_program.version().version_compare('<3.15')
+  protoc += '--experimental_allow_proto3_optional'
+endif
 
 subdir('proto')
 subdir('processors')

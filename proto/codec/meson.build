@@ -1,5 +1,3 @@
-nanopb_dep = cc.find_library('protobuf-nanopb', has_headers: 'pb.h')
-
 codec_lib = static_library(
   'ax_codec',
   schema_code,

@@ -6,7 +6,6 @@ foreach name : schema_names
   schema_files += files(name + '.proto')
 endforeach
 
-protoc = find_program('protoc')
 nanopb_plugin = find_program('protoc-gen-nanopb')
 nanopb_options = meson.project_source_root() / 'proto/codec/nanopb.options'
 
