@@ -50,5 +50,6 @@ import('pkgconfig').generate(
 
 axdsp_dep = declare_dependency(link_with: libaxdsp, include_directories: client_include)
 
+subdir('formats')
 subdir('cli')
 subdir('examples')

@@ -5,10 +5,10 @@
 #include <sys/prctl.h>
 
 #include "console.h"
-#include "measure.h"
+#include "formats/common/measure.h"
+#include "formats/common/system.h"
+#include "formats/common/table_view.h"
 #include "options.h"
-#include "rows.h"
-#include "system.h"
 
 enum {
     MOST_TRIPS = 10000000,

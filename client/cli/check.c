@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "console.h"
-#include "plot/plot.h"
+#include "formats/plot/plot.h"
 #include "run/feed.h"
 
 enum {

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "console.h"
-#include "measure.h"
+#include "formats/common/measure.h"
+#include "formats/common/system.h"
+#include "formats/write/file_writer.h"
 #include "options.h"
-#include "system.h"
-#include "write/writer.h"
 
 enum {
     CHANNELS = 256,
@@ -120,7 +120,7 @@ static ax_status show(demo *it, const ax_arguments *arguments)
 }
 
 /* Like EEG in microvolts: drift, noise, 50 Hz hum, and an alpha rhythm from 4 s to 8 s, strongest behind. */
-static ax_status write_sample(ax_writer *writer, const axdsp_layout *layout, ax_error *error)
+static ax_status write_sample(ax_file_writer *writer, const axdsp_layout *layout, ax_error *error)
 {
     uint64_t noise = 7;
     double drift[4] = {0};
@@ -133,9 +133,9 @@ static ax_status write_sample(ax_writer *writer, const axdsp_layout *layout, ax_
                            14 * sin(2 * M_PI * 50 * time + channel) + (3 + 6 * channel) * alpha;
             values[channel] = round(100 * value) / 100;
         }
-        AX_TRY(ax_writer_append(writer, &(axdsp_chunk){layout, 1, time, values}, error));
+        AX_TRY(ax_file_writer_append(writer, &(axdsp_chunk){layout, 1, time, values}, error));
     }
-    AX_TRY(ax_writer_finish(writer, NULL, error));
+    AX_TRY(ax_file_writer_finish(writer, NULL, error));
     return ax_files_publish(writer->files, false, error);
 }
 
@@ -146,13 +146,13 @@ static ax_status save_sample(const ax_arguments *arguments, const char *path, ax
     const axdsp_layout *layout;
     AX_TRY(ax_make_layout(spec, SAMPLE_RATE, 1, labels, &layout, error));
     ax_file_set files = {.arena = arguments->arena};
-    ax_writer writer;
-    ax_status status = ax_writer_open(&writer, &files, path, NULL, error);
+    ax_file_writer writer;
+    ax_status status = ax_file_writer_open(&writer, &files, path, NULL, error);
     if (status == AX_OK)
         status = write_sample(&writer, layout, error);
     if (status == AX_OK)
         ax_say("wrote  %s: %d rows of %s", path, SAMPLE_ROWS, ax_describe_layout(layout).text);
-    ax_writer_close(&writer);
+    ax_file_writer_close(&writer);
     ax_files_close(&files);
     axdsp_layout_release(layout);
     return status;

@@ -3,9 +3,9 @@
 
 #include "admin_probe.h"
 #include "console.h"
+#include "formats/common/system.h"
+#include "formats/common/table_view.h"
 #include "options.h"
-#include "rows.h"
-#include "system.h"
 
 enum {
     TIMEOUT_SECONDS = 3

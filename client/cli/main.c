@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "console.h"
-#include "system.h"
+#include "formats/common/system.h"
 #include "usage/command.h"
 
 extern const ax_command ax_run_command, ax_check_command, ax_processors_command, ax_demo_command,

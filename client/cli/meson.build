@@ -1,41 +1,3 @@
-cli_include = include_directories('.')
-
-# The readers need no server, so that the fuzzer can link them alone.
-cli_read_deps = [array_dep, dependency('sndfile'), axdsp_dep.partial_dependency(includes: true)]
-cli_read_lib = static_library(
-  'ax_cli_read',
-  files(
-    'measure.c',
-    'read/brainvision.c',
-    'read/cells.c',
-    'read/choose.c',
-    'read/clock.c',
-    'read/columns.c',
-    'read/container.c',
-    'read/dialect.c',
-    'read/edf.c',
-    'read/lines.c',
-    'read/npy.c',
-    'read/packed.c',
-    'read/preamble.c',
-    'read/reader.c',
-    'read/shape.c',
-    'read/source.c',
-    'read/table.c',
-    'read/triggers.c',
-    'read/wav.c',
-    'read/wfdb.c',
-    'read/whole.c',
-    'system.c',
-  ),
-  dependencies: cli_read_deps,
-)
-cli_read_dep = declare_dependency(
-  link_with: cli_read_lib,
-  include_directories: cli_include,
-  dependencies: cli_read_deps,
-)
-
 cli_program = executable(
   'axdsp',
   files(
@@ -44,17 +6,11 @@ cli_program = executable(
     'check.c',
     'console.c',
     'demo.c',
-    'epoch.c',
     'health.c',
     'keys.c',
     'main.c',
     'options.c',
-    'plot/response.c',
-    'plot/sketch.c',
-    'plot/streams.c',
-    'plot/svg.c',
     'processors.c',
-    'rows.c',
     'run/answers.c',
     'run/feed.c',
     'run/journal.c',
@@ -64,14 +20,8 @@ cli_program = executable(
     'usage/arguments.c',
     'usage/completion.c',
     'usage/help.c',
-    'write/csv.c',
-    'write/files.c',
-    'write/npy.c',
-    'write/npz.c',
-    'write/sink.c',
-    'write/writer.c',
   ),
-  dependencies: [cli_read_dep, axdsp_dep, auth_dep, sodium_dep, dependency('jansson'), dependency('zlib')],
+  dependencies: [formats_read_dep, formats_plot_dep, axdsp_dep, auth_dep, sodium_dep, dependency('jansson')],
   install: true,
   install_rpath: get_option('prefix') / get_option('libdir'),
 )

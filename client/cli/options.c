@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "read/lines.h"
-#include "rows.h"
+#include "formats/common/table_view.h"
+#include "formats/read/lines.h"
 
 enum {
     LARGEST_TEXT = 16 << 20
@@ -276,7 +276,7 @@ ax_read_options ax_read_options_of(const ax_arguments *arguments)
     };
 }
 
-ax_status ax_layout_of_reader(const ax_reader *reader, const char *key, const axdsp_layout **layout,
+ax_status ax_layout_of_reader(const ax_recording *reader, const char *key, const axdsp_layout **layout,
                               ax_error *error)
 {
     axdsp_layout_spec spec = {.key = key, .dtype = (axdsp_dtype)reader->dtype, .rank = reader->rank};

@@ -4,9 +4,9 @@
 
 #include <axdsp.h>
 
-#include "read/reader.h"
+#include "formats/read/recording.h"
+#include "formats/write/files.h"
 #include "usage/command.h"
-#include "write/files.h"
 
 extern const ax_option ax_connection_options[], ax_pipeline_options[], ax_session_options[],
     ax_input_options[], ax_text_options[];
@@ -38,7 +38,7 @@ AX_MUST_CHECK ax_status ax_find_port(axdsp_names ports, const char *kind, const 
                                      ax_error *error);
 
 /* The layout of what a reader delivers, with its dims in the order that the user gave. */
-AX_MUST_CHECK ax_status ax_layout_of_reader(const ax_reader *reader, const char *key,
+AX_MUST_CHECK ax_status ax_layout_of_reader(const ax_recording *reader, const char *key,
                                             const axdsp_layout **layout, ax_error *error);
 
 #endif

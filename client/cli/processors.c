@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/common/table_view.h"
 #include "options.h"
-#include "rows.h"
 
 typedef struct {
     char text[600];

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "read/reader.h"
-#include "read/triggers.h"
+#include "formats/read/recording.h"
+#include "formats/read/trigger_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -44,12 +44,12 @@ static void write_file(const uint8_t *data, size_t size)
 }
 
 /* Touches every byte that the reader says is there, so that the sanitizer can check it. */
-static void read_all(ax_reader *reader, size_t rows)
+static void read_all(ax_recording *reader, size_t rows)
 {
-    ax_block block;
+    ax_sample_block block;
     ax_error error;
     volatile uint8_t sum = 0;
-    for (int i = 0; i < MOST_BLOCKS && ax_reader_read(reader, rows, true, &block, &error) == AX_OK; i++) {
+    for (int i = 0; i < MOST_BLOCKS && ax_recording_read(reader, rows, true, &block, &error) == AX_OK; i++) {
         if (block.rows > rows)
             abort();
         if (block.rows == 0)
@@ -67,15 +67,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     write_file(data + 1, size - 1);
     size_t choice = data[0] % 16;
     ax_error error;
-    ax_reader *reader;
+    ax_recording *reader;
     ax_arena arena = {0};
     if (choice == AX_COUNT(choices)) {
         (void)!ax_read_triggers(path, &arena, &(axdsp_trigger *){NULL}, &(size_t){0}, &error);
     } else if (choice == AX_COUNT(choices) + 1) {
         (void)!ax_read_array(path, &arena, &(ax_tensor){0}, &error);
-    } else if (ax_reader_open(path, &choices[choice % AX_COUNT(choices)], &reader, &error) == AX_OK) {
+    } else if (ax_recording_open(path, &choices[choice % AX_COUNT(choices)], &reader, &error) == AX_OK) {
         read_all(reader, 1 + data[0] / 16);
-        ax_reader_close(reader);
+        ax_recording_close(reader);
     }
     ax_arena_free(&arena);
     return 0;

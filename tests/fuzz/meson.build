@@ -5,7 +5,7 @@ fuzz_targets = {
   'grpc_framing': link_harness_dep,
   'nng_framing': link_harness_dep,
   'pipeline_text': rig_dep,
-  'readers': cli_read_dep,
+  'readers': formats_read_dep,
   'request': [codec_dep, xxhash_library_dep],
   'response': codec_dep,
   'snapshot': server_dep,

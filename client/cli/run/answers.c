@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "epoch.h"
+#include "formats/common/epoch.h"
 
 enum {
     MOST_NAMED = 20

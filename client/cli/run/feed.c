@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "array/chunk.h"
-#include "read/triggers.h"
+#include "formats/read/trigger_table.h"
 
-ax_reader *ax_feed_reader(const ax_feed *feed)
+ax_recording *ax_feed_reader(const ax_feed *feed)
 {
     return feed->current < feed->file_count ? feed->files[feed->current].reader : NULL;
 }
@@ -82,8 +82,8 @@ static ax_status assign_triggers(const ax_arguments *arguments, axdsp_names inpu
 
 static ax_status inspect_file(ax_feed *feed, ax_feed_file *file, ax_file_set *files, ax_error *error)
 {
-    AX_TRY(ax_reader_open(file->path, &feed->options, &file->reader, error));
-    const ax_reader *reader = file->reader;
+    AX_TRY(ax_recording_open(file->path, &feed->options, &file->reader, error));
+    const ax_recording *reader = file->reader;
     AX_TRY(ax_files_protect(files, file->path, error));
     for (size_t i = 0; i < AX_MAX_COMPANIONS; i++)
         AX_TRY(ax_files_protect(files, reader->companions[i], error));
@@ -92,14 +92,14 @@ static ax_status inspect_file(ax_feed *feed, ax_feed_file *file, ax_file_set *fi
         unit = strcmp(reader->units[i], unit) == 0 ? unit : "";
     if (!(file->unit = ax_arena_text(files->arena, unit, error)))
         return error->code;
-    file->format = ax_reader_format(reader);
+    file->format = ax_recording_format(reader);
     file->size = reader->source.size;
     AX_TRY(ax_layout_of_reader(reader, feed->name, &file->layout, error));
     struct stat status;
     bool can_reopen =
         strcmp(file->path, "-") != 0 && stat(file->path, &status) == 0 && S_ISREG(status.st_mode);
     if (can_reopen && file != feed->files) {
-        ax_reader_close(file->reader);
+        ax_recording_close(file->reader);
         file->reader = NULL;
     }
     return AX_OK;
@@ -136,7 +136,7 @@ void ax_feeds_close(ax_feed *feeds, size_t count)
 {
     for (size_t i = 0; feeds && i < count; i++) {
         for (size_t j = 0; j < feeds[i].file_count; j++) {
-            ax_reader_close(feeds[i].files[j].reader);
+            ax_recording_close(feeds[i].files[j].reader);
             axdsp_layout_release(feeds[i].files[j].layout);
         }
         ax_view_free(&feeds[i].view);
@@ -145,7 +145,7 @@ void ax_feeds_close(ax_feed *feeds, size_t count)
 }
 
 /* A reader puts time first, but the pipeline gets the order that the user described. */
-static ax_status restore_order(ax_feed *feed, const ax_reader *reader, ax_error *error)
+static ax_status restore_order(ax_feed *feed, const ax_recording *reader, ax_error *error)
 {
     size_t outer = 1, row_bytes = reader->width * ax_dtype_size(reader->dtype),
            size = feed->chunk.rows * row_bytes;
@@ -166,7 +166,7 @@ static ax_status restore_order(ax_feed *feed, const ax_reader *reader, ax_error 
 
 ax_status ax_feed_read(ax_feed *feed, size_t rows, bool exact, ax_error *error)
 {
-    ax_reader *reader = ax_feed_reader(feed);
+    ax_recording *reader = ax_feed_reader(feed);
     if (feed->next_trigger < feed->trigger_count) {
         const axdsp_trigger *trigger = &feed->triggers[feed->next_trigger++];
         feed->chunk = (axdsp_chunk){.offset = trigger->timestamp, .trigger = trigger};
@@ -174,8 +174,8 @@ ax_status ax_feed_read(ax_feed *feed, size_t rows, bool exact, ax_error *error)
     }
     if (!reader)
         return AX_OK;
-    ax_block block;
-    AX_TRY(ax_reader_read(reader, rows, exact, &block, error));
+    ax_sample_block block;
+    AX_TRY(ax_recording_read(reader, rows, exact, &block, error));
     if (block.rows == 0)
         return AX_OK;
     ax_feed_file *file = &feed->files[feed->current];
@@ -199,13 +199,13 @@ ax_status ax_feed_advance(ax_feed *feed, ax_error *error)
     ax_feed_file *file = &feed->files[feed->current++];
     feed->origin = file->rows > 0 ? feed->end : feed->origin;
     feed->notes_told = 0;
-    ax_reader_close(file->reader);
+    ax_recording_close(file->reader);
     file->reader = NULL;
     if (feed->current == feed->file_count)
         return AX_OK;
     file++;
     if (!file->reader)
-        AX_TRY(ax_reader_open(file->path, &feed->options, &file->reader, error));
+        AX_TRY(ax_recording_open(file->path, &feed->options, &file->reader, error));
     /* It may have been replaced since it was inspected. */
     axdsp_layout_release(file->layout);
     file->layout = NULL;
@@ -216,14 +216,14 @@ ax_status ax_feed_advance(ax_feed *feed, ax_error *error)
 
 const char *ax_feed_take_note(ax_feed *feed)
 {
-    const ax_reader *reader = ax_feed_reader(feed);
+    const ax_recording *reader = ax_feed_reader(feed);
     return reader && feed->notes_told < reader->note_count ? reader->notes[feed->notes_told++] : NULL;
 }
 
 double ax_feed_progress(const ax_feed *feed)
 {
-    const ax_reader *reader = ax_feed_reader(feed);
-    double share = reader ? ax_reader_progress(reader) : 1, done = 0, total = 0;
+    const ax_recording *reader = ax_feed_reader(feed);
+    double share = reader ? ax_recording_progress(reader) : 1, done = 0, total = 0;
     if (feed->file_count <= 1 || share < 0)
         return share;
     for (size_t i = 0; i < feed->file_count; i++) {

@@ -2,13 +2,13 @@
 #ifndef AX_CLI_RUN_FEED_H
 #define AX_CLI_RUN_FEED_H
 
+#include "formats/common/table_view.h"
 #include "options.h"
-#include "rows.h"
 
 typedef struct {
     const char *path;
-    ax_reader *reader; /* open ahead of its turn only if it is the first, or a pipe */
-    uint64_t size;     /* for the progress bar */
+    ax_recording *reader; /* open ahead of its turn only if it is the first, or a pipe */
+    uint64_t size;        /* for the progress bar */
 
     /* For the summary, once it has been opened. */
     const char *format, *unit; /* the unit that all its channels share, or "" */
@@ -50,7 +50,7 @@ AX_MUST_CHECK ax_status ax_feeds_open(const ax_arguments *arguments, axdsp_names
 void ax_feeds_close(ax_feed *feeds, size_t count);
 
 /* The current file's, or NULL when there is none left. */
-ax_reader *ax_feed_reader(const ax_feed *feed);
+ax_recording *ax_feed_reader(const ax_feed *feed);
 
 /* Reads the next chunk of the current file, or the next trigger. At their end `has_chunk` stays false. */
 AX_MUST_CHECK ax_status ax_feed_read(ax_feed *feed, size_t rows, bool exact, ax_error *error);

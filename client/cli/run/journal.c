@@ -60,7 +60,7 @@ static void mark(ax_journal *journal, double time, const char *reset_reason)
 
 static const char *file_of(const ax_feed *feed)
 {
-    const ax_reader *reader = ax_feed_reader(feed);
+    const ax_recording *reader = ax_feed_reader(feed);
     return reader ? reader->name : feed->name;
 }
 
@@ -176,7 +176,7 @@ void ax_journal_recovery(void *context, const axdsp_event *event)
 }
 
 /* Where a part went, or NULL if nowhere. */
-static const char *path_of(const ax_writer *writer, const ax_part *part)
+static const char *path_of(const ax_file_writer *writer, const ax_part *part)
 {
     return part->sink && part->layout ? ax_files_path(writer->files, part->sink) : NULL;
 }
@@ -202,7 +202,7 @@ void ax_journal_print_summary(const ax_journal *journal, const ax_outcome *outco
                    feed->files[i].unit);
     }
     for (size_t i = 0; i < outcome->outputs.count; i++) {
-        const ax_writer *writer = &outcome->writers[i];
+        const ax_file_writer *writer = &outcome->writers[i];
         for (const ax_part *part = writer->parts; part < writer->parts + writer->part_count; part++) {
             const char *path = path_of(writer, part);
             ax_say("%s %s: %" PRIu64 " rows%s%s", path ? "wrote " : "made  ",
@@ -241,7 +241,7 @@ static json_t *json_of_outputs(const ax_outcome *outcome)
 {
     json_t *outputs = json_array();
     for (size_t i = 0; i < outcome->outputs.count; i++) {
-        const ax_writer *writer = &outcome->writers[i];
+        const ax_file_writer *writer = &outcome->writers[i];
         for (const ax_part *part = writer->parts; part < writer->parts + writer->part_count; part++)
             ax_json_append(&outputs,
                            json_pack("{so so sI so so}", "name", ax_json_text(outcome->outputs.items[i]),

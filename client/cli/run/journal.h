@@ -3,9 +3,9 @@
 #define AX_CLI_RUN_JOURNAL_H
 
 #include "console.h"
-#include "plot/plot.h"
+#include "formats/plot/plot.h"
+#include "formats/write/file_writer.h"
 #include "run/feed.h"
-#include "write/writer.h"
 
 typedef enum {
     AX_EVENT_RESET,
@@ -49,7 +49,7 @@ void ax_journal_recovery(void *journal, const axdsp_event *event);
 typedef struct {
     const ax_feed *feeds;
     size_t feed_count;
-    const ax_writer *writers; /* one for each of `outputs` */
+    const ax_file_writer *writers; /* one for each of `outputs` */
     axdsp_names outputs;
     double elapsed;
     bool interrupted;

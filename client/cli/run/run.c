@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "system.h"
+#include "formats/common/system.h"
 
 static const char *option(const ax_run *run, const char *name)
 {
@@ -35,7 +35,7 @@ static ax_status open_session(ax_run *run, const axdsp_pipeline *pipeline, axdsp
 static ax_status place_feeds(ax_run *run, axdsp_bytes state)
 {
     for (ax_feed *feed = run->feeds; feed < run->feeds + run->inputs.count; feed++) {
-        ax_reader *reader = ax_feed_reader(feed);
+        ax_recording *reader = ax_feed_reader(feed);
         feed->origin = ax_option_number(run->arguments, "start", 0);
         if (reader && state.bytes && !option(run, "start"))
             AX_TRY(ax_run_continue_time(run, state, feed));
@@ -130,7 +130,7 @@ static ax_status prepare_plot(ax_run *run)
     for (size_t i = 0; i < run->outputs.count; i++)
         run->sketches[inputs + i].name = run->outputs.items[i];
     for (size_t i = 0; i < inputs; i++) {
-        const ax_reader *reader = ax_feed_reader(&run->feeds[i]);
+        const ax_recording *reader = ax_feed_reader(&run->feeds[i]);
         run->sketches[i].name = reader ? run->inputs.items[i] : NULL;
         for (size_t j = 0; reader && j < reader->width && j < AX_MOST_TRACES; j++) {
             const char *unit =
@@ -156,8 +156,8 @@ static ax_status create_files(ax_run *run)
     }
     AX_TRY(ax_files_protect(&run->files, option(run, "load-state"), run->error));
     for (size_t i = 0; i < run->outputs.count; i++)
-        AX_TRY(ax_writer_open(&run->writers[i], &run->files, paths[i], option(run, "output-format"),
-                              run->error));
+        AX_TRY(ax_file_writer_open(&run->writers[i], &run->files, paths[i], option(run, "output-format"),
+                                   run->error));
     return option(run, "plot") ? prepare_plot(run) : AX_OK;
 }
 
@@ -184,10 +184,10 @@ static ax_status prepare(ax_run *run)
     return create_files(run);
 }
 
-static ax_status note_old_part(ax_run *run, const ax_writer *writer)
+static ax_status note_old_part(ax_run *run, const ax_file_writer *writer)
 {
     const char *path;
-    AX_TRY(ax_writer_find_old_part(writer, &path, run->error));
+    AX_TRY(ax_file_writer_find_old_part(writer, &path, run->error));
     if (!path)
         return AX_OK;
     char text[800];
@@ -205,7 +205,7 @@ static ax_status finish_files(ax_run *run)
                             "no row came out of %s; is the input shorter than a window "
                             "or a bin?",
                             run->outputs.items[i]);
-        AX_TRY(ax_writer_finish(&run->writers[i], run->expected[i], run->error));
+        AX_TRY(ax_file_writer_finish(&run->writers[i], run->expected[i], run->error));
         AX_TRY(note_old_part(run, &run->writers[i]));
     }
     if (run->plot) {
@@ -258,7 +258,7 @@ static ax_status run_command(const ax_arguments *arguments, ax_error *error)
     for (size_t i = 0; run.sketches && i < run.inputs.count + run.outputs.count; i++)
         ax_sketch_free(&run.sketches[i]);
     for (size_t i = 0; run.writers && run.expected && i < run.outputs.count; i++) {
-        ax_writer_close(&run.writers[i]);
+        ax_file_writer_close(&run.writers[i]);
         axdsp_layout_release(run.expected[i]);
     }
     ax_files_close(&run.files);

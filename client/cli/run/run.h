@@ -18,7 +18,7 @@ typedef struct {
 
     axdsp_names inputs, outputs;
     ax_feed *feeds;                /* one for each input */
-    ax_writer *writers;            /* one for each output */
+    ax_file_writer *writers;       /* one for each output */
     const axdsp_layout **expected; /* the same, or NULL where it is not known */
     ax_sketch *sketches;           /* one for each input and then each output, if there is a plot */
     ax_sink *plot, *state;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/common/system.h"
 #include "run/answers.h"
 #include "run/run.h"
-#include "system.h"
 
 enum {
     CHUNK_BYTES = 512 << 10, /* large enough to make a request's cost vanish, and still within the cache */
@@ -17,7 +17,7 @@ static const double JOINED_CHUNK = 0.05;   /* keeps several inputs within each o
 
 size_t ax_run_chunk_rows(const ax_run *run, const ax_feed *feed)
 {
-    const ax_reader *reader = ax_feed_reader(feed);
+    const ax_recording *reader = ax_feed_reader(feed);
     if (run->chunk_rows > 0 || !reader)
         return run->chunk_rows;
     double rows =
@@ -33,9 +33,9 @@ static ax_status write_output(ax_run *run, size_t index, const axdsp_chunk *chun
         return ax_error_set(run->error, AX_INVALID_ARGUMENT, "bad_output",
                             "the output %s holds triggers, which cannot be written",
                             run->outputs.items[index]);
-    ax_writer *writer = &run->writers[index];
+    ax_file_writer *writer = &run->writers[index];
     size_t parts = writer->part_count;
-    AX_TRY(ax_writer_append(writer, chunk, run->error));
+    AX_TRY(ax_file_writer_append(writer, chunk, run->error));
     if (writer->part_count > parts && writer->path)
         ax_journal_note(&run->journal, "new_part", "the layout of %s has changed, so it goes on in %s",
                         run->outputs.items[index], ax_files_path(&run->files, writer->file.sink));
@@ -45,7 +45,7 @@ static ax_status write_output(ax_run *run, size_t index, const axdsp_chunk *chun
 
 static ax_status refuse_chunk(ax_run *run, const ax_feed *feed, double time, const axdsp_error *failure)
 {
-    const ax_reader *reader = ax_feed_reader(feed);
+    const ax_recording *reader = ax_feed_reader(feed);
     ax_adopt(failure->code, failure, run->error);
     if (failure->code == AXDSP_RESOURCE_EXHAUSTED)
         ax_text_append(run->error->message, sizeof run->error->message, "; a smaller --chunk may help");
@@ -76,7 +76,7 @@ static ax_status catch_up(ax_run *run)
     while (run->received < run->sent)
         AX_TRY(receive(run));
     for (size_t i = 0; i < run->outputs.count; i++)
-        AX_TRY(ax_writer_flush(&run->writers[i], run->error));
+        AX_TRY(ax_file_writer_flush(&run->writers[i], run->error));
     return AX_OK;
 }
 
@@ -123,7 +123,7 @@ static ax_status next_file(ax_run *run, ax_feed *feed)
 static ax_status read_ahead(ax_run *run, ax_feed *feed)
 {
     while (!feed->has_chunk) {
-        ax_reader *reader = ax_feed_reader(feed);
+        ax_recording *reader = ax_feed_reader(feed);
         if (reader) {
             reader->source.while_idle = idle_for_reader;
             reader->source.idle_context = run;

@@ -1,0 +1,13 @@
+formats_common_deps = [formats_base_dep, dependency('jansson')]
+formats_common_lib = static_library(
+  'ax_formats_common',
+  files(
+    'epoch.c',
+    'json_values.c',
+    'measure.c',
+    'system.c',
+    'table_view.c',
+  ),
+  dependencies: formats_common_deps,
+)
+formats_common_dep = declare_dependency(link_with: formats_common_lib, dependencies: formats_common_deps)

@@ -1,0 +1,12 @@
+formats_plot_deps = [formats_write_dep]
+formats_plot_lib = static_library(
+  'ax_formats_plot',
+  files(
+    'response_plot.c',
+    'sketch.c',
+    'streams.c',
+    'svg.c',
+  ),
+  dependencies: formats_plot_deps,
+)
+formats_plot_dep = declare_dependency(link_with: formats_plot_lib, dependencies: formats_plot_deps)

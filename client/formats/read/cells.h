@@ -1,0 +1,48 @@
+/* Cuts a line of a table into cells, and reads what a cell holds. */
+#ifndef AX_FORMATS_READ_CELLS_H
+#define AX_FORMATS_READ_CELLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    char separator; /* ' ' is any run of spaces and tabs, and '\0' means one cell a line */
+    char decimal;   /* '.' or ',' */
+    bool grouping;  /* the other mark, a space or an apostrophe may part the thousands */
+} ax_dialect;
+
+/* Without its quotes and the spaces around it. It lies within a line that ends with a NUL. */
+typedef struct {
+    const char *text;
+    size_t length;
+} ax_cell;
+
+/* Takes the cell at `*cursor`, which starts at the line. Returns false when there are no more. */
+bool ax_next_cell(const char **cursor, char separator, ax_cell *cell);
+
+typedef enum {
+    AX_CELL_EMPTY,   /* its value is NaN */
+    AX_CELL_MISSING, /* NA, null and the like: NaN too */
+    AX_CELL_NUMBER,
+    AX_CELL_CLOCK, /* a time of day, perhaps after a date: its value is in seconds */
+    AX_CELL_TEXT,
+} ax_cell_kind;
+
+typedef struct {
+    ax_cell_kind kind;
+    double value;
+    int decimals; /* the last digit stands for 10^-decimals */
+    int digits;   /* of a number, from the first that is not 0 */
+    bool has_mark, grouped;
+    bool proves_mark; /* its decimal mark cannot be taken for one that parts thousands */
+} ax_cell_value;
+
+ax_cell_value ax_read_cell(ax_cell cell, ax_dialect dialect);
+
+/* Whether text is a date with no time of day, such as 2024-03-01 or 1/3/2024. */
+bool ax_cell_is_date(ax_cell cell);
+
+/* Reads a finite number from a header, whose writer may have used a decimal comma. */
+bool ax_parse_either_mark(const char *text, double *number);
+
+#endif

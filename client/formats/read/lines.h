@@ -1,0 +1,38 @@
+/* Lines of text, whatever their encoding and line ends. */
+#ifndef AX_FORMATS_READ_LINES_H
+#define AX_FORMATS_READ_LINES_H
+
+#include "base/arena.h"
+#include "formats/read/source.h"
+
+/* Start with {.source = s}. UTF-16 and UTF-32 become UTF-8; other bytes pass as they are. */
+typedef struct {
+    ax_source *source;
+    bool joins_quotes; /* a line end within a quoted cell counts as a space */
+
+    size_t unit; /* bytes in a code unit, or 0 before the first line */
+    bool big_endian, after_return;
+    bool lacks_last_end; /* the file's last line has been read, and no line end followed it */
+    size_t number;
+    char *buffer;
+    size_t length, capacity;
+} ax_lines;
+
+typedef struct {
+    const char *text; /* ends with a NUL, and lasts until the next line; NULL at the end */
+    size_t length;
+    size_t number; /* from 1 */
+} ax_line;
+
+AX_MUST_CHECK ax_status ax_lines_next(ax_lines *lines, ax_line *line, ax_error *error);
+void ax_lines_free(ax_lines *lines);
+
+/* Whether a line begins with #, %, // or a Markdown fence, other than a spreadsheet's errors, such as #N/A.
+ */
+bool ax_line_is_comment(const char *text);
+
+/* A trimmed UTF-8 copy of bytes that are UTF-8 or else Windows-1252, with control characters as spaces.
+ * Returns NULL with an error. */
+AX_MUST_CHECK char *ax_clean_text(ax_arena *arena, const char *bytes, size_t size, ax_error *error);
+
+#endif
