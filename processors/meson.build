@@ -41,3 +41,5 @@ processors_dep = declare_dependency(
   include_directories: processors_include,
   dependencies: array_dep,
 )
+
+subdir('host')

@@ -15,6 +15,7 @@ array_lib = static_library(
     'array/value.c',
     'base/arena.c',
     'base/budget.c',
+    'base/byte_queue.c',
     'base/roff.c',
     'base/status.c',
     'base/text.c',

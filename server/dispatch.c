@@ -121,7 +121,7 @@ static void let_go(ax_job *job)
 {
     ax_budget_free(job->own.copy);
     ax_session_release(job->own.session);
-    ax_metrics_observe(AX_TIMING_REQUEST, ax_metrics_now() - job->own.arrived);
+    ax_metrics_observe(AX_TIMING_REQUEST, ax_clock_now() - job->own.arrived);
 }
 
 /* ---- On a worker ---- */
@@ -139,7 +139,7 @@ static void run_task(ax_task *task)
         return;
     }
     ax_exchange exchange;
-    if (begin(&exchange, job, ax_metrics_now()) == AX_OK)
+    if (begin(&exchange, job, ax_clock_now()) == AX_OK)
         run(&exchange, job);
     else
         refuse(job);
@@ -225,7 +225,7 @@ static void salvage_header(ax_exchange *exchange, const ax_job *job)
 static bool dispatch(ax_job *job, const ax_error *refusal)
 {
     memset(&job->own, 0, (size_t)((char *)job->own.refusal - (char *)&job->own));
-    job->own.arrived = ax_metrics_now();
+    job->own.arrived = ax_clock_now();
     ax_exchange exchange;
     ax_status status = begin(&exchange, job, job->own.arrived);
     if (status != AX_OK)

@@ -72,7 +72,7 @@ struct ax_job {
     size_t request_size;
     bool request_is_lent;      /* it lasts only until ax_dispatch returns, and is copied if it must wait */
     bool needs_worker;         /* the front end's thread is wanted elsewhere, however cheap this is */
-    uint64_t deadline;         /* by ax_metrics_now, or 0; a job that starts later is refused */
+    uint64_t deadline;         /* by ax_clock_now, or 0; a job that starts later is refused */
     atomic_bool cancelled;     /* may be set at any time; a job that has not started is then refused */
     void (*done)(ax_job *job); /* called on a worker, with none of the dispatcher's locks held */
     void *context;

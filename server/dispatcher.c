@@ -3,30 +3,13 @@
 
 #include <sodium.h>
 #include <stdlib.h>
-#include <sys/utsname.h>
 #ifdef __GLIBC__
-#include <gnu/libc-version.h>
 #include <malloc.h>
 #endif
 
-#include "base/text.h"
 #include "observe/metrics.h"
-#include "work/checksum.h"
 
 #define TRIM_NANOS UINT64_C(5000000000)
-
-/* All that the bits of an output depend on, such as 1.0.0-x86_64-fma-glibc2.36. */
-static void name_numerics(ax_dispatcher *dispatcher)
-{
-    struct utsname system;
-    char *id = dispatcher->numerics_id;
-    ax_text_format(id, sizeof dispatcher->numerics_id, AX_VERSION "-%s-%s",
-                   uname(&system) == 0 ? system.machine : "unknown",
-                   ax_simd_fuses((ax_simd)dispatcher->config->simd) ? "fma" : "nofma");
-#ifdef __GLIBC__
-    ax_text_append(id, sizeof dispatcher->numerics_id, "-glibc%s", gnu_get_libc_version());
-#endif
-}
 
 /* The names are the descriptors' own, and outlast the arena. */
 static ax_status name_processors(ax_error *error)
@@ -44,12 +27,9 @@ static ax_status name_processors(ax_error *error)
 static ax_status start(ax_dispatcher *dispatcher, ax_error *error)
 {
     const ax_config *config = dispatcher->config;
-    name_numerics(dispatcher);
-    ax_checksum_prepare();
     ax_arenas_init(&dispatcher->arenas, &dispatcher->budget);
     ax_subjects_init(&dispatcher->subjects, config, &dispatcher->budget);
-    if (sodium_init() < 0)
-        return ax_error_set(error, AX_INTERNAL, "sodium", "libsodium could not start");
+    AX_TRY(ax_host_start(&dispatcher->host, error));
     AX_TRY(ax_keyring_load(&dispatcher->keyring, config, error));
     AX_TRY(name_processors(error));
     if (!(dispatcher->sessions = ax_session_table_new(config->max_sessions, error)))
@@ -64,6 +44,13 @@ ax_status ax_dispatcher_new(const ax_config *config, ax_dispatcher **made, ax_er
         return ax_error_no_memory(error);
     *dispatcher = (ax_dispatcher){
         .config = config,
+        .host = {.engine = {.simd = (ax_simd)config->simd,
+                            .max_stages = config->max_stages,
+                            .max_text_bytes = config->max_pipeline_bytes,
+                            .max_streams = config->max_streams,
+                            .max_work = config->max_work},
+                 .max_window = config->max_window,
+                 .max_idle_timeout = config->max_idle_timeout},
         .budget = {.name = "the server (--max-memory)", .limit = config->max_memory},
         .uploads.lock = PTHREAD_MUTEX_INITIALIZER,
         .keyring.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -83,7 +70,7 @@ ax_status ax_dispatcher_reload(ax_dispatcher *dispatcher, ax_error *error)
 
 void ax_dispatcher_sweep(ax_dispatcher *dispatcher)
 {
-    uint64_t now = ax_metrics_now();
+    uint64_t now = ax_clock_now();
     ax_session_table_expire(dispatcher->sessions, now);
     ax_uploads_expire(&dispatcher->uploads, now);
     if (now - dispatcher->last_trim < TRIM_NANOS)

@@ -5,12 +5,12 @@
 #include "access/keyring.h"
 #include "dispatch.h"
 #include "session/table.h"
-#include "snapshot/uploads.h"
+#include "session/uploads.h"
 #include "work/arenas.h"
 
 struct ax_dispatcher {
     const ax_config *config;
-    char numerics_id[96];
+    ax_host host;
     atomic_bool is_draining;
     ax_session_table *sessions;
     ax_workers *workers;

@@ -85,7 +85,7 @@ static void reload(server *self)
 
 static void drain(server *self)
 {
-    self->drain_deadline = ax_metrics_now() + (uint64_t)(self->config->drain_timeout * 1e9);
+    self->drain_deadline = ax_clock_now() + (uint64_t)(self->config->drain_timeout * 1e9);
     ax_dispatcher_drain(self->dispatcher);
     ax_network_drain(self->network);
     ax_log(AX_LOG_INFO, "draining", "waiting up to %g s for %lld sessions to move",
@@ -117,7 +117,7 @@ static bool has_drained(const server *self)
 {
     return self->drain_deadline &&
            (ax_metrics_read(AX_METRIC_SESSIONS) == 0 || ax_metrics_read(AX_METRIC_CONNECTIONS) == 0 ||
-            ax_metrics_now() >= self->drain_deadline);
+            ax_clock_now() >= self->drain_deadline);
 }
 
 static void serve(server *self)

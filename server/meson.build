@@ -17,20 +17,13 @@ server_sources = files(
   'session/replies.c',
   'session/session.c',
   'session/table.c',
-  'snapshot/decode.c',
-  'snapshot/encode.c',
-  'snapshot/seal.c',
-  'snapshot/uploads.c',
+  'session/uploads.c',
   'work/arenas.c',
   'work/machine.c',
   'work/priority.c',
   'work/workers.c',
 )
-xxhash_library_dep = dependency('libxxhash')
-server_deps = [processors_dep, codec_dep, link_dep, auth_dep, threads_dep, xxhash_library_dep]
-if cc.has_function('XXH3_64bits_dispatch', prefix: '#include <xxh_x86dispatch.h>', dependencies: xxhash_library_dep)
-  server_deps += declare_dependency(compile_args: '-DAX_HAVE_XXHASH_DISPATCH')
-endif
+server_deps = [host_dep, link_dep, auth_dep, threads_dep]
 
 subdir('grpc')
 subdir('net')

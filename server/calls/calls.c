@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "host/checksum.h"
 #include "observe/metrics.h"
-#include "work/checksum.h"
 
 typedef enum {
     NO_SESSION,
@@ -26,9 +26,9 @@ static const struct {
     [AX_CALL_LOAD_STATE] = {ax_serve_change, REQUIRED_SESSION},
     [AX_CALL_PING] = {ax_serve_ping, OPTIONAL_SESSION},
     [AX_CALL_CLOSE] = {ax_serve_close, OPTIONAL_SESSION},
-    [AX_CALL_CHECK] = {ax_serve_check, NO_SESSION},
-    [AX_CALL_LIST_PROCESSORS] = {ax_serve_list_processors, NO_SESSION},
-    [AX_CALL_GET_SERVER_INFO] = {ax_serve_server_info, NO_SESSION},
+    [AX_CALL_CHECK] = {ax_serve_question, NO_SESSION},
+    [AX_CALL_LIST_PROCESSORS] = {ax_serve_question, NO_SESSION},
+    [AX_CALL_GET_SERVER_INFO] = {ax_serve_question, NO_SESSION},
 };
 
 bool ax_call_may_name_session(ax_call call)
@@ -72,7 +72,7 @@ static ax_status serve(ax_exchange *exchange)
     if (call != AX_CALL_SNAPSHOT && session->snapshot.is_fetched)
         ax_session_drop_snapshot(session);
     ax_status status = calls[call].serve(exchange);
-    atomic_store_explicit(&session->last_active, ax_metrics_now(), memory_order_relaxed);
+    atomic_store_explicit(&session->last_active, ax_clock_now(), memory_order_relaxed);
     return status;
 }
 
@@ -101,8 +101,8 @@ ax_status ax_exchange_decode(ax_exchange *exchange, ax_request *request)
                           .max_dense_bytes = exchange->dispatcher->config->max_message_bytes};
     if (exchange->envelope.call == AX_CALL_PROCESS) {
         decoder.budget = &exchange->session->budget;
-        decoder.layouts = &exchange->session->request_layouts;
-        decoder.streaming_dims = ax_engine_options(exchange->session->engine)->streaming_dims;
+        decoder.layouts = &exchange->session->hosted.request_layouts;
+        decoder.streaming_dims = ax_engine_options(exchange->session->hosted.engine)->streaming_dims;
     }
     return ax_request_decode(&decoder, &exchange->envelope, request);
 }
@@ -116,8 +116,9 @@ ax_status ax_exchange_reply(ax_exchange *exchange, const ax_response *response)
 {
     ax_encoder encoder = {.transaction = &exchange->transaction,
                           .max_bytes = exchange->dispatcher->config->max_message_bytes};
-    if (response->call == AX_CALL_PROCESS && ax_engine_options(exchange->session->engine)->reply_layout_ids)
-        encoder.layouts = &exchange->session->reply_layouts;
+    if (response->call == AX_CALL_PROCESS &&
+        ax_engine_options(exchange->session->hosted.engine)->reply_layout_ids)
+        encoder.layouts = &exchange->session->hosted.reply_layouts;
     ax_encoded encoded;
     AX_TRY(ax_response_encode(&encoder, response, AX_STREAMED, &encoded));
     exchange->reply = ax_reply_new(&exchange->dispatcher->budget, &encoded, exchange->error);

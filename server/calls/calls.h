@@ -51,6 +51,6 @@ typedef ax_status ax_serve(ax_exchange *exchange);
 ax_serve ax_serve_open, ax_serve_close, ax_serve_ping;
 ax_serve ax_serve_change; /* process, update, reset and load_state */
 ax_serve ax_serve_snapshot, ax_serve_read_state;
-ax_serve ax_serve_check, ax_serve_list_processors, ax_serve_server_info;
+ax_serve ax_serve_question; /* the calls that need no session */
 
 #endif

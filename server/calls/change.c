@@ -24,35 +24,15 @@ static ax_status answer_used_number(ax_exchange *exchange)
     return AX_OK;
 }
 
-static ax_status apply(ax_exchange *exchange, const ax_request *request, ax_report *report)
-{
-    ax_engine *engine = exchange->session->engine;
-    ax_transaction *transaction = &exchange->transaction;
-    const ax_stage_request *stage = &request->stage;
-    switch (request->call) {
-    case AX_CALL_PROCESS:
-        return ax_engine_process(engine, transaction, request->process.input, &request->process.chunk,
-                                 report);
-    case AX_CALL_UPDATE:
-        return ax_engine_update(engine, transaction, request->update.updates, request->update.count, report);
-    case AX_CALL_RESET:
-        return ax_engine_reset(engine, transaction, stage->stage, stage->key, report);
-    default:
-        return ax_engine_load_state(engine, transaction, stage->stage, stage->key, &stage->state, report);
-    }
-}
-
 /* Caching the reply is the last step that can fail. */
 static ax_status apply_and_reply(ax_exchange *exchange, const ax_request *request, ax_response *response)
 {
-    ax_change_response *change = &response->change;
+    uint64_t sequence = request->header.sequence;
     /* First, while the request is still in the cache. */
-    uint64_t digest = change->sequence ? ax_exchange_digest(exchange) : 0;
-    uint64_t started = ax_metrics_now();
-    AX_TRY(apply(exchange, request, &change->report));
-    change->compute_nanos = ax_metrics_now() - started;
+    uint64_t digest = sequence ? ax_exchange_digest(exchange) : 0;
+    AX_TRY(ax_host_session_apply(&exchange->session->hosted, request, &exchange->transaction, response));
     AX_TRY(ax_exchange_reply(exchange, response));
-    if (!change->sequence)
+    if (!sequence)
         return AX_OK;
     return ax_reply_cache_add(&exchange->session->replies, exchange->reply, digest, exchange->error);
 }
@@ -61,7 +41,7 @@ static void record(ax_exchange *exchange, const ax_chunk *chunk, const ax_change
 {
     ax_session *session = exchange->session;
     const ax_report *report = &change->report;
-    uint64_t now = ax_metrics_now();
+    uint64_t now = ax_clock_now();
     ax_cost_learn(&session->cost, chunk, !chunk || report->reset_count, now - exchange->started);
     if (chunk) {
         ax_metrics_add(AX_METRIC_CHUNKS, 1);
@@ -95,11 +75,11 @@ ax_status ax_serve_change(ax_exchange *exchange)
     if (exchange->needs_worker)
         return AX_ABORTED;
 
-    ax_response response = {.call = request.call, .change.sequence = sequence};
+    ax_response response;
     ax_status status = apply_and_reply(exchange, &request, &response);
     if (status == AX_OK)
         record(exchange, chunk, &response.change);
     else
-        ax_cost_learn(&session->cost, NULL, false, ax_metrics_now() - exchange->started);
+        ax_cost_learn(&session->cost, NULL, false, ax_clock_now() - exchange->started);
     return status;
 }

@@ -6,8 +6,6 @@
 #include "calls/calls.h"
 #include "observe/log.h"
 #include "observe/metrics.h"
-#include "snapshot/content.h"
-#include "snapshot/seal.h"
 
 enum {
     LEAST_OPEN_ID_BYTES = 16
@@ -31,41 +29,14 @@ static ax_status key_of(ax_exchange *exchange, ax_bytes open_id, ax_open_key *ke
     return AX_OK;
 }
 
-static ax_status list_names(ax_exchange *exchange, const ax_pipeline *pipeline, ax_open_response *open)
+/* Adds what the server knows to what the host has said of the session. */
+static ax_status reply_open(ax_exchange *exchange, const ax_session *session, uint64_t epoch,
+                            ax_open_response open)
 {
-    const char **names = ax_arena_alloc(&exchange->arena, pipeline->stage_count + pipeline->output_count,
-                                        sizeof *names, exchange->error);
-    if (!names)
-        return exchange->error->code;
-    open->inputs = pipeline->inputs;
-    open->stages = (ax_names){pipeline->stage_count, names};
-    for (size_t index = 0; index < pipeline->stage_count; index++)
-        *names++ = pipeline->stages[index].name;
-    open->outputs = (ax_names){pipeline->output_count, names};
-    for (size_t index = 0; index < pipeline->output_count; index++)
-        *names++ = pipeline->outputs[index].name;
-    return AX_OK;
-}
-
-/* `notice` may be NULL. */
-static ax_status describe(ax_exchange *exchange, const ax_session *session, uint64_t epoch,
-                          const ax_notice *notice)
-{
-    ax_response response = {.call = AX_CALL_OPEN};
-    ax_open_response *open = &response.open;
-    *open = (ax_open_response){.session_id = session->id,
-                               .epoch = epoch,
-                               .next_sequence = session->replies.next_sequence,
-                               .options = *ax_engine_options(session->engine),
-                               .notice_count = notice != NULL,
-                               .notices = notice,
-                               .numerics_id = exchange->dispatcher->numerics_id,
-                               .max_message_bytes = exchange->dispatcher->config->max_message_bytes,
-                               .max_layout_id = AX_MAX_LAYOUT_ID};
-    AX_TRY(list_names(exchange, ax_engine_pipeline(session->engine), open));
-    AX_TRY(ax_layout_table_list(&session->reply_layouts, &exchange->arena, &open->output_layouts,
-                                &open->output_layout_count, exchange->error));
-    return ax_exchange_reply(exchange, &response);
+    open.session_id = session->id;
+    open.epoch = epoch;
+    open.max_message_bytes = exchange->dispatcher->config->max_message_bytes;
+    return ax_exchange_reply(exchange, &(ax_response){.call = AX_CALL_OPEN, .open = open});
 }
 
 /* ---- Resuming ---- */
@@ -86,10 +57,12 @@ static ax_status resume(ax_exchange *exchange, ax_open_key key)
     }
     if (exchange->envelope.header.epoch)
         AX_TRY(ax_exchange_check_epoch(exchange));
-    AX_TRY(describe(exchange, session, session->epoch + 1, NULL));
+    ax_open_response open = {.next_sequence = session->replies.next_sequence};
+    AX_TRY(ax_host_session_describe(&session->hosted, &exchange->transaction, &open));
+    AX_TRY(reply_open(exchange, session, session->epoch + 1, open));
     AX_TRY(ax_session_keep_reply(session, &session->resume_reply, exchange->reply, exchange->error));
     session->resume_keys[++session->epoch % AX_RECENT_RESUMES] = key;
-    session->last_active = ax_metrics_now();
+    session->last_active = ax_clock_now();
     ax_metrics_add(AX_METRIC_SESSIONS_RESUMED, 1);
     ax_log(AX_LOG_INFO, "session_resumed", "session %" PRIu64 " was resumed, in epoch %" PRIu64,
            session->number, session->epoch);
@@ -98,63 +71,35 @@ static ax_status resume(ax_exchange *exchange, ax_open_key key)
 
 /* ---- Building a session ---- */
 
-/* Once the session has its engine. `pipeline` is what the status page shows. */
-static ax_status complete(ax_exchange *exchange, ax_session *session, const ax_pipeline *pipeline,
-                          uint64_t next_sequence, const ax_notice *notice)
-{
-    const ax_session_options *options = ax_engine_options(session->engine);
-    AX_TRY(ax_reply_cache_init(&session->replies, &session->budget, options->window, next_sequence,
-                               exchange->error));
-    session->idle_nanos = (uint64_t)(options->idle_timeout * 1e9) + 1;
-    session->last_active = ax_metrics_now();
-    ax_activity_begin(&session->activity, pipeline, session->last_active);
-    AX_TRY(describe(exchange, session, session->epoch, notice));
-    if (!ax_open_key_is_set(session->open_key))
-        return AX_OK;
-    session->opening.digest = ax_exchange_digest(exchange);
-    return ax_session_keep_reply(session, &session->opening.reply, exchange->reply, exchange->error);
-}
-
-static ax_status build_new(ax_exchange *exchange, ax_session *session, const ax_open_request *request)
-{
-    ax_session_options options = request->options;
-    AX_TRY(ax_session_settle_options(exchange->dispatcher->config, &options, exchange->error));
-    ax_engine_host host = ax_session_host(session);
-    AX_TRY(ax_engine_new(&host, &request->pipeline, &options, &exchange->transaction, &session->engine));
-    const char *text = request->pipeline.text;
-    return complete(exchange, session,
-                    text && *text ? &request->pipeline : ax_engine_pipeline(session->engine), 1, NULL);
-}
-
-static ax_status unseal(ax_exchange *exchange, ax_bytes snapshot, ax_bytes *content)
+static ax_status open_hosted(ax_exchange *exchange, ax_session *session, const ax_open_request *request,
+                             ax_open_response *open)
 {
     ax_key_list keys;
     ax_keyring_copy_snapshot_keys(&exchange->dispatcher->keyring, &keys);
-    ax_status status = ax_snapshot_unseal(&keys, exchange->subject->name, snapshot, &exchange->arena, content,
-                                          exchange->error);
+    ax_status status =
+        ax_host_session_open(&session->hosted, request, (ax_snapshot_owner){exchange->subject->name, &keys},
+                             &exchange->transaction, open);
     sodium_memzero(&keys, sizeof keys);
     return status;
 }
 
-static ax_status build_restored(ax_exchange *exchange, ax_session *session, ax_bytes snapshot)
+static ax_status build(ax_exchange *exchange, ax_session *session, const ax_open_request *request)
 {
-    ax_bytes encoded;
-    ax_snapshot_content content;
-    AX_TRY(unseal(exchange, snapshot, &encoded));
-    AX_TRY(ax_snapshot_decode(encoded, &session->budget, &exchange->transaction, &content));
-    AX_TRY(ax_session_restore(session, &content, &exchange->transaction));
-
-    const char *ours = exchange->dispatcher->numerics_id;
-    ax_notice notice = {.kind = "numerics_changed"};
-    notice.message =
-        ax_arena_format(&exchange->arena, exchange->error,
-                        "the snapshot was taken under numerics_id %s and this server's is %s, so "
-                        "outputs may differ from an unbroken run's in their last bits",
-                        content.numerics_id, ours);
-    if (!notice.message)
-        return exchange->error->code;
-    return complete(exchange, session, ax_engine_pipeline(session->engine), content.next_sequence,
-                    strcmp(content.numerics_id, ours) != 0 ? &notice : NULL);
+    ax_open_response open;
+    AX_TRY(open_hosted(exchange, session, request, &open));
+    AX_TRY(ax_reply_cache_init(&session->replies, &session->budget, open.options.window, open.next_sequence,
+                               exchange->error));
+    session->idle_nanos = (uint64_t)(open.options.idle_timeout * 1e9) + 1;
+    session->last_active = ax_clock_now();
+    bool has_text = request->kind == AX_OPEN_NEW && request->pipeline.text && *request->pipeline.text;
+    ax_activity_begin(&session->activity,
+                      has_text ? &request->pipeline : ax_engine_pipeline(session->hosted.engine),
+                      session->last_active);
+    AX_TRY(reply_open(exchange, session, session->epoch, open));
+    if (!ax_open_key_is_set(session->open_key))
+        return AX_OK;
+    session->opening.digest = ax_exchange_digest(exchange);
+    return ax_session_keep_reply(session, &session->opening.reply, exchange->reply, exchange->error);
 }
 
 /* Takes over the reference to `earlier`. */
@@ -188,17 +133,18 @@ static ax_status publish(ax_exchange *exchange, ax_session *session, bool is_res
 static ax_status start_session(ax_exchange *exchange, const ax_open_request *request, ax_open_key key,
                                ax_bytes snapshot)
 {
-    ax_session *session = ax_session_new(exchange->subject, exchange->error);
+    ax_session *session = ax_session_new(&exchange->dispatcher->host, exchange->subject, exchange->error);
     if (!session)
         return exchange->error->code;
     session->open_key = key;
-    bool is_restored = request->kind == AX_OPEN_RESTORE;
-    ax_status status =
-        is_restored ? build_restored(exchange, session, snapshot) : build_new(exchange, session, request);
+    ax_open_request whole = *request;
+    if (request->kind == AX_OPEN_RESTORE)
+        whole.restore.data = snapshot;
+    ax_status status = build(exchange, session, &whole);
     /* The transaction refers to the session, so it ends before that is freed or seen by other threads. */
     if (status == AX_OK) {
         ax_exchange_commit(exchange);
-        status = publish(exchange, session, is_restored);
+        status = publish(exchange, session, request->kind == AX_OPEN_RESTORE);
     } else {
         ax_exchange_rollback(exchange);
     }

@@ -4,8 +4,6 @@
 
 #include "calls/calls.h"
 #include "observe/metrics.h"
-#include "snapshot/content.h"
-#include "snapshot/seal.h"
 
 enum {
     PART_OVERHEAD_BYTES = 128 /* more than all of a SnapshotResponse but its data */
@@ -13,20 +11,16 @@ enum {
 
 static ax_status take_snapshot(ax_exchange *exchange, ax_held_snapshot *snapshot)
 {
-    ax_snapshot_content content = {.numerics_id = exchange->dispatcher->numerics_id};
-    ax_encoded encoded;
-    AX_TRY(ax_session_save(exchange->session, &exchange->transaction, &content));
-    AX_TRY(ax_snapshot_encode(&content, &exchange->transaction, &encoded));
-    snapshot->next_sequence = content.next_sequence;
-    snapshot->size = ax_snapshot_sealed_size(encoded.size);
-    /* The subject pays, or a session that fills over half of its own limit could not be saved. */
-    if (!(snapshot->bytes = ax_budget_alloc(&exchange->subject->budget, snapshot->size, 1, exchange->error)))
-        return exchange->error->code;
+    ax_session *session = exchange->session;
     ax_key_list keys;
     ax_keyring_copy_snapshot_keys(&exchange->dispatcher->keyring, &keys);
-    ax_snapshot_seal(keys.count ? keys.keys : NULL, exchange->subject->name, &encoded, snapshot->bytes);
+    snapshot->next_sequence = session->replies.next_sequence;
+    /* The subject pays, or a session that fills over half of its own limit could not be saved. */
+    ax_status status = ax_host_session_snapshot(
+        &session->hosted, snapshot->next_sequence, (ax_snapshot_owner){exchange->subject->name, &keys},
+        &exchange->subject->budget, &exchange->transaction, &snapshot->bytes, &snapshot->size);
     sodium_memzero(&keys, sizeof keys);
-    return AX_OK;
+    return status;
 }
 
 static ax_status reply_with_part(ax_exchange *exchange, ax_held_snapshot *snapshot, size_t offset)
@@ -84,10 +78,9 @@ ax_status ax_serve_snapshot(ax_exchange *exchange)
 ax_status ax_serve_read_state(ax_exchange *exchange)
 {
     ax_request request;
-    ax_response response = {.call = AX_CALL_READ_STATE};
+    ax_response response;
     AX_TRY(ax_exchange_decode(exchange, &request));
-    AX_TRY(ax_engine_read_state(exchange->session->engine, &exchange->transaction, request.stage.stage,
-                                request.stage.key, &response.state));
+    AX_TRY(ax_host_session_apply(&exchange->session->hosted, &request, &exchange->transaction, &response));
     return ax_exchange_reply(exchange, &response);
 }
 

@@ -32,7 +32,7 @@ ax_grpc_call *ax_grpc_call_new(ax_link *link, nghttp2_session *session, int32_t 
 void ax_grpc_call_free(ax_grpc_call *call)
 {
     ax_conversation_free(&call->conversation);
-    ax_buffer_free(&call->input);
+    ax_byte_queue_free(&call->input);
     ax_budget_free(call);
 }
 
@@ -97,11 +97,11 @@ void ax_grpc_call_add_header(ax_grpc_call *call, const char *name, const char *v
     }
 }
 
-static ax_status explain_port(ax_conversation *conversation, ax_link_part request, ax_buffer *reply,
+static ax_status explain_port(ax_conversation *conversation, ax_link_part request, ax_byte_queue *reply,
                               ax_error *error)
 {
     (void)conversation, (void)request;
-    return ax_buffer_append(reply, AX_LINK_HINT, sizeof AX_LINK_HINT - 1, error);
+    return ax_byte_queue_append(reply, AX_LINK_HINT, sizeof AX_LINK_HINT - 1, error);
 }
 
 static bool is_plain_http(const ax_grpc_call *call)
@@ -172,9 +172,9 @@ void ax_grpc_call_receive(ax_grpc_call *call, const uint8_t *bytes, size_t size)
     call->uncredited += size;
     while (size > 0 && !call->is_ending && !is_plain_http(call)) {
         /* No more than fits, since the room may have been made for exactly one message. */
-        size_t room = ax_buffer_room(&call->input), piece = room > 0 ? ax_size_min(room, size) : size;
+        size_t room = ax_byte_queue_room(&call->input), piece = room > 0 ? ax_size_min(room, size) : size;
         ax_error error;
-        if (ax_buffer_append(&call->input, bytes, piece, &error) != AX_OK)
+        if (ax_byte_queue_append(&call->input, bytes, piece, &error) != AX_OK)
             fail(call, error.code, "%s", error.message);
         bytes += piece;
         size -= piece;
@@ -241,7 +241,7 @@ void ax_grpc_call_send_data(ax_grpc_call *call, const uint8_t *frame_header, siz
         body.bytes = job->reply + (call->reply_sent - prefix_size(call));
     call->reply_sent +=
         ax_link_send(call->conversation.link, (ax_link_part){head, AX_HTTP2_FRAME_HEADER + of_prefix}, body);
-    call->sent_at = ax_metrics_now();
+    call->sent_at = ax_clock_now();
     if (call->reply_sent == prefix_size(call) + job->reply_size) {
         call->reply_sent = 0;
         call->is_sending = false;
@@ -262,7 +262,7 @@ static int submit_reply(ax_grpc_call *call)
     if (failure || call->is_head)
         return failure;
     call->is_sending = true;
-    call->sent_at = ax_metrics_now();
+    call->sent_at = ax_clock_now();
     return nghttp2_submit_data(call->session, is_plain ? NGHTTP2_FLAG_END_STREAM : 0, call->stream_id,
                                &(nghttp2_data_provider){.source.ptr = call, .read_callback = measure_data});
 }
@@ -322,7 +322,7 @@ int ax_grpc_call_advance(ax_grpc_call *call)
     if (!call->is_started || call->is_closed)
         return 0;
     if (call->conversation.deadline != 0)
-        check_timeout(call, ax_metrics_now());
+        check_timeout(call, ax_clock_now());
     if (!call->is_ending)
         advance_request(call);
     /* The window reopens only while requests can be taken, which bounds what a stalled caller sends. */

@@ -19,7 +19,7 @@ typedef struct ax_grpc_call {
     size_t header_bytes;
     bool is_post, is_head, is_grpc, names_compression, has_token;
 
-    ax_buffer input;
+    ax_byte_queue input;
     size_t uncredited; /* bytes received that the stream's window has not got back */
     bool is_started, has_request, is_half_closed;
     int watched_health; /* what a Watch call last reported, or 0 */

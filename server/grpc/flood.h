@@ -20,7 +20,7 @@ typedef struct {
     size_t header_size;
 } ax_flood_meter;
 
-/* `rate` is frames a second, and times are by ax_metrics_now. */
+/* `rate` is frames a second, and times are by ax_clock_now. */
 ax_flood_meter ax_flood_meter_start(double rate, double burst, uint64_t now);
 
 /* Takes the connection's next bytes, and returns whether the peer is still within its allowance. */

@@ -249,7 +249,7 @@ static void feed(grpc *self)
 {
     ax_link *link = self->link;
     if (self->flood) {
-        ax_buffer_consume(&link->input, link->input.size);
+        ax_byte_queue_consume(&link->input, link->input.size);
         return;
     }
     while (can_feed(self) && !self->flood) {
@@ -258,7 +258,7 @@ static void feed(grpc *self)
             check_result(self, nghttp2_session_mem_recv(self->session, link->input.bytes, size));
         else
             self->flood = "frames without a request than --max-control-rate allows";
-        ax_buffer_consume(&link->input, size);
+        ax_byte_queue_consume(&link->input, size);
     }
     if (self->flood && link->phase != AX_LINK_CLOSED) {
         ax_link_report(link, AX_METRIC_DROPPED_FOR_FLOOD, "the peer sent more %s", self->flood);

@@ -20,7 +20,7 @@ static int status_of(const ax_conversation *conversation, ax_link_part request)
     return ax_dispatcher_is_ready(conversation->link->dispatcher) ? SERVING : NOT_SERVING;
 }
 
-ax_status ax_health_check(ax_conversation *conversation, ax_link_part request, ax_buffer *reply,
+ax_status ax_health_check(ax_conversation *conversation, ax_link_part request, ax_byte_queue *reply,
                           ax_error *error)
 {
     AX_TRY(ax_protobuf_check_message(request, error));
@@ -31,7 +31,7 @@ ax_status ax_health_check(ax_conversation *conversation, ax_link_part request, a
     return ax_protobuf_put_number(reply, STATUS_FIELD, (uint64_t)status, error);
 }
 
-ax_status ax_health_watch(ax_conversation *conversation, ax_link_part request, ax_buffer *reply,
+ax_status ax_health_watch(ax_conversation *conversation, ax_link_part request, ax_byte_queue *reply,
                           ax_error *error)
 {
     AX_TRY(ax_protobuf_check_message(request, error));

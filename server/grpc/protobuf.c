@@ -63,25 +63,25 @@ ax_status ax_protobuf_check_message(ax_link_part message, ax_error *error)
                : AX_OK;
 }
 
-static ax_status put_tag_and_number(ax_buffer *message, uint32_t number, pb_wire_type_t type, uint64_t value,
-                                    ax_error *error)
+static ax_status put_tag_and_number(ax_byte_queue *message, uint32_t number, pb_wire_type_t type,
+                                    uint64_t value, ax_error *error)
 {
     uint8_t bytes[MAX_TAG_AND_NUMBER];
     pb_ostream_t stream = pb_ostream_from_buffer(bytes, sizeof bytes);
     pb_encode_tag(&stream, type, number);
     pb_encode_varint(&stream, value);
-    return ax_buffer_append(message, bytes, stream.bytes_written, error);
+    return ax_byte_queue_append(message, bytes, stream.bytes_written, error);
 }
 
-ax_status ax_protobuf_put_number(ax_buffer *message, uint32_t number, uint64_t value, ax_error *error)
+ax_status ax_protobuf_put_number(ax_byte_queue *message, uint32_t number, uint64_t value, ax_error *error)
 {
     return put_tag_and_number(message, number, PB_WT_VARINT, value, error);
 }
 
-ax_status ax_protobuf_put_bytes(ax_buffer *message, uint32_t number, ax_link_part value, ax_error *error)
+ax_status ax_protobuf_put_bytes(ax_byte_queue *message, uint32_t number, ax_link_part value, ax_error *error)
 {
     AX_TRY(put_tag_and_number(message, number, PB_WT_STRING, value.size, error));
-    return ax_buffer_append(message, value.bytes, value.size, error);
+    return ax_byte_queue_append(message, value.bytes, value.size, error);
 }
 
 ax_link_part ax_part_of_text(const char *text)

@@ -20,9 +20,9 @@ ax_link_part ax_protobuf_find(ax_link_part message, uint32_t number);
 
 AX_MUST_CHECK ax_status ax_protobuf_check_message(ax_link_part message, ax_error *error);
 
-AX_MUST_CHECK ax_status ax_protobuf_put_number(ax_buffer *message, uint32_t number, uint64_t value,
+AX_MUST_CHECK ax_status ax_protobuf_put_number(ax_byte_queue *message, uint32_t number, uint64_t value,
                                                ax_error *error);
-AX_MUST_CHECK ax_status ax_protobuf_put_bytes(ax_buffer *message, uint32_t number, ax_link_part value,
+AX_MUST_CHECK ax_status ax_protobuf_put_bytes(ax_byte_queue *message, uint32_t number, ax_link_part value,
                                               ax_error *error);
 
 ax_link_part ax_part_of_text(const char *text);

@@ -80,7 +80,7 @@ static ax_link_part find_file(ax_link_part name, bool is_symbol)
 }
 
 /* Adds a file and all that it imports, each once. */
-static ax_status add_file(ax_buffer *answer, ax_link_part file, ax_error *error)
+static ax_status add_file(ax_byte_queue *answer, ax_link_part file, ax_error *error)
 {
     for (ax_protobuf_reader added = {.rest = {answer->bytes, answer->size}}; ax_protobuf_next(&added);) {
         if (ax_parts_are_equal(added.value, file))
@@ -92,20 +92,20 @@ static ax_status add_file(ax_buffer *answer, ax_link_part file, ax_error *error)
     return AX_OK;
 }
 
-static ax_status add_service(ax_buffer *answer, ax_link_part package, ax_link_part name, ax_error *error)
+static ax_status add_service(ax_byte_queue *answer, ax_link_part package, ax_link_part name, ax_error *error)
 {
     char full_name[128];
     ax_text_format(full_name, sizeof full_name, "%.*s.%.*s", (int)package.size, package.bytes, (int)name.size,
                    name.bytes);
-    ax_buffer service = {.budget = answer->budget};
+    ax_byte_queue service = {.budget = answer->budget};
     ax_status status = ax_protobuf_put_bytes(&service, FIRST, ax_part_of_text(full_name), error);
     if (status == AX_OK)
         status = ax_protobuf_put_bytes(answer, FIRST, (ax_link_part){service.bytes, service.size}, error);
-    ax_buffer_free(&service);
+    ax_byte_queue_free(&service);
     return status;
 }
 
-static ax_status add_services(ax_buffer *answer, ax_error *error)
+static ax_status add_services(ax_byte_queue *answer, ax_error *error)
 {
     for (ax_protobuf_reader file = {.rest = descriptor_set}; ax_protobuf_next_numbered(&file, SET_FILE);) {
         for (ax_protobuf_reader service = {.rest = file.value};
@@ -117,7 +117,7 @@ static ax_status add_services(ax_buffer *answer, ax_error *error)
 }
 
 /* Fills `answer`, and gives the field of the response that it belongs in. */
-static ax_status answer_question(uint32_t question, ax_link_part name, ax_buffer *answer, uint32_t *field,
+static ax_status answer_question(uint32_t question, ax_link_part name, ax_byte_queue *answer, uint32_t *field,
                                  ax_error *error)
 {
     if (question == ASK_SERVICES) {
@@ -137,7 +137,7 @@ static ax_status answer_question(uint32_t question, ax_link_part name, ax_buffer
                                              : add_file(answer, file, error);
 }
 
-ax_status ax_reflection_answer(ax_conversation *conversation, ax_link_part request, ax_buffer *reply,
+ax_status ax_reflection_answer(ax_conversation *conversation, ax_link_part request, ax_byte_queue *reply,
                                ax_error *error)
 {
     AX_TRY(ax_caller_check(conversation->caller, error));
@@ -152,11 +152,11 @@ ax_status ax_reflection_answer(ax_conversation *conversation, ax_link_part reque
     AX_TRY(ax_protobuf_put_bytes(reply, HOST, ax_protobuf_find(request, HOST), error));
     AX_TRY(ax_protobuf_put_bytes(reply, ORIGINAL_REQUEST, request, error));
 
-    ax_buffer answer = {.budget = reply->budget};
+    ax_byte_queue answer = {.budget = reply->budget};
     uint32_t field;
     ax_status status = answer_question(question.number, question.value, &answer, &field, error);
     if (status == AX_OK)
         status = ax_protobuf_put_bytes(reply, field, (ax_link_part){answer.bytes, answer.size}, error);
-    ax_buffer_free(&answer);
+    ax_byte_queue_free(&answer);
     return status;
 }

@@ -68,7 +68,7 @@ static uint16_t write_status(ax_admin *admin, ax_page *page)
         .is_ready = ax_dispatcher_is_ready(admin->dispatcher),
         .simd = ax_simd_name((ax_simd)admin->config->simd),
         .workers = admin->config->workers,
-        .age = (double)(ax_metrics_now() - admin->started) / 1e9,
+        .age = (double)(ax_clock_now() - admin->started) / 1e9,
         .memory_bytes = budget->used,
         .max_memory_bytes = budget->limit,
     };
@@ -175,7 +175,7 @@ ax_admin *ax_admin_start(const ax_config *config, ax_dispatcher *dispatcher, ax_
         ax_error_no_memory(error);
         return NULL;
     }
-    *admin = (ax_admin){.config = config, .dispatcher = dispatcher, .started = ax_metrics_now()};
+    *admin = (ax_admin){.config = config, .dispatcher = dispatcher, .started = ax_clock_now()};
     set_running(admin);
     if (listen_for_http(admin, config->admin, error) == AX_OK)
         return admin;

@@ -153,7 +153,7 @@ static void on_read(void *argument)
     connection *self = argument;
     ax_link *link = &self->link;
     pthread_mutex_lock(&link->mutex);
-    uint64_t turn_end = ax_metrics_now() + AX_LINK_TURN_NANOS;
+    uint64_t turn_end = ax_clock_now() + AX_LINK_TURN_NANOS;
     size_t size = bytes_moved(self->read);
     self->is_in_read_loop = true;
     do {
@@ -263,7 +263,7 @@ void ax_connections_adopt(ax_connections *all, nng_stream *stream, bool is_ipc, 
 /* What a link awaits cannot end while its mutex is held, so this never has to free one. */
 static void sweep(ax_connections *all)
 {
-    uint64_t now = ax_metrics_now();
+    uint64_t now = ax_clock_now();
     for (connection *each = all->first; each; each = each->next) {
         ax_link *link = &each->link;
         pthread_mutex_lock(&link->mutex);
@@ -286,7 +286,7 @@ static void *run_sweeper(void *argument)
     while (!all->stopping_since || all->count > 0) {
         sweep(all);
         /* With many connections it sweeps less often, so that its cost stays level. */
-        uint64_t next = ax_metrics_now() + sweep_nanos * (1 + all->count / 256);
+        uint64_t next = ax_clock_now() + sweep_nanos * (1 + all->count / 256);
         struct timespec until = {(time_t)(next / 1000000000), (long)(next % 1000000000)};
         pthread_cond_timedwait(&all->changed, &all->mutex, &until);
     }
@@ -333,7 +333,7 @@ void ax_connections_free(ax_connections *all)
     if (!all)
         return;
     pthread_mutex_lock(&all->mutex);
-    all->stopping_since = ax_metrics_now();
+    all->stopping_since = ax_clock_now();
     pthread_cond_signal(&all->changed);
     pthread_mutex_unlock(&all->mutex);
     pthread_join(all->sweeper, NULL);

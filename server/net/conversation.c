@@ -26,11 +26,11 @@ bool ax_conversation_is_full(const ax_conversation *conversation)
            conversation->pending_bytes >= config->max_pending_bytes;
 }
 
-bool ax_conversation_is_receptive(ax_conversation *conversation, ax_buffer *input)
+bool ax_conversation_is_receptive(ax_conversation *conversation, ax_byte_queue *input)
 {
     if (conversation->to_discard > 0) {
         size_t size = conversation->to_discard < input->size ? (size_t)conversation->to_discard : input->size;
-        ax_buffer_consume(input, size);
+        ax_byte_queue_consume(input, size);
         conversation->to_discard -= size;
         if (conversation->to_discard == 0)
             conversation->partial_since = 0;
@@ -40,7 +40,7 @@ bool ax_conversation_is_receptive(ax_conversation *conversation, ax_buffer *inpu
         return false;
     }
     if (conversation->partial_since == 0)
-        conversation->partial_since = ax_metrics_now();
+        conversation->partial_since = ax_clock_now();
     return input->size > 0;
 }
 
@@ -65,7 +65,7 @@ static void job_finished(ax_turn *request)
 {
     request->conversation->unfinished--;
     request->conversation->link->unfinished_jobs--;
-    ax_buffer_free(&request->owned);
+    ax_byte_queue_free(&request->owned);
     mark_finished(request);
 }
 
@@ -90,7 +90,7 @@ static ax_turn *add_request(ax_conversation *conversation, ax_error *error)
     request->conversation = conversation;
     request->older = conversation->newest;
     request->newer = NULL;
-    request->owned = (ax_buffer){.budget = conversation->link->budget};
+    request->owned = (ax_byte_queue){.budget = conversation->link->budget};
     request->weight = 0;
     request->is_finished = false;
     *(conversation->newest ? &conversation->newest->newer : &conversation->oldest) = request;
@@ -126,7 +126,7 @@ static void dispatch(ax_turn *request, ax_link_part body, const ax_error *refusa
     job->request = body.bytes;
     job->request_size = body.size;
     job->request_is_lent = !request->owned.memory;
-    job->needs_worker = ax_metrics_now() - conversation->link->advanced_at > AX_LINK_TURN_NANOS;
+    job->needs_worker = ax_clock_now() - conversation->link->advanced_at > AX_LINK_TURN_NANOS;
     job->deadline = conversation->deadline;
     job->done = on_job_done;
     job->context = request;
@@ -139,15 +139,15 @@ static void dispatch(ax_turn *request, ax_link_part body, const ax_error *refusa
 }
 
 /* Gives a large request the block that it lies in, which spares a copy and leaves the input small. */
-static void hand_over(ax_buffer *input, ax_turn *request)
+static void hand_over(ax_byte_queue *input, ax_turn *request)
 {
     if (input->capacity <= AX_LINK_READ_AHEAD || input->size > AX_LINK_BATCH ||
         request->conversation->local_service)
         return;
-    ax_buffer fresh = {.budget = input->budget};
+    ax_byte_queue fresh = {.budget = input->budget};
     ax_error ignored;
-    if (ax_buffer_reserve(&fresh, AX_LINK_BATCH, &ignored) != AX_OK ||
-        ax_buffer_append(&fresh, input->bytes, input->size, &ignored) != AX_OK)
+    if (ax_byte_queue_reserve(&fresh, AX_LINK_BATCH, &ignored) != AX_OK ||
+        ax_byte_queue_append(&fresh, input->bytes, input->size, &ignored) != AX_OK)
         return;
     request->owned = *input;
     *input = fresh;
@@ -156,8 +156,8 @@ static void hand_over(ax_buffer *input, ax_turn *request)
 }
 
 /* Checks a message's size, and makes room for more of it if it is incomplete. */
-static ax_status admit(const ax_conversation *conversation, ax_buffer *input, const ax_frame_header *header,
-                       ax_error *error)
+static ax_status admit(const ax_conversation *conversation, ax_byte_queue *input,
+                       const ax_frame_header *header, ax_error *error)
 {
     size_t limit = conversation->link->config->max_message_bytes;
     if (header->body_size > limit)
@@ -170,11 +170,11 @@ static ax_status admit(const ax_conversation *conversation, ax_buffer *input, co
     size_t earned = ax_size_max(ax_size_multiply(input->size, GROWTH), AX_LINK_BATCH);
     if (earned < whole && input->size < input->capacity)
         earned = 0;
-    return ax_buffer_reserve(input, ax_size_min(whole, earned), error);
+    return ax_byte_queue_reserve(input, ax_size_min(whole, earned), error);
 }
 
-ax_status ax_conversation_take(ax_conversation *conversation, ax_buffer *input, const ax_frame_header *header,
-                               bool *is_taken, ax_error *error)
+ax_status ax_conversation_take(ax_conversation *conversation, ax_byte_queue *input,
+                               const ax_frame_header *header, bool *is_taken, ax_error *error)
 {
     ax_error refusal;
     bool is_refused = admit(conversation, input, header, &refusal) != AX_OK;
@@ -188,7 +188,7 @@ ax_status ax_conversation_take(ax_conversation *conversation, ax_buffer *input, 
         return error->code;
     request->route = header->route;
     ax_link_part body = {input->bytes + header->size, (size_t)needed};
-    ax_buffer_consume(input, header->size + body.size);
+    ax_byte_queue_consume(input, header->size + body.size);
     conversation->to_discard = header->body_size - needed;
     conversation->partial_since = 0;
     hand_over(input, request);
@@ -219,7 +219,7 @@ void ax_conversation_pop(ax_conversation *conversation)
     weigh(request, 0);
     if (!conversation->local_service)
         ax_job_release(&request->job);
-    ax_buffer_free(&request->owned);
+    ax_byte_queue_free(&request->owned);
     if (conversation->spare_count == MAX_SPARE) {
         ax_budget_free(request);
         return;

@@ -14,13 +14,13 @@ typedef struct ax_turn {
     ax_conversation *conversation;
     struct ax_turn *older, *newer;
     ax_frame_route route; /* nng's */
-    ax_buffer owned;      /* a large request's bytes until it has finished, or a local reply's */
+    ax_byte_queue owned;  /* a large request's bytes until it has finished, or a local reply's */
     size_t weight;        /* its share of the conversation's pending bytes */
     bool is_finished;
 } ax_turn;
 
 /* Answers a request on the spot, in place of the dispatcher. */
-typedef ax_status ax_local_service(ax_conversation *conversation, ax_link_part request, ax_buffer *reply,
+typedef ax_status ax_local_service(ax_conversation *conversation, ax_link_part request, ax_byte_queue *reply,
                                    ax_error *error);
 
 struct ax_conversation {
@@ -45,13 +45,13 @@ AX_MUST_CHECK ax_status ax_conversation_open(ax_conversation *conversation, ax_l
 
 /* Drops what the input holds of a refused body. Returns whether a message may be taken now: false if the
  * conversation is full, or the input is empty. */
-bool ax_conversation_is_receptive(ax_conversation *conversation, ax_buffer *input);
+bool ax_conversation_is_receptive(ax_conversation *conversation, ax_byte_queue *input);
 bool ax_conversation_is_full(const ax_conversation *conversation);
 
 /* Takes and dispatches the message that starts the input, and sets *is_taken. One that is too large for
  * the limit or for memory is refused in its turn. If more of it must arrive first, makes room for that.
  * Fails only when there is no memory for a reply. */
-AX_MUST_CHECK ax_status ax_conversation_take(ax_conversation *conversation, ax_buffer *input,
+AX_MUST_CHECK ax_status ax_conversation_take(ax_conversation *conversation, ax_byte_queue *input,
                                              const ax_frame_header *header, bool *is_taken, ax_error *error);
 
 /* Queues one more reply of the local service, to an empty request. */

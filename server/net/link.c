@@ -22,7 +22,7 @@ static const double linger_quiet_seconds = 0.05, linger_seconds = 1;
 static void enter(ax_link *link, ax_link_phase phase)
 {
     link->phase = phase;
-    link->phase_since = ax_metrics_now();
+    link->phase_since = ax_clock_now();
 }
 
 void ax_link_report(const ax_link *link, ax_metric cause, const char *format, ...)
@@ -59,20 +59,20 @@ void ax_link_finish(ax_link *link)
 
 static ax_status gather_encrypted(void *owner, const uint8_t *bytes, size_t size, ax_error *error)
 {
-    return ax_buffer_append(&((ax_link *)owner)->output, bytes, size, error);
+    return ax_byte_queue_append(&((ax_link *)owner)->output, bytes, size, error);
 }
 
 ax_status ax_link_open(ax_link *link, ax_tls_context *tls, ax_error *error)
 {
     pthread_mutex_init(&link->mutex, NULL);
-    link->encrypted = link->input = link->output = link->sending = (ax_buffer){.budget = link->budget};
+    link->encrypted = link->input = link->output = link->sending = (ax_byte_queue){.budget = link->budget};
     enter(link, AX_LINK_OPEN);
     link->read_at = link->wrote_at = link->phase_since;
-    AX_TRY(ax_buffer_reserve(&link->input, FIRST_CAPACITY, error));
-    AX_TRY(ax_buffer_reserve(&link->output, FIRST_CAPACITY, error));
+    AX_TRY(ax_byte_queue_reserve(&link->input, FIRST_CAPACITY, error));
+    AX_TRY(ax_byte_queue_reserve(&link->output, FIRST_CAPACITY, error));
     if (!tls)
         return AX_OK;
-    AX_TRY(ax_buffer_reserve(&link->encrypted, FIRST_CAPACITY, error));
+    AX_TRY(ax_byte_queue_reserve(&link->encrypted, FIRST_CAPACITY, error));
     AX_TRY(ax_budget_charge(link->budget, TLS_MEMORY, error));
     link->tls = ax_tls_new(tls, NULL, gather_encrypted, link, error);
     if (link->tls)
@@ -88,10 +88,10 @@ void ax_link_free(ax_link *link)
     if (link->tls)
         ax_budget_refund(link->budget, TLS_MEMORY);
     ax_tls_free(link->tls);
-    ax_buffer_free(&link->encrypted);
-    ax_buffer_free(&link->input);
-    ax_buffer_free(&link->output);
-    ax_buffer_free(&link->sending);
+    ax_byte_queue_free(&link->encrypted);
+    ax_byte_queue_free(&link->input);
+    ax_byte_queue_free(&link->output);
+    ax_byte_queue_free(&link->sending);
     pthread_mutex_destroy(&link->mutex);
 }
 
@@ -106,7 +106,7 @@ static size_t try_write(ax_link *link, const ax_link_part *parts, size_t count)
 {
     size_t size = link->transport->try_write(link, parts, count);
     ax_metrics_add(AX_METRIC_SENT_BYTES, (int64_t)size);
-    link->wrote_at = ax_metrics_now();
+    link->wrote_at = ax_clock_now();
     return size;
 }
 
@@ -114,11 +114,11 @@ static void flush(ax_link *link)
 {
     if (link->phase == AX_LINK_CLOSED || is_writing(link) || link->output.size == 0)
         return;
-    ax_buffer_consume(&link->output,
-                      try_write(link, &(ax_link_part){link->output.bytes, link->output.size}, 1));
+    ax_byte_queue_consume(&link->output,
+                          try_write(link, &(ax_link_part){link->output.bytes, link->output.size}, 1));
     if (link->output.size == 0)
         return;
-    ax_buffer empty = link->sending;
+    ax_byte_queue empty = link->sending;
     link->sending = link->output;
     link->output = empty;
     link->transport->start_write(link, link->sending.bytes, link->sending.size);
@@ -127,10 +127,10 @@ static void flush(ax_link *link)
 void ax_link_wrote(ax_link *link, size_t size)
 {
     ax_metrics_add(AX_METRIC_SENT_BYTES, (int64_t)size);
-    link->wrote_at = ax_metrics_now();
+    link->wrote_at = ax_clock_now();
     if (size == 0)
         ax_link_close(link);
-    ax_buffer_consume(&link->sending, link->phase == AX_LINK_CLOSED ? link->sending.size : size);
+    ax_byte_queue_consume(&link->sending, link->phase == AX_LINK_CLOSED ? link->sending.size : size);
     if (is_writing(link))
         link->transport->start_write(link, link->sending.bytes, link->sending.size);
 }
@@ -154,7 +154,7 @@ static void write_directly(ax_link *link, ax_link_part *head, ax_link_part *body
     const ax_link_part parts[] = {{link->output.bytes, link->output.size}, *head, *body};
     size_t written = try_write(link, parts, AX_COUNT(parts));
     size_t of_output = ax_size_min(written, link->output.size);
-    ax_buffer_consume(&link->output, of_output);
+    ax_byte_queue_consume(&link->output, of_output);
     written -= of_output;
     skip(head, &written);
     skip(body, &written);
@@ -163,8 +163,8 @@ static void write_directly(ax_link *link, ax_link_part *head, ax_link_part *body
 static ax_status gather(ax_link *link, ax_link_part head, ax_link_part body, ax_error *error)
 {
     if (!link->tls) {
-        AX_TRY(ax_buffer_append(&link->output, head.bytes, head.size, error));
-        return ax_buffer_append(&link->output, body.bytes, body.size, error);
+        AX_TRY(ax_byte_queue_append(&link->output, head.bytes, head.size, error));
+        return ax_byte_queue_append(&link->output, body.bytes, body.size, error);
     }
     /* A record costs far more than a copy, so the head shares one with the start of the body. */
     uint8_t record[TLS_RECORD];
@@ -200,47 +200,47 @@ size_t ax_link_send(ax_link *link, ax_link_part head, ax_link_part body)
 
 /* ---- Input ---- */
 
-static ax_buffer *socket_input(ax_link *link)
+static ax_byte_queue *socket_input(ax_link *link)
 {
     return link->tls ? &link->encrypted : &link->input;
 }
 
 void ax_link_read(ax_link *link, size_t size)
 {
-    ax_buffer *buffer = socket_input(link);
+    ax_byte_queue *buffer = socket_input(link);
     ax_metrics_add(AX_METRIC_RECEIVED_BYTES, (int64_t)size);
-    link->read_at = ax_metrics_now();
+    link->read_at = ax_clock_now();
     link->is_reading = false;
-    link->last_read_was_full = size == ax_buffer_room(buffer);
+    link->last_read_was_full = size == ax_byte_queue_room(buffer);
     link->peer_has_closed = size == 0;
     buffer->size += size;
 }
 
 /* An idle connection keeps small buffers; one whose reads fill them earns larger ones. */
-static void make_room(ax_buffer *buffer, bool was_full)
+static void make_room(ax_byte_queue *buffer, bool was_full)
 {
     ax_error ignored;
     size_t larger = ax_size_min(4 * buffer->capacity, AX_LINK_READ_AHEAD);
-    if (!was_full || ax_buffer_reserve(buffer, larger, &ignored) != AX_OK)
-        ax_buffer_compact(buffer);
+    if (!was_full || ax_byte_queue_reserve(buffer, larger, &ignored) != AX_OK)
+        ax_byte_queue_compact(buffer);
 }
 
 static void start_read(ax_link *link)
 {
-    ax_buffer *buffer = socket_input(link);
+    ax_byte_queue *buffer = socket_input(link);
     if (link->phase == AX_LINK_LINGERING)
-        ax_buffer_consume(buffer, buffer->size);
+        ax_byte_queue_consume(buffer, buffer->size);
     make_room(buffer, link->last_read_was_full && link->phase == AX_LINK_OPEN);
     link->is_reading = true;
-    link->transport->start_read(link, buffer->bytes + buffer->size, ax_buffer_room(buffer));
+    link->transport->start_read(link, buffer->bytes + buffer->size, ax_byte_queue_room(buffer));
 }
 
 /* Returns whether there may be more to decrypt once the front end has made room. */
 static bool decrypt(ax_link *link)
 {
-    ax_buffer_compact(&link->input);
+    ax_byte_queue_compact(&link->input);
     ax_tls_input encrypted = {link->encrypted.bytes, link->encrypted.size};
-    size_t room = ax_buffer_room(&link->input), size;
+    size_t room = ax_byte_queue_room(&link->input), size;
     ax_error error;
     if (ax_tls_read(link->tls, &encrypted, link->input.bytes + link->input.size, room, &size, &error) !=
         AX_OK) {
@@ -248,7 +248,7 @@ static bool decrypt(ax_link *link)
         enter(link, AX_LINK_LINGERING);
         return false;
     }
-    ax_buffer_consume(&link->encrypted, link->encrypted.size - encrypted.size);
+    ax_byte_queue_consume(&link->encrypted, link->encrypted.size - encrypted.size);
     link->input.size += size;
     link->peer_has_closed |= ax_tls_peer_has_closed(link->tls);
     return size == room;
@@ -308,7 +308,7 @@ static bool is_busy(const ax_link *link)
 
 void ax_link_advance(ax_link *link)
 {
-    link->advanced_at = ax_metrics_now();
+    link->advanced_at = ax_clock_now();
     bool wants_input = serve(link);
     if (link->peer_has_closed && wants_input) {
         /* nng's framing can still answer a peer that has only stopped sending. */
@@ -351,9 +351,9 @@ static void check_open(ax_link *link, uint64_t now)
                        config->connection_timeout);
         ax_link_finish(link);
     } else if (ax_has_elapsed(active_at, 1, now) && !is_writing(link)) {
-        ax_buffer_free(&link->sending);
+        ax_byte_queue_free(&link->sending);
         if (link->output.size == 0 && link->output.capacity > FIRST_CAPACITY)
-            ax_buffer_free(&link->output);
+            ax_byte_queue_free(&link->output);
     }
 }
 

@@ -8,9 +8,9 @@
 
 #include <pthread.h>
 
+#include "base/byte_queue.h"
 #include "dispatch.h"
 #include "link/tls.h"
-#include "net/buffer.h"
 #include "observe/metrics.h"
 
 enum {
@@ -82,13 +82,13 @@ struct ax_link {
     size_t unfinished_jobs;
 
     ax_tls *tls;
-    ax_buffer encrypted, input;
+    ax_byte_queue encrypted, input;
     bool is_reading, last_read_was_full, peer_has_closed;
 
-    ax_buffer output;  /* gathers */
-    ax_buffer sending; /* holds what start_write was given, and is otherwise empty */
+    ax_byte_queue output;  /* gathers */
+    ax_byte_queue sending; /* holds what start_write was given, and is otherwise empty */
 
-    /* Times by ax_metrics_now. */
+    /* Times by ax_clock_now. */
     uint64_t phase_since, read_at, wrote_at, advanced_at;
 };
 
@@ -127,11 +127,5 @@ bool ax_link_can_send(const ax_link *link);
 /* Takes all of `head` and at least AX_LINK_BATCH bytes of `body`, and returns how many of the latter.
  * A failure closes the link. */
 size_t ax_link_send(ax_link *link, ax_link_part head, ax_link_part body);
-
-/* Whether `seconds` have passed since a time, where a time of 0 means never. */
-static inline bool ax_has_elapsed(uint64_t since, double seconds, uint64_t now)
-{
-    return since != 0 && now > since && (double)(now - since) >= seconds * 1e9;
-}
 
 #endif

@@ -1,6 +1,5 @@
 server_sources += files(
   'admin.c',
-  'buffer.c',
   'connection.c',
   'conversation.c',
   'link.c',

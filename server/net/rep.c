@@ -63,7 +63,7 @@ static bool take_greeting(ax_link *link)
         return false;
     if (ax_frame_check_greeting(link->input.bytes, AX_FRAME_REQ, &error) != AX_OK)
         return give_up(link, AX_METRIC_DROPPED_FOR_PROTOCOL, &error);
-    ax_buffer_consume(&link->input, AX_FRAME_GREETING_SIZE);
+    ax_byte_queue_consume(&link->input, AX_FRAME_GREETING_SIZE);
     link->is_greeted = true;
     return true;
 }
@@ -106,7 +106,7 @@ static bool advance(void *state)
     ax_link *link = self->conversation.link;
     if (link->phase != AX_LINK_OPEN) {
         if (!link->is_reading)
-            ax_buffer_consume(&link->input, link->input.size);
+            ax_byte_queue_consume(&link->input, link->input.size);
         return true;
     }
     /* A refused body is read to its end even when full, as its sender may read nothing before that. */

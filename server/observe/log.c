@@ -47,7 +47,7 @@ static allowance *allowance_of(const char *event)
         found++;
     if (!found->event)
         found->event = event;
-    uint64_t second = ax_metrics_now() / 1000000000;
+    uint64_t second = ax_clock_now() / 1000000000;
     if (found->second != second) {
         found->second = second;
         found->written = 0;

@@ -114,13 +114,6 @@ void ax_metrics_add_processor_time(size_t index, uint64_t nanos)
         add(&processors[index].nanos, (int64_t)nanos);
 }
 
-uint64_t ax_metrics_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static void begin_family(ax_page *page, const char *name, const char *type, const char *help)
 {
     ax_page_print(page, "# HELP axdsp_%s %s\n# TYPE axdsp_%s %s\n", name, help, name, type);

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "array/hash.h"
+#include "base/clock.h"
 #include "base/status.h"
 
 /* Each has a row in metrics.c, with its name and help. */
@@ -55,9 +56,6 @@ void ax_metrics_count_reset(ax_reset_reason reason);
 /* Names processor number `index`, before other threads run. The name must last as long as the process. */
 void ax_metrics_name_processor(size_t index, const char *name);
 void ax_metrics_add_processor_time(size_t index, uint64_t nanos);
-
-/* Nanoseconds on the monotonic clock. */
-uint64_t ax_metrics_now(void);
 
 /* Prometheus's text format. */
 struct ax_page;

@@ -103,7 +103,7 @@ void ax_activity_visit(ax_activity *activity, ax_session_summary summary, ax_sum
     pthread_mutex_lock(&activity->lock);
     ax_activity_record record = activity->record;
     pthread_mutex_unlock(&activity->lock);
-    uint64_t now = ax_metrics_now();
+    uint64_t now = ax_clock_now();
     advance_period(&record, now);
     summarise_rates(&record, now, &summary);
 

@@ -11,7 +11,7 @@ enum {
     AX_RECENT_RESETS = 4
 };
 
-/* Sums over a stretch of about a second. Times are nanoseconds by ax_metrics_now, here and below. */
+/* Sums over a stretch of about a second. Times are nanoseconds by ax_clock_now, here and below. */
 typedef struct {
     uint64_t start, chunks, busy, latency, worst_latency;
 } ax_activity_period;

@@ -3,11 +3,10 @@
 #define AX_SERVER_SESSION_SESSION_H
 
 #include "access/subjects.h"
-#include "engine/engine.h"
+#include "host/host_session.h"
 #include "session/activity.h"
 #include "session/cost.h"
 #include "session/replies.h"
-#include "snapshot/content.h"
 #include "work/workers.h"
 
 enum {
@@ -43,7 +42,6 @@ typedef struct ax_session {
     char id[AX_SESSION_ID_LENGTH + 1];
     uint64_t number;
     ax_subject *subject;
-    ax_engine *engine;
     uint64_t idle_nanos;
     ax_open_key open_key;
     ax_kept_reply opening;
@@ -62,7 +60,7 @@ typedef struct ax_session {
     bool is_closed;
     uint64_t epoch;
     ax_reply_cache replies;
-    ax_layout_table request_layouts, reply_layouts;
+    ax_host_session hosted;
     ax_open_key resume_keys[AX_RECENT_RESUMES]; /* that of epoch n lies at n % AX_RECENT_RESUMES */
     ax_reply *resume_reply;                     /* of the present epoch */
     ax_held_snapshot snapshot;
@@ -71,32 +69,14 @@ typedef struct ax_session {
 } ax_session;
 
 /* A session with a random id and one reference, but no engine or reply cache yet. */
-AX_MUST_CHECK ax_session *ax_session_new(ax_subject *subject, ax_error *error);
+AX_MUST_CHECK ax_session *ax_session_new(const ax_host *host, ax_subject *subject, ax_error *error);
 
 /* Accepts NULL. */
 void ax_session_release(ax_session *session);
 
-/* Checks the options that are the server's business, and fills in their defaults. */
-AX_MUST_CHECK ax_status ax_session_settle_options(const ax_config *config, ax_session_options *options,
-                                                  ax_error *error);
-
-/* The server's limits, for an engine that is charged to `budget`. */
-ax_engine_host ax_engine_host_of(const ax_config *config, ax_budget *budget);
-
-/* The same for the session's own engine, whose stages are timed. */
-ax_engine_host ax_session_host(ax_session *session);
-
 /* Makes a kept reply the session's: retains it, and charges its size in place of the one in `slot`. */
 AX_MUST_CHECK ax_status ax_session_keep_reply(ax_session *session, ax_reply **slot, ax_reply *reply,
                                               ax_error *error);
-
-/* Fills all but the numerics_id. The content points into the session, and into the transaction's arena. */
-AX_MUST_CHECK ax_status ax_session_save(const ax_session *session, ax_transaction *transaction,
-                                        ax_snapshot_content *content);
-
-/* Gives a new session its engine and layout ids, under the same limits as any other. */
-AX_MUST_CHECK ax_status ax_session_restore(ax_session *session, const ax_snapshot_content *content,
-                                           ax_transaction *transaction);
 
 void ax_session_drop_snapshot(ax_session *session);
 

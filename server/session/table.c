@@ -223,7 +223,7 @@ void ax_session_table_visit(ax_session_table *table, ax_summary_visitor *visit, 
         ax_session *session = sessions[index];
         uint64_t last_active = session->last_active;
         ax_session_summary summary = {.number = session->number,
-                                      .idle = (double)(ax_metrics_now() - last_active) * 1e-9,
+                                      .idle = (double)(ax_clock_now() - last_active) * 1e-9,
                                       .queued = ax_queue_length(&session->queue),
                                       .memory_bytes = session->budget.used};
         ax_activity_visit(&session->activity, summary, visit, context);

@@ -39,12 +39,12 @@ static const char *const paths[] = {
 static const char *const extra_names[] = {"x-note", "grpc-timeout", "grpc-encoding", "authorization",
                                           "content-type"};
 
-static ax_buffer sent;
+static ax_byte_queue sent;
 
 static void put(const void *bytes, size_t size)
 {
     ax_error error;
-    if (ax_buffer_append(&sent, bytes, size, &error) != AX_OK)
+    if (ax_byte_queue_append(&sent, bytes, size, &error) != AX_OK)
         abort();
 }
 
@@ -135,6 +135,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         at += 3 + content.size;
     }
     ax_fuzz_link(opening, sizeof opening - 1, sent.bytes, sent.size);
-    ax_buffer_free(&sent);
+    ax_byte_queue_free(&sent);
     return 0;
 }

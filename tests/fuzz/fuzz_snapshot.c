@@ -1,10 +1,10 @@
 /* Restores the input as a snapshot, past its checksum, then runs the session and saves it again. The
  * committed snapshots in tests/system/server/snapshots are the seeds. */
-#include <sodium.h>
 #include <stdlib.h>
 
-#include "session/session.h"
-#include "snapshot/seal.h"
+#include "host/host_session.h"
+#include "host/seal.h"
+#include "host/snapshot_content.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -13,17 +13,12 @@ enum {
     ROWS = 40,
 };
 
-static const ax_config config = {
-    .max_sessions = 1,
-    .max_memory = 64 << 20,
-    .max_session_memory = 16 << 20,
-    .max_stages = 16,
-    .max_pipeline_bytes = 4096,
-    .max_streams = 4,
+static ax_host host = {
+    .engine = {.max_stages = 16, .max_text_bytes = 4096, .max_streams = 4, .max_work = 2e7},
     .max_window = 16,
-    .max_work = 2e7,
     .max_idle_timeout = 1,
 };
+static const ax_snapshot_owner nobody = {""};
 
 static void end(ax_transaction *transaction, ax_status status)
 {
@@ -35,7 +30,7 @@ static void end(ax_transaction *transaction, ax_status status)
 }
 
 /* A chunk in the layout that an input was saved with meets the restored state, not a fresh one. */
-static ax_status run_chunk(ax_session *session, ax_transaction *transaction, size_t port,
+static ax_status run_chunk(ax_host_session *session, ax_transaction *transaction, size_t port,
                            const ax_saved_input *input)
 {
     const ax_layout *layout = input->layout;
@@ -50,21 +45,36 @@ static ax_status run_chunk(ax_session *session, ax_transaction *transaction, siz
     return ax_engine_process(session->engine, transaction, name, &chunk, &report);
 }
 
-static ax_status save(const ax_session *session, ax_transaction *transaction)
+static ax_status save(const ax_host_session *session, ax_transaction *transaction)
 {
-    ax_snapshot_content content = {0};
-    ax_encoded encoded;
-    AX_TRY(ax_session_save(session, transaction, &content));
-    return ax_snapshot_encode(&content, transaction, &encoded);
+    uint8_t *bytes;
+    size_t size;
+    AX_TRY(ax_host_session_snapshot(session, 1, nobody, NULL, transaction, &bytes, &size));
+    ax_budget_free(bytes);
+    return AX_OK;
+}
+
+/* Puts a sound frame around the content, as no fuzzer would guess its checksum. */
+static ax_status restore(ax_host_session *session, ax_bytes content, ax_transaction *transaction)
+{
+    size_t size = ax_snapshot_sealed_size(content.size);
+    uint8_t *snapshot = ax_arena_alloc(transaction->arena, size, 1, transaction->error);
+    if (!snapshot)
+        return transaction->error->code;
+    ax_snapshot_seal(NULL, nobody.subject, &(ax_encoded){.size = content.size, .small = content.data},
+                     snapshot);
+    ax_open_request request = {.kind = AX_OPEN_RESTORE, .restore.data = {snapshot, size}};
+    ax_open_response response;
+    return ax_host_session_open(session, &request, nobody, transaction, &response);
 }
 
 /* `reading` keeps the content's layouts alive meanwhile. */
-static ax_status restore_and_run(ax_session *session, ax_bytes encoded, ax_transaction *reading)
+static ax_status restore_and_run(ax_host_session *session, ax_bytes encoded, ax_transaction *reading)
 {
     ax_snapshot_content content;
-    AX_TRY(ax_snapshot_decode(encoded, &session->budget, reading, &content));
+    AX_TRY(ax_snapshot_decode(encoded, session->allowed.budget, reading, &content));
     ax_transaction step = {.arena = reading->arena, .error = reading->error};
-    ax_status status = ax_session_restore(session, &content, &step);
+    ax_status status = restore(session, encoded, &step);
     end(&step, status);
     AX_TRY(status);
     for (size_t chain = 0; chain < content.engine.chain_count; chain++)
@@ -76,14 +86,13 @@ static ax_status restore_and_run(ax_session *session, ax_bytes encoded, ax_trans
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    ax_budget budget = {.name = "the fuzzer", .limit = config.max_memory};
-    ax_subjects subjects;
-    ax_subjects_init(&subjects, &config, &budget);
+    ax_budget budget = {.name = "the fuzzer", .limit = 16 << 20};
     ax_error error;
-    ax_session *session = sodium_init() < 0 ? NULL : ax_session_new(&subjects.anonymous, &error);
-    if (!session)
+    if (ax_host_start(&host, &error) != AX_OK)
         abort();
-    ax_arena arena = {.budget = &session->budget};
+    ax_host_session session;
+    ax_host_session_init(&session, &host, &budget);
+    ax_arena arena = {.budget = &budget};
     ax_transaction transaction = {.arena = &arena, .error = &error};
 
     static const ax_key_list no_keys;
@@ -92,10 +101,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (ax_snapshot_unseal(&no_keys, "", (ax_bytes){data, size}, &arena, &content, &error) != AX_OK)
         content =
             size < frame_bytes ? (ax_bytes){data, size} : (ax_bytes){data + HEAD_BYTES, size - frame_bytes};
-    end(&transaction, restore_and_run(session, content, &transaction));
+    end(&transaction, restore_and_run(&session, content, &transaction));
 
     ax_arena_free(&arena);
-    ax_session_release(session);
+    ax_host_session_close(&session);
     if (budget.used)
         abort();
     return 0;

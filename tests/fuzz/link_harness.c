@@ -140,7 +140,7 @@ static void hang_up(ax_link *link)
     if (peer.manner & SERVER_STOPS)
         ax_link_finish(link);
     if (peer.manner & MEETS_DEADLINES && link->phase != AX_LINK_CLOSED)
-        ax_link_check_deadlines(link, ax_metrics_now() + a_day);
+        ax_link_check_deadlines(link, ax_clock_now() + a_day);
     ax_link_advance(link);
     while (!ax_link_has_ended(link)) {
         if (!link->is_reading) {

@@ -8,7 +8,7 @@ fuzz_targets = {
   'readers': formats_read_dep,
   'request': [codec_dep, xxhash_library_dep],
   'response': codec_dep,
-  'snapshot': server_dep,
+  'snapshot': host_dep,
   'token': auth_dep,
 }
 

@@ -3,7 +3,7 @@
 
 #include "axdsp/v1/snapshot.pb.h"
 #include "base/text.h"
-#include "snapshot/content.h"
+#include "host/snapshot_content.h"
 
 /* Lists are bounded by the request's memory and then by the engine's limits. */
 #define ANY_COUNT SIZE_MAX

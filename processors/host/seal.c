@@ -1,11 +1,11 @@
 /* Sealed snapshots have the checksum too, so that damage is never mistaken for a wrong key or version. */
-#include "snapshot/seal.h"
+#include "host/seal.h"
 
 #include <inttypes.h>
 #include <sodium.h>
 #include <string.h>
 
-#include "work/checksum.h"
+#include "host/checksum.h"
 
 enum {
     FORMAT_VERSION = 1,

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "axdsp/v1/snapshot.pb.h"
-#include "snapshot/content.h"
+#include "host/snapshot_content.h"
 
 /* The distinct layouts in the order of first use, with an open-addressed index of their positions. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* What a snapshot holds, and its encoding as snapshot.proto's SavedSession. */
-#ifndef AX_SERVER_SNAPSHOT_CONTENT_H
-#define AX_SERVER_SNAPSHOT_CONTENT_H
+#ifndef AX_HOST_SNAPSHOT_CONTENT_H
+#define AX_HOST_SNAPSHOT_CONTENT_H
 
 #include "codec/codec.h"
 #include "engine/saved.h"

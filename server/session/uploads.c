@@ -1,5 +1,5 @@
 /* A short list: only a snapshot that is larger than a message needs to come in parts. */
-#include "snapshot/uploads.h"
+#include "session/uploads.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -83,7 +83,7 @@ void ax_uploads_put_back(ax_uploads *uploads, ax_upload *upload)
         free_upload(upload);
         return;
     }
-    upload->expiry = ax_metrics_now() + (uint64_t)(upload->subject->all->config->read_timeout * 1e9);
+    upload->expiry = ax_clock_now() + (uint64_t)(upload->subject->all->config->read_timeout * 1e9);
     pthread_mutex_lock(&uploads->lock);
     upload->next = uploads->waiting;
     uploads->waiting = upload;

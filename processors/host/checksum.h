@@ -1,6 +1,6 @@
 /* XXH3-64, on the widest vectors that the CPU has. Every numbered request passes through it. */
-#ifndef AX_SERVER_WORK_CHECKSUM_H
-#define AX_SERVER_WORK_CHECKSUM_H
+#ifndef AX_HOST_CHECKSUM_H
+#define AX_HOST_CHECKSUM_H
 
 #include <stdint.h>
 #include <xxhash.h>

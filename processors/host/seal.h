@@ -1,7 +1,7 @@
 /* The frame around a snapshot's content: version, owner, checksum and, with a key, encryption.
  * docs/snapshots.md gives its bytes. */
-#ifndef AX_SERVER_SNAPSHOT_SEAL_H
-#define AX_SERVER_SNAPSHOT_SEAL_H
+#ifndef AX_HOST_SEAL_H
+#define AX_HOST_SEAL_H
 
 #include "auth/keys.h"
 #include "codec/codec.h"

@@ -1,6 +1,6 @@
 /* Snapshots that are arriving in parts, each under its open_id. */
-#ifndef AX_SERVER_SNAPSHOT_UPLOADS_H
-#define AX_SERVER_SNAPSHOT_UPLOADS_H
+#ifndef AX_SESSION_UPLOADS_H
+#define AX_SESSION_UPLOADS_H
 
 #include "session/session.h"
 

@@ -1,0 +1,82 @@
+/* Starts a host, and answers the calls that need no session. */
+#include "host/host.h"
+
+#include <math.h>
+#include <sodium.h>
+#include <sys/utsname.h>
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
+
+#include "base/text.h"
+#include "host/checksum.h"
+
+#define DEFAULT_IDLE_SECONDS 300.0
+
+static void name_numerics(ax_host *host)
+{
+    struct utsname system;
+    ax_text_format(host->numerics_id, sizeof host->numerics_id, AX_VERSION "-%s-%s",
+                   uname(&system) == 0 ? system.machine : "unknown",
+                   ax_simd_fuses(host->engine.simd) ? "fma" : "nofma");
+#ifdef __GLIBC__
+    ax_text_append(host->numerics_id, sizeof host->numerics_id, "-glibc%s", gnu_get_libc_version());
+#endif
+}
+
+ax_status ax_host_start(ax_host *host, ax_error *error)
+{
+    name_numerics(host);
+    ax_checksum_prepare();
+    if (sodium_init() < 0)
+        return ax_error_set(error, AX_INTERNAL, "sodium", "libsodium could not start");
+    return AX_OK;
+}
+
+ax_status ax_host_settle_options(const ax_host *host, ax_session_options *options, ax_error *error)
+{
+    if (!(options->idle_timeout >= 0))
+        return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_option",
+                            "idle_timeout is %g, but must be a positive number of seconds",
+                            options->idle_timeout);
+    if (options->window > host->max_window)
+        return ax_error_set(error, AX_RESOURCE_EXHAUSTED, "window_limit",
+                            "window is %u, but this server allows %zu at most (--max-window)",
+                            options->window, host->max_window);
+    options->window += options->window == 0;
+    double wanted = options->idle_timeout > 0 ? options->idle_timeout : DEFAULT_IDLE_SECONDS;
+    options->idle_timeout = fmin(wanted, host->max_idle_timeout);
+    return AX_OK;
+}
+
+static ax_status check(const ax_host *host, ax_budget *budget, const ax_check_request *request,
+                       ax_transaction *transaction, ax_check_report *report)
+{
+    ax_session_options options = request->options;
+    AX_TRY(ax_host_settle_options(host, &options, transaction->error));
+    ax_engine_host allowed = host->engine;
+    allowed.budget = budget;
+    return ax_engine_check(&allowed, &request->pipeline, request->inputs, request->input_count, transaction,
+                           report);
+}
+
+ax_status ax_host_answer(const ax_host *host, ax_budget *budget, const ax_request *request,
+                         ax_transaction *transaction, ax_response *response)
+{
+    *response = (ax_response){.call = request->call};
+    switch (request->call) {
+    case AX_CALL_CHECK:
+        return check(host, budget, &request->check, transaction, &response->check);
+    case AX_CALL_LIST_PROCESSORS:
+        return ax_processors_describe(request->processor_name, transaction->arena,
+                                      &response->processors.items, &response->processors.count,
+                                      transaction->error);
+    case AX_CALL_GET_SERVER_INFO:
+        response->server_info = (ax_server_info){
+            .version = AX_VERSION, .numerics_id = host->numerics_id, .simd = ax_simd_name(host->engine.simd)};
+        return AX_OK;
+    default:
+        return ax_error_set(transaction->error, AX_INTERNAL, "wrong_call", "call %d needs a session",
+                            (int)request->call);
+    }
+}
