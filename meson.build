@@ -45,9 +45,9 @@ endif
 
 # From 0.4.8 on, nanopb's headers have a folder of their own, though its generated code includes <pb.h>.
 nanopb_arguments = []
-foreach folder : [get_option('prefix') / 'include/nanopb', '/usr/local/include/nanopb', '=/usr/include/nanopb']
+foreach prefix : [get_option('prefix'), '/usr/local', meson.get_external_property('sys_root', '') + '/usr']
   if not cc.has_header('pb.h', args: nanopb_arguments)
-    nanopb_arguments = ['-idirafter' + folder]
+    nanopb_arguments = ['-idirafter' + prefix / 'include/nanopb']
   endif
 endforeach
 if not cc.has_header_symbol('pb.h', 'pb_msgdesc_t', args: nanopb_arguments)
@@ -56,9 +56,8 @@ endif
 add_project_arguments(nanopb_arguments, language: 'c')
 nanopb_dep = cc.find_library('protobuf-nanopb')
 
-protoc_program = find_program('protoc', version: '>=3.12')
-protoc = [protoc_program]
-if protoc_program.version().version_compare('<3.15')
+protoc = [find_program('protoc', version: '>=3.12')]
+if run_command(protoc, '--version', check: true).stdout().split()[-1].version_compare('<3.15')
   protoc += '--experimental_allow_proto3_optional'
 endif
 
