@@ -1,6 +1,7 @@
 /* Hands out pieces of large blocks, and hides the gaps between them from AddressSanitizer. */
 #include "base/arena.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -71,6 +72,35 @@ static char *take_from_new_block(ax_arena *arena, size_t bytes, ax_error *error)
     return fresh->bytes;
 }
 
+static void free_blocks(block **list)
+{
+    while (*list) {
+        block *older = (*list)->older;
+        UNPOISON((*list)->bytes, (*list)->size);
+        ax_budget_free(*list);
+        *list = older;
+    }
+}
+
+static char *take_block_apart(ax_arena *arena, size_t bytes, ax_error *error)
+{
+    block **link = &arena->spare;
+    while (*link && ((*link)->size < bytes || (*link)->size - bytes > bytes / 4))
+        link = &(*link)->older;
+    block *own = *link;
+    if (own) {
+        *link = own->older;
+    } else if (!(own = new_block(arena, bytes, &(ax_error){0}))) {
+        /* The spares may be what fills the budget. */
+        free_blocks(&arena->spare);
+        if (!(own = new_block(arena, bytes, error)))
+            return NULL;
+    }
+    own->older = arena->apart;
+    arena->apart = own;
+    return own->bytes;
+}
+
 void *ax_arena_alloc(ax_arena *arena, size_t count, size_t size, ax_error *error)
 {
     size_t bytes = ax_size_multiply(count, size);
@@ -78,7 +108,10 @@ void *ax_arena_alloc(ax_arena *arena, size_t count, size_t size, ax_error *error
     size_t mask = (bytes >= AX_ALIGNMENT ? AX_ALIGNMENT : SMALL_ALIGNMENT) - 1;
     size_t start = (arena->used + mask) & ~mask;
     char *memory;
-    if (arena->block && ax_size_add(start, padded) <= arena->block->size) {
+    if (arena->apart_size && bytes >= arena->apart_size) {
+        if (!(memory = take_block_apart(arena, padded, error)))
+            return NULL;
+    } else if (arena->block && ax_size_add(start, padded) <= arena->block->size) {
         memory = arena->block->bytes + start;
         arena->used = start + padded;
     } else if (!(memory = take_from_new_block(arena, padded, error))) {
@@ -156,8 +189,37 @@ void *ax_arena_grow(ax_arena *arena, const void *array, size_t count, size_t siz
     return grown;
 }
 
+void *ax_arena_detach(ax_arena *arena, const void *bytes, size_t size)
+{
+    for (block **link = &arena->apart; *link; link = &(*link)->older) {
+        block *own = *link;
+        if ((uintptr_t)bytes - (uintptr_t)own->bytes < own->size && size >= own->size / 2) {
+            *link = own->older;
+            ax_budget_disown(own);
+            return own;
+        }
+    }
+    return NULL;
+}
+
+static void keep_as_spares(ax_arena *arena, size_t keep_bytes)
+{
+    free_blocks(&arena->spare);
+    while (arena->apart && arena->apart->size <= keep_bytes) {
+        block *own = arena->apart;
+        POISON(own->bytes, own->size);
+        keep_bytes -= own->size;
+        arena->apart = own->older;
+        own->older = arena->spare;
+        arena->spare = own;
+    }
+    free_blocks(&arena->apart);
+}
+
 void ax_arena_rewind(ax_arena *arena, size_t keep_bytes)
 {
+    if (arena->apart_size)
+        keep_as_spares(arena, keep_bytes);
     if (!arena->block)
         return;
     if (!arena->block->older && arena->block->size <= keep_bytes) {
@@ -168,7 +230,8 @@ void ax_arena_rewind(ax_arena *arena, size_t keep_bytes)
     size_t total = 0;
     for (const block *each = arena->block; each; each = each->older)
         total += each->size + AX_ALIGNMENT;
-    ax_arena_free(arena);
+    free_blocks(&arena->block);
+    arena->used = 0;
     if (total <= keep_bytes) {
         /* Half as much again covers work that varies a little. Failing only costs a later allocation. */
         ax_error ignored;
@@ -178,11 +241,8 @@ void ax_arena_rewind(ax_arena *arena, size_t keep_bytes)
 
 void ax_arena_free(ax_arena *arena)
 {
-    while (arena->block) {
-        block *older = arena->block->older;
-        UNPOISON(arena->block->bytes, arena->block->size);
-        ax_budget_free(arena->block);
-        arena->block = older;
-    }
+    free_blocks(&arena->block);
+    free_blocks(&arena->apart);
+    free_blocks(&arena->spare);
     arena->used = 0;
 }

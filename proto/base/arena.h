@@ -12,8 +12,10 @@
 typedef struct {
     ax_budget *budget;
     size_t block_size; /* the least that a block holds; 0 suits a few small objects */
+    size_t apart_size; /* if not 0, an allocation this large has a block to itself, and can be detached */
     struct ax_arena_block *block;
-    size_t used; /* of the newest block */
+    size_t used;                          /* of the newest block */
+    struct ax_arena_block *apart, *spare; /* such blocks in use, and those from before the last rewind */
 } ax_arena;
 
 /* All of these return NULL, with a RESOURCE_EXHAUSTED error, if the size overflows or the memory cannot
@@ -34,8 +36,12 @@ AX_MUST_CHECK char *ax_arena_vformat(ax_arena *arena, ax_error *error, const cha
 AX_MUST_CHECK void *ax_arena_grow(ax_arena *arena, const void *array, size_t count, size_t size,
                                   ax_error *error);
 
-/* Ends every allocation. Keeps one block, of at most `keep_bytes`, that would have held them all, so
- * that the same work next time allocates nothing. */
+/* If these bytes are at least half of a block that stands apart, takes it out of the arena and off its
+ * budget, and returns it for ax_budget_free. Otherwise returns NULL. */
+void *ax_arena_detach(ax_arena *arena, const void *bytes, size_t size);
+
+/* Ends every allocation. Keeps one block that would have held them all, and the blocks that stand apart,
+ * so that the same work next time allocates nothing. Each of the two is kept only up to `keep_bytes`. */
 void ax_arena_rewind(ax_arena *arena, size_t keep_bytes);
 
 /* Frees everything. The arena can be used again. It must not lie in its own memory. */

@@ -74,3 +74,10 @@ void ax_budget_free(void *memory)
     free(paid.start);
     ax_budget_refund(paid.budget, paid.charged);
 }
+
+void ax_budget_disown(void *memory)
+{
+    receipt *paid = (receipt *)memory - 1;
+    ax_budget_refund(paid->budget, paid->charged);
+    paid->budget = NULL;
+}

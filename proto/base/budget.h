@@ -30,6 +30,9 @@ AX_MUST_CHECK void *ax_budget_alloc(ax_budget *budget, size_t count, size_t size
 /* Frees and refunds what ax_budget_alloc returned. Accepts NULL. */
 void ax_budget_free(void *memory);
 
+/* Refunds it now, so that it may outlive its budget. It is freed as before. */
+void ax_budget_disown(void *memory);
+
 /* a * b and a + b, or SIZE_MAX, which no allocation grants, if that overflows. */
 static inline size_t ax_size_multiply(size_t a, size_t b)
 {
