@@ -1,27 +1,41 @@
+# In the order of --help. A command NAME is the ax_NAME_command of commands/NAME_command.c, with _ for each -.
+commands = [
+  'run',
+  'check',
+  'processors',
+  'demo',
+  'bench',
+  'health',
+  'keygen',
+  'token',
+  'completion',
+  'help',
+]
+
+cli_sources = files(
+  'common/connection_options.c',
+  'common/console.c',
+  'common/input_options.c',
+  'common/pipeline_options.c',
+  'main.c',
+  'run/answers.c',
+  'run/feed.c',
+  'run/journal.c',
+  'run/run.c',
+  'run/saved_state.c',
+  'run/streaming.c',
+)
+command_list = ''
+foreach command : commands
+  cli_sources += files('commands/@0@_command.c'.format(command.underscorify()))
+  command_list += 'COMMAND(@0@)'.format(command.underscorify())
+endforeach
+
 cli_program = executable(
   'axdsp',
-  files(
-    'admin_probe.c',
-    'bench.c',
-    'check.c',
-    'console.c',
-    'demo.c',
-    'health.c',
-    'keys.c',
-    'main.c',
-    'options.c',
-    'processors.c',
-    'run/answers.c',
-    'run/feed.c',
-    'run/journal.c',
-    'run/run.c',
-    'run/state.c',
-    'run/stream.c',
-    'usage/arguments.c',
-    'usage/completion.c',
-    'usage/help.c',
-  ),
-  dependencies: [formats_read_dep, formats_plot_dep, axdsp_dep, auth_dep, sodium_dep, dependency('jansson')],
+  cli_sources,
+  c_args: '-DAX_COMMANDS=' + command_list,
+  dependencies: [formats_read_dep, formats_plot_dep, axdsp_dep, auth_dep, usage_dep, nng_dep, sodium_dep, threads_dep],
   install: true,
   install_rpath: get_option('prefix') / get_option('libdir'),
 )
@@ -36,7 +50,7 @@ if meson.can_run_host_binaries()
     '_axdsp': [data_dir / 'zsh/site-functions', ['completion', 'zsh']],
     'axdsp.fish': [data_dir / 'fish/vendor_completions.d', ['completion', 'fish']],
   }
-  foreach command : ['run', 'check', 'processors', 'demo', 'bench', 'health', 'keygen', 'token', 'completion', 'help']
+  foreach command : commands
     generated += {'axdsp-@0@.1'.format(command): [man_dir, ['help', '--man', command]]}
   endforeach
   foreach name, recipe : generated

@@ -1,5 +1,5 @@
 /* Matches epochs and rejections to the triggers that caused them, by their times. */
-#include "run/answers.h"
+#include "cli/run/answers.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef AX_CLI_RUN_ANSWERS_H
 #define AX_CLI_RUN_ANSWERS_H
 
-#include "run/journal.h"
+#include "cli/run/journal.h"
 
 /* Marks the feed's triggers that a reply answers. */
 void ax_answers_take(ax_feed *feed, const axdsp_reply *reply);

@@ -1,5 +1,5 @@
 /* Feeds one input of a pipeline. */
-#include "run/feed.h"
+#include "cli/run/feed.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,9 @@
 #ifndef AX_CLI_RUN_FEED_H
 #define AX_CLI_RUN_FEED_H
 
+#include "cli/common/input_options.h"
+#include "cli/common/pipeline_options.h"
 #include "formats/common/table_view.h"
-#include "options.h"
 
 typedef struct {
     const char *path;

@@ -1,5 +1,5 @@
 /* What happens during a run, and the summary at its end. */
-#include "run/journal.h"
+#include "cli/run/journal.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,10 +2,10 @@
 #ifndef AX_CLI_RUN_JOURNAL_H
 #define AX_CLI_RUN_JOURNAL_H
 
-#include "console.h"
+#include "cli/common/console.h"
+#include "cli/run/feed.h"
 #include "formats/plot/plot.h"
 #include "formats/write/file_writer.h"
-#include "run/feed.h"
 
 typedef enum {
     AX_EVENT_RESET,

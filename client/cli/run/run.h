@@ -2,7 +2,7 @@
 #ifndef AX_CLI_RUN_RUN_H
 #define AX_CLI_RUN_RUN_H
 
-#include "run/journal.h"
+#include "cli/run/journal.h"
 
 enum {
     AX_RUN_WINDOW = 16 /* the most requests that are in flight */
@@ -37,6 +37,8 @@ typedef struct {
     double last_contact;
     ax_error idle_failure; /* of the work done while a reader waited, unless its code is AX_OK */
 } ax_run;
+
+AX_MUST_CHECK ax_status ax_run_recordings(const ax_arguments *arguments, ax_error *error);
 
 /* Opens the session from --load-state, whose bytes last as long as the run. */
 AX_MUST_CHECK ax_status ax_run_restore(ax_run *run, axdsp_bytes *state);

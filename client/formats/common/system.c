@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t interruption;
+static _Atomic int interruption;
 
 ax_status ax_system_error(ax_error *error, const char *action)
 {
@@ -89,15 +89,27 @@ void ax_sleep_until(double time)
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
-static void note_interruption(int number)
+/* `timeout` and service managers signal a program and then its group, so one request may arrive twice. A key
+ * at the terminal, which the kernel reports, never does. */
+static void note_interruption(int number, siginfo_t *info, void *context)
 {
-    interruption = number;
+    static const double ECHO_SECONDS = 2;
+    static _Atomic double first_at;
+    (void)context;
+    if (!interruption) {
+        first_at = ax_now();
+        interruption = number;
+    } else if (number == interruption && (info->si_code == SI_KERNEL || ax_now() > first_at + ECHO_SECONDS)) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
 }
 
 void ax_catch_interruptions(void)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESETHAND};
+    struct sigaction action = {.sa_sigaction = note_interruption, .sa_flags = SA_SIGINFO};
+    sigfillset(&action.sa_mask);
     for (size_t i = 0; i < AX_COUNT(numbers); i++) {
         struct sigaction before;
         bool under_nohup =

@@ -30,8 +30,8 @@ double ax_now(void);
 /* Returns early if a signal arrives. */
 void ax_sleep_until(double time);
 
-/* From now on SIGINT, SIGTERM and SIGHUP only interrupt system calls and set ax_interruption. The same
- * signal a second time ends the program at once. */
+/* From now on SIGINT, SIGTERM and SIGHUP only interrupt system calls and set ax_interruption. A second
+ * Ctrl-C ends the program at once, as does the same signal from a program over 2 s after the first. */
 void ax_catch_interruptions(void);
 
 /* The number of the signal that was caught, or 0. */

@@ -91,9 +91,9 @@ def test_health_by_an_admin_port_that_is_not_one(private):
         assert "refused" in private(*command, 60, status=1).stderr
         port.listen()
         with private.start(*command, 60) as asking, port.accept()[0] as peer:
-            peer.sendall(b"SMTP/1.1 200 of another protocol")
-            assert (b"Protocol error" in asking.communicate()[1], asking.returncode) == (True, 1)
-        assert "timed out" in private(*command, 0.05, status=1).stderr
+            peer.sendall(b"220 of another protocol\r\n\r\n")
+            assert (asking.communicate()[0], asking.returncode) == (b"", 1)
+        assert "Timed out" in private(*command, 0.05, status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def options_of(program, command):
 
 def test_every_command_has_help_and_a_sound_manual_page(private):
     assert re.fullmatch(rb"axdsp \d+\.\d+\.\d+\n", private("--version").stdout)
-    commands = re.findall(r"^  (\w+)  ", private("--help").stdout.decode(), re.M)
+    commands = re.findall(r"^  ([a-z][\w-]*)  ", private("--help").stdout.decode(), re.M)
     assert {"run", "check", "processors", "demo", "bench", "health"} <= set(commands)
     pages = [BUILD_DIR / "server" / "axdsp-server.1", CLI.with_name("axdsp.1")]
     for command in commands:

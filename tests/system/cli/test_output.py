@@ -5,7 +5,9 @@ import io
 import os
 import resource
 import signal
+import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -187,6 +189,34 @@ def test_ctrl_c_saves_the_work_beside_an_older_result(private, tmp_path, noise, 
         assert b"out.partial.npy" in run.stderr.read()
     assert (tmp_path / "out.npy").read_text() == "old"
     assert (tmp_path / "out.partial.npy").read_bytes() == np.abs(noise).tobytes()
+
+
+def test_a_signal_that_arrives_twice_as_from_timeout_keeps_the_partial_file(private, tmp_path):
+    """The run is held up by a full pipe, so that the second signal finds it still at work."""
+    np.save(tmp_path / "in.npy", np.ones((100_000, 3)))
+    words = ["-p", "a = input | abs; b = input | abs", "-o", "a=out.npy", "-o", "b=-"]
+    with private.start("run", "in.npy", "--rate", 100, *words) as run:
+        run.stdout.readline()
+        for _ in range(2):
+            run.terminate()
+            while "ShdPnd:\t0000000000000000" not in Path(f"/proc/{run.pid}/status").read_text():
+                time.sleep(0.001)
+        run.communicate()
+    assert run.returncode == 143 and len(np.load(tmp_path / "out.partial.npy")) > 0
+
+
+@pytest.mark.parametrize("words", [[], ["-o", "-"], ["-o", "/dev/stdout"], ["-o", "out.npy", "--json"]])
+def test_a_closed_standard_output_is_an_error(axdsp, source, words):
+    told = axdsp(*source, "-p", "abs", *words, status=1, preexec_fn=lambda: os.close(1)).stderr
+    assert "cannot write: Bad file descriptor" in told
+
+
+def test_closed_standard_streams_are_not_reused(axdsp, tmp_path, source, noise):
+    axdsp(*source, "-p", "", "-o", "out.raw", preexec_fn=lambda: os.closerange(0, 3))
+    assert (tmp_path / "out.raw").read_bytes() == noise.tobytes()
+    assert (
+        "Bad file descriptor" in axdsp("run", *RAW, "-p", "", status=1, preexec_fn=lambda: os.close(0)).stderr
+    )
 
 
 def test_a_killed_run_leaves_no_output(axdsp, tmp_path, noise):

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "console.h"
+#include "cli/common/connection_options.h"
+#include "cli/common/console.h"
 #include "formats/common/measure.h"
 #include "formats/common/system.h"
 #include "formats/write/file_writer.h"
-#include "options.h"
 
 enum {
     CHANNELS = 256,

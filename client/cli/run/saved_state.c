@@ -1,7 +1,7 @@
 /* Goes on from a saved session: its stages' state, its pipeline and its place in time. */
 #include <string.h>
 
-#include "run/run.h"
+#include "cli/run/run.h"
 
 enum {
     LARGEST_STATE = 1 << 30,
@@ -16,7 +16,7 @@ ax_status ax_run_restore(ax_run *run, axdsp_bytes *state)
     const char *path = ax_option_text(run->arguments, "load-state");
     char *bytes;
     axdsp_error failure;
-    for (const ax_option *option = ax_session_options; option->name; option++)
+    for (const ax_option *option = ax_policy_options; option->name; option++)
         if (ax_option_text(run->arguments, option->name))
             ax_journal_note(&run->journal, "state", "--%s is ignored: %s holds the session's options",
                             option->name, path);

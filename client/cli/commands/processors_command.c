@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/common/connection_options.h"
 #include "formats/common/table_view.h"
-#include "options.h"
+#include "usage/explanation.h"
 
 typedef struct {
     char text[600];

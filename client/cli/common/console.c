@@ -1,5 +1,5 @@
 /* Messages, the progress bar, and JSON. */
-#include "console.h"
+#include "cli/common/console.h"
 
 #include <stdio.h>
 #include <stdlib.h>

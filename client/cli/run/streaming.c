@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/run/answers.h"
+#include "cli/run/run.h"
 #include "formats/common/system.h"
-#include "run/answers.h"
-#include "run/run.h"
 
 enum {
     CHUNK_BYTES = 512 << 10, /* large enough to make a request's cost vanish, and still within the cache */

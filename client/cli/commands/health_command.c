@@ -1,11 +1,16 @@
 /* The health command: one question to a running server, for scripts and container probes. */
+#include <math.h>
+#include <nng/nng.h>
 #include <stdio.h>
+#include <string.h>
+/* This one needs nng.h before it. */
+#include <nng/supplemental/http/http.h>
 
-#include "admin_probe.h"
-#include "console.h"
+#include "base/text.h"
+#include "cli/common/connection_options.h"
+#include "cli/common/console.h"
 #include "formats/common/system.h"
 #include "formats/common/table_view.h"
-#include "options.h"
 
 enum {
     TIMEOUT_SECONDS = 3
@@ -46,11 +51,81 @@ static ax_status probe(const ax_arguments *arguments, axdsp_client *client, ax_e
     return draining ? ax_error_set(error, AX_UNAVAILABLE, "draining", "the server is stopping") : AX_OK;
 }
 
+static int await(nng_aio *operation)
+{
+    nng_aio_wait(operation);
+    return nng_aio_result(operation);
+}
+
+/* Step by step, because nng_http_client_transact of nng 1.5 uses its client after it has reported the end. */
+static int exchange(nng_http_client *client, nng_http_req *request, nng_http_res *response,
+                    nng_aio *operation)
+{
+    nng_http_client_connect(client, operation);
+    int failure = await(operation);
+    if (failure)
+        return failure;
+    nng_http_conn *connection = nng_aio_get_output(operation, 0);
+    nng_http_conn_write_req(connection, request, operation);
+    if (!(failure = await(operation))) {
+        nng_http_conn_read_res(connection, response, operation);
+        failure = await(operation);
+    }
+    nng_http_conn_close(connection);
+    return failure;
+}
+
+/* Returns 0 and the HTTP status of the answer, or else nng's error. */
+static int get_page(const char *address, double timeout_seconds, unsigned *http_status)
+{
+    nng_url *url = NULL;
+    nng_http_client *client = NULL;
+    nng_http_req *request = NULL;
+    nng_http_res *response = NULL;
+    nng_aio *operation = NULL;
+    int failure;
+    if (!(failure = nng_url_parse(&url, address)) && !(failure = nng_http_client_alloc(&client, url)) &&
+        !(failure = nng_http_req_alloc(&request, url)) && !(failure = nng_http_res_alloc(&response)) &&
+        !(failure = nng_aio_alloc(&operation, NULL, NULL))) {
+        nng_aio_set_timeout(operation, (nng_duration)fmin(ceil(1000 * timeout_seconds), INT32_MAX));
+        failure = exchange(client, request, response, operation);
+        *http_status = nng_http_res_get_status(response);
+        nng_aio_free(operation);
+    }
+    if (client)
+        nng_http_client_free(client);
+    if (response)
+        nng_http_res_free(response);
+    if (request)
+        nng_http_req_free(request);
+    nng_url_free(url);
+    return failure;
+}
+
+static ax_status probe_admin(const char *address, double timeout_seconds, ax_error *error)
+{
+    const char *colon = strrchr(address, ':');
+    if (!colon || colon == address || strchr(address, '/'))
+        return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_address",
+                            "--admin must be HOST:PORT, not \"%s\"", address);
+    char url[400];
+    unsigned http_status = 0;
+    ax_text_format(url, sizeof url, "http://%s/readyz", address);
+    int failure = get_page(url, timeout_seconds, &http_status);
+    nng_fini();
+    if (failure)
+        return ax_error_set(error, AX_UNAVAILABLE, "unreachable", "%s: %s", address, nng_strerror(failure));
+    if (http_status != NNG_HTTP_STATUS_OK)
+        return ax_error_set(error, AX_UNAVAILABLE, "not_ready", "the server is not ready: /readyz gave %u",
+                            http_status);
+    return AX_OK;
+}
+
 static ax_status run(const ax_arguments *arguments, ax_error *error)
 {
     const char *admin = ax_option_text(arguments, "admin");
     if (admin && !ax_option_text(arguments, "server") && !ax_option_text(arguments, "json")) {
-        AX_TRY(ax_probe_admin(admin, ax_option_number(arguments, "timeout", TIMEOUT_SECONDS), error));
+        AX_TRY(probe_admin(admin, ax_option_number(arguments, "timeout", TIMEOUT_SECONDS), error));
         puts("serving");
         return AX_OK;
     }

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "usage/command.h"
+#include "usage/arguments.h"
 
-#define EACH_COMMAND(command) for (const ax_command *const *command = ax_commands; *command; command++)
+#define EACH_COMMAND(set, command)                                                                           \
+    for (const ax_command *const *command = (set)->commands; *command; command++)
 
 static void print_choices(const ax_option *option)
 {
@@ -61,7 +62,7 @@ static void print_bash_command(const ax_command *command)
     printf("            fi ;;\n        esac ;;\n");
 }
 
-static void print_bash(void)
+static void print_bash(const ax_command_set *set)
 {
     printf("_axdsp() {\n"
            "    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} words=\n"
@@ -69,26 +70,26 @@ static void print_bash(void)
            "    COMPREPLY=()\n"
            "    ((COMP_CWORD == 1)) && command=\n"
            "    case $command in\n    '') words='--help --version");
-    EACH_COMMAND (command)
+    EACH_COMMAND (set, command)
         printf(" %s", (*command)->name);
     printf("' ;;\n");
-    EACH_COMMAND (command)
+    EACH_COMMAND (set, command)
         print_bash_command(*command);
     printf("    esac\n    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n}\n"
            "complete -o default -F _axdsp axdsp\n");
 }
 
-static void print_zsh(void)
+static void print_zsh(const ax_command_set *set)
 {
     printf("#compdef axdsp\nif (( CURRENT == 2 )); then\n    local -a names=(");
-    EACH_COMMAND (command) {
+    EACH_COMMAND (set, command) {
         printf("\n        '%s:", (*command)->name);
         print_hint((*command)->summary);
         putchar('\'');
     }
     printf(
         ")\n    _describe command names\n    return\nfi\nshift words\n(( CURRENT-- ))\ncase $words[1] in\n");
-    EACH_COMMAND (command) {
+    EACH_COMMAND (set, command) {
         printf("%s) _arguments --help '*:file:_files'", (*command)->name);
         if ((*command)->choices || (*command)->list_choices)
             printf(" '1:name:{compadd %s}'", spell_choices(*command, "$").text);
@@ -109,9 +110,9 @@ static void print_zsh(void)
     printf("esac\n");
 }
 
-static void print_fish(void)
+static void print_fish(const ax_command_set *set)
 {
-    EACH_COMMAND (command) {
+    EACH_COMMAND (set, command) {
         printf("complete -c axdsp -n __fish_use_subcommand -f -a %s -d '", (*command)->name);
         print_hint((*command)->summary);
         printf("'\n");
@@ -142,11 +143,11 @@ static ax_status run(const ax_arguments *arguments, ax_error *error)
 {
     const char *shell = arguments->operand_count > 0 ? arguments->operands[0] : "";
     if (strcmp(shell, "bash") == 0)
-        print_bash();
+        print_bash(arguments->set);
     else if (strcmp(shell, "zsh") == 0)
-        print_zsh();
+        print_zsh(arguments->set);
     else if (strcmp(shell, "fish") == 0)
-        print_fish();
+        print_fish(arguments->set);
     else
         return ax_usage_error(error, "completion needs the name of a shell: bash, zsh or fish");
     return AX_OK;

@@ -1,6 +1,6 @@
 /* What people and scripts read: messages and a progress bar on standard error, JSON on standard output. */
-#ifndef AX_CLI_CONSOLE_H
-#define AX_CLI_CONSOLE_H
+#ifndef AX_CLI_COMMON_CONSOLE_H
+#define AX_CLI_COMMON_CONSOLE_H
 
 #include "base/status.h"
 #include "formats/common/json_values.h"

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "console.h"
+#include "cli/common/connection_options.h"
+#include "cli/common/console.h"
+#include "cli/run/feed.h"
 #include "formats/plot/plot.h"
-#include "run/feed.h"
 
 enum {
     MOST_SHOWN = 96, /* elements of one array; --json has them all */

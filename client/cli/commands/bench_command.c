@@ -4,11 +4,13 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "console.h"
+#include "cli/common/connection_options.h"
+#include "cli/common/console.h"
+#include "cli/common/pipeline_options.h"
 #include "formats/common/measure.h"
 #include "formats/common/system.h"
 #include "formats/common/table_view.h"
-#include "options.h"
+#include "formats/read/recording.h"
 
 enum {
     MOST_TRIPS = 10000000,

@@ -1,0 +1,15 @@
+/* The options that say where sessions run, and the client that they make. */
+#ifndef AX_CLI_COMMON_CONNECTION_OPTIONS_H
+#define AX_CLI_COMMON_CONNECTION_OPTIONS_H
+
+#include <axdsp.h>
+
+#include "usage/arguments.h"
+
+extern const ax_option ax_connection_options[];
+
+/* Connects as ax_connection_options say. `defaults` may give a timeout, addresses and an event handler. */
+AX_MUST_CHECK ax_status ax_connect(const ax_arguments *arguments, axdsp_client_options defaults,
+                                   axdsp_client **client, ax_error *error);
+
+#endif
