@@ -12,6 +12,7 @@ kernel_sources = files(
   'linear.c',
   'matrix.c',
   'moments.c',
+  'montage.c',
   'periodogram.c',
   'pointwise.c',
   'polar.c',

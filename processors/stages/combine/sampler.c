@@ -62,6 +62,10 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         ax_queue_new(stage, "triggers", AX_F64, sizeof(waiting_trigger) / sizeof(double), MOST_WAITING);
     self->values = ax_queue_new(stage, "values", AX_U8, 1, AX_MOST_PACKED_BYTES);
     ax_mark_chunk_sensitive(stage);
+    if (in[0])
+        ax_notify(stage, "epochs_run_together",
+                  "later stages see its epochs as one stream, so a filter there leaks each into the next; "
+                  "filter first, or use epochs");
     return ax_status_of(stage);
 }
 
@@ -215,13 +219,16 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
 
 AX_PROCESSOR(
     sampler, .summary = "Cuts an epoch out of a signal for each trigger on its second input.",
-    .details = "An epoch leaves out its start and includes its end, and has its trigger in the attr "
-               "\"trigger\". It comes in "
-               "the reply to whichever arrives last, the trigger or its data. Each trigger gives one epoch, "
-               "or else an "
-               "error or a notice of kind trigger_rejected: when it starts before the rows that are kept, or "
-               "spans a gap. "
-               "A requested reset discards the triggers that wait.",
+    .details =
+        "An epoch leaves out its start and includes its end, and has its trigger in the attr "
+        "\"trigger\". It comes in "
+        "the reply to whichever arrives last, the trigger or its data. Each trigger gives one epoch, "
+        "or else an "
+        "error or a notice of kind trigger_rejected: when it starts before the rows that are kept, or "
+        "spans a gap. "
+        "A requested reset discards the triggers that wait. Epochs may differ in length by a sample, and "
+        "a filter behind this stage leaks each into the next, as the notice epochs_run_together says. "
+        "`epochs` has neither fault.",
     .chunking =
         "A trigger without a timestamp, or a late one, depends on how much of the signal came before it.",
     .examples =

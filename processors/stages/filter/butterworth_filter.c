@@ -22,8 +22,9 @@ static const ax_setting table[] = {
 static ax_status configure(ax_stage *stage, const void *options, void *instance, const ax_layout *const in[])
 {
     const settings *given = options;
-    if (given->order == 0 || (isnan(given->cuton) && isnan(given->cutoff)))
-        return ax_pass_through(stage);
+    bool has_corner = !isnan(given->cuton) || !isnan(given->cutoff);
+    if (given->order == 0 || !has_corner)
+        return ax_pass_unfiltered(stage, has_corner, "an order");
     if (ax_filter_rate(stage, in[0], given->axis) == 0)
         return ax_status_of(stage);
     return ax_cascade_butterworth(stage, instance, in[0], (size_t)given->order, given->cuton, given->cutoff,

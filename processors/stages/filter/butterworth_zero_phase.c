@@ -77,8 +77,9 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
 {
     const settings *given = options;
     instance *self = memory;
-    if (given->order == 0 || (isnan(given->cuton) && isnan(given->cutoff)))
-        return ax_pass_through(stage);
+    bool has_corner = !isnan(given->cuton) || !isnan(given->cutoff);
+    if (given->order == 0 || !has_corner)
+        return ax_pass_unfiltered(stage, has_corner, "an order");
     double rate = ax_filter_rate(stage, in[0], given->axis);
     if (rate == 0)
         return ax_status_of(stage);
@@ -91,6 +92,9 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     ax_fact_integer(stage, "passes", 2);
     ax_set_delay(stage, (double)self->pad / rate);
     ax_mark_chunk_sensitive(stage);
+    ax_notify(
+        stage, "not_filtfilt",
+        "this gives ezmsg's numbers, which can be far from SciPy's sosfiltfilt; for those, use filtfilt");
     return ax_status_of(stage);
 }
 
@@ -146,13 +150,15 @@ AX_PROCESSOR(
     butterworth_zero_phase,
     .summary = "Runs a Butterworth filter forward and backward, which cancels its phase.",
     .details =
+        "It gives ezmsg's numbers, and says so in the notice not_filtfilt. They are not those of SciPy's "
+        "sosfiltfilt: a 1 Hz high-pass of drifting noise at 2,048 Hz is off by 48% of the output's RMS. Use "
+        "`filtfilt` unless you must match ezmsg. "
         "The gain is the square of one pass's, so -6 dB at each corner. The newest rows are held back "
         "while the backward pass settles in them: 61 for an order 4 high-pass at 250 Hz of 30 kHz, and "
         "never more than 10,000. Output is late by that much, but its stamps are those of its samples. "
         "Per-sample coordinates are dropped. It recovers from NaN as `butterworth_filter` does.",
-    .chunking =
-        "The backward pass starts afresh from the end of each chunk, so output varies with the cut by "
-        "about `settle_cutoff` of the signal.",
+    .chunking = "The backward pass starts afresh from the end of each chunk, so output varies with the cut. "
+                "With a low corner, it does so by far more than `settle_cutoff`.",
     .examples = AX_LIST("butterworth_zero_phase(order=4, cuton=100)",
                         "butterworth_zero_phase(order=3, cuton=30, cutoff=90, max_pad_duration=0.02)",
                         "butterworth_zero_phase(order=2, cutoff=100, max_pad_duration=0)"),

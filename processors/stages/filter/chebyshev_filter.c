@@ -56,7 +56,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
 {
     const settings *given = options;
     if (given->order == 0)
-        return ax_pass_through(stage);
+        return ax_pass_unfiltered(stage, given->Wn.values != NULL, "an order");
     double rate = ax_filter_rate(stage, in[0], given->axis);
     if (rate == 0)
         return ax_status_of(stage);

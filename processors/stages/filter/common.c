@@ -114,6 +114,14 @@ void ax_filter_key(const void *settings, unsigned port, const ax_layout *in, ax_
     key->rule.extra = ax_dtype_is_complex(in->dtype);
 }
 
+ax_status ax_pass_unfiltered(ax_stage *stage, bool has_cutoff, const char *lacking)
+{
+    if (has_cutoff)
+        ax_notify(stage, "no_filter", "it has a cutoff, but passes data through unchanged until it has %s",
+                  lacking);
+    return ax_pass_through(stage);
+}
+
 ax_status ax_filter_output(ax_stage *stage, const ax_layout *in)
 {
     ax_set_output(stage, 0, in);

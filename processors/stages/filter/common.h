@@ -79,6 +79,10 @@ AX_MUST_CHECK void *ax_emit_replacing_axis(ax_stage *stage, const ax_chunk *in, 
 /* The `key` of a filter that takes complex data too: its state is for one kind or the other. */
 void ax_filter_key(const void *settings, unsigned port, const ax_layout *in, ax_state_key *key);
 
+/* Passes data through, for a filter whose design is incomplete. One that has a cutoff was surely meant to
+ * filter, and gives a notice of what it is `lacking`. */
+ax_status ax_pass_unfiltered(ax_stage *stage, bool has_cutoff, const char *lacking);
+
 /* Gives the output the input's layout, as dense data. */
 ax_status ax_filter_output(ax_stage *stage, const ax_layout *in);
 

@@ -87,7 +87,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
     const settings *given = options;
     size_t count = (size_t)given->order;
     if (count == 0)
-        return ax_pass_through(stage);
+        return ax_pass_unfiltered(stage, given->cutoff.values != NULL, "an order");
     double rate = ax_filter_rate(stage, in[0], given->axis);
     double *taps = ax_derived(stage, count, sizeof *taps);
     if (!taps)

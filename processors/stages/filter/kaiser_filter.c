@@ -23,7 +23,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
 {
     const ax_kaiser_settings *given = options;
     if (!ax_kaiser_is_complete(given))
-        return ax_pass_through(stage);
+        return ax_pass_unfiltered(stage, given->cutoff.values != NULL, "both ripple and width");
     double rate = ax_filter_rate(stage, in[0], given->axis);
     if (rate == 0)
         return ax_status_of(stage);

@@ -52,8 +52,9 @@ static double after(double edge, double previous, double nyquist)
 static ax_status configure(ax_stage *stage, const void *options, void *instance, const ax_layout *const in[])
 {
     const settings *given = options;
-    if (given->order == 0 || (isnan(given->cuton) && isnan(given->cutoff)))
-        return ax_pass_through(stage);
+    bool has_corner = !isnan(given->cuton) || !isnan(given->cutoff);
+    if (given->order == 0 || !has_corner)
+        return ax_pass_unfiltered(stage, has_corner, "an order");
     double rate = ax_filter_rate(stage, in[0], given->axis), fraction;
     if (rate == 0)
         return ax_status_of(stage);

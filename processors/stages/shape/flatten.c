@@ -216,25 +216,32 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     ax_emission *out = ax_emit_gathered(stage, &self->gather, in, self->joins_chunk_dim ? 1 : in->rows);
     if (out && self->joins_chunk_dim)
         out->chunk.offset = 0;
-    if (!out || !self->chunk_dim_name)
+    if (!out || !self->chunk_dim_name || in->row_axis_count == 0)
         return ax_status_of(stage);
-    const ax_coords *times = ax_chunk_row_axis(in, in->layout->dims[in->layout->chunk_dim].name);
-    if (!times || times->rank != 1)
-        return AX_OK;
-    ax_row_axis *axis = ax_scratch(stage, 1, sizeof *axis);
-    ax_coords *renamed = ax_coords_draft(ax_arena_of(stage), times, ax_error_of(stage));
+    const char *old_name = in->layout->dims[in->layout->chunk_dim].name;
+    ax_row_axis *axes = ax_scratch(stage, in->row_axis_count, sizeof *axes);
     AX_TRY(ax_status_of(stage));
-    renamed->dims[0] = self->chunk_dim_name;
-    *axis = (ax_row_axis){self->chunk_dim_name, renamed};
-    out->chunk.row_axes = axis;
-    out->chunk.row_axis_count = 1;
+    out->chunk.row_axes = axes;
+    out->chunk.row_axis_count = 0;
+    for (const ax_row_axis *axis = in->row_axes; axis < in->row_axes + in->row_axis_count; axis++) {
+        bool is_own = strcmp(axis->name, old_name) == 0;
+        if (axis->coords->rank != 1 ||
+            (!is_own && ax_layout_find(out->chunk.layout, axis->name) != AX_NO_DIM))
+            continue;
+        ax_coords *renamed = ax_coords_draft(ax_arena_of(stage), axis->coords, ax_error_of(stage));
+        AX_TRY(ax_status_of(stage));
+        renamed->dims[0] = self->chunk_dim_name;
+        axes[out->chunk.row_axis_count++] =
+            (ax_row_axis){is_own ? self->chunk_dim_name : axis->name, renamed};
+    }
     return AX_OK;
 }
 
 AX_PROCESSOR(
     flatten, .summary = "Joins dimensions into one, as a classifier wants its features.",
     .details = "The new axis is a table, with the columns of each joined dimension and a label such as c0/2. "
-               "Entries without labels count from 1. Axes that belong to no remaining dimension are dropped.",
+               "Entries without labels count from 1. Axes along the chunk dimension, such as the labels of "
+               "epochs, are kept. Those of no remaining dimension are dropped.",
     .chunking = "if the chunk dimension is among those joined",
     .examples = AX_LIST("window(window_dur=0.004, window_shift=0.004, zero_pad_until=none) | flatten",
                         "window(window_dur=0.004, window_shift=0.002, zero_pad_until=shift) | "

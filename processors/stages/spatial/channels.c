@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "support/channel_list.h"
 #include "support/labels.h"
 
 static bool is_index_list(const ax_value *value)
@@ -34,16 +35,6 @@ ax_status ax_check_channel_groups(ax_stage *stage, const ax_value *setting)
                        "channel_groups is %s, but must be a column's name, a list of such names, or lists of "
                        "indices such as [[0, 1], [2, 3]]",
                        ax_value_summarise(setting).text);
-    return AX_OK;
-}
-
-ax_status ax_channel_index(ax_stage *stage, const char *setting, double number, size_t channels,
-                           size_t *index)
-{
-    if (!(number >= 0 && number < (double)channels) || number != floor(number))
-        return ax_fail(stage, "%s holds %g, but an index is a whole number from 0 and below the %zu channels",
-                       setting, number, channels);
-    *index = (size_t)number;
     return AX_OK;
 }
 

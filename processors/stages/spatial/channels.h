@@ -25,10 +25,6 @@ AX_MUST_CHECK ax_status ax_check_channel_groups(ax_stage *stage, const ax_value 
 AX_MUST_CHECK ax_status ax_resolve_channel_groups(ax_stage *stage, const ax_value *setting, const ax_dim *dim,
                                                   size_t channels, ax_channel_groups *groups);
 
-/* Refuses a number from `setting` that is not the index of one of `channels`. */
-AX_MUST_CHECK ax_status ax_channel_index(ax_stage *stage, const char *setting, double number, size_t channels,
-                                         size_t *index);
-
 /* Maps `count` vectors of adjacent real values, one value a channel, to as many others. */
 typedef ax_status ax_channel_map(ax_stage *stage, const void *instance, void *out, const void *in,
                                  size_t count);

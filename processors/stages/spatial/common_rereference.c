@@ -3,7 +3,8 @@
 
 #include "numerics/kernels/rereference.h"
 #include "stages/spatial/channels.h"
-#include "support/labels.h"
+#include "support/channel_list.h"
+#include "support/probe.h"
 
 enum {
     MODE_MEAN,
@@ -16,6 +17,8 @@ typedef struct {
     const char *axis;
     bool include_current;
     ax_value channel_groups, bad_channels;
+    ax_numbers radius;
+    int64_t min_neighbours;
 } settings;
 
 typedef struct {
@@ -24,7 +27,9 @@ typedef struct {
     ax_along along;
     size_t sample_bytes, group_count;
     ax_channel_group *groups;
-    bool leaves_some; /* channels that no group writes */
+    bool leaves_some;         /* channels that no group writes */
+    ax_neighbours neighbours; /* with a radius, instead of groups */
+    const ax_montage_kernels *local_kernels;
 } instance;
 
 static const ax_setting table[] = {
@@ -38,24 +43,28 @@ static const ax_setting table[] = {
      .help = "Groups with a reference of their own: lists of indices, or the columns of the channel map on "
              "which a group agrees. A channel in no group is unchanged."},
     {AX_FIELD(settings, bad_channels), .preset = "none", .live = true,
-     .help = "Indices or labels of channels that are left out of the reference, but still re-referenced."},
+     .help =
+         "Channels that are left out of the reference, but still re-referenced: indices, labels, or regular "
+         "expressions such as \"EOG.*\"."},
+    {AX_FIELD(settings, radius), .preset = "none", .min = 0, .max = AX_MOST_MICROMETRES, .unit = "um",
+     .live = true,
+     .help = "[inner, outer] gives each channel a reference of its own: the channels of its shank that are "
+             "further "
+             "than inner and no further than outer, by the channel map's x and y."},
+    {AX_FIELD(settings, min_neighbours), .preset = "5", .min = 0, .max = 1e6, .live = true,
+     .help = "A channel with fewer neighbours within `radius` takes the nearest beyond it too."},
     {0},
 };
 
 static ax_status check(ax_stage *stage, const void *values)
 {
     const settings *options = values;
-    const ax_value *bad = &options->bad_channels;
-    bool valid = bad->kind == AX_VALUE_NONE || bad->kind == AX_VALUE_LIST ||
-                 (bad->kind == AX_VALUE_TENSOR && bad->tensor->rank == 1 && bad->tensor->dtype != AX_BOOL);
-    for (size_t i = 0; bad->kind == AX_VALUE_LIST && i < bad->list.count; i++) {
-        double number;
-        valid =
-            valid && (ax_value_text(&bad->list.items[i]) || ax_value_number(&bad->list.items[i], &number));
-    }
-    if (!valid)
-        return ax_fail(stage, "bad_channels is %s, but must be a list of indices or labels",
-                       ax_value_summarise(bad).text);
+    const ax_numbers *radius = &options->radius;
+    if (radius->values && (radius->count != 2 || radius->values[0] >= radius->values[1]))
+        return ax_fail(stage, "radius must be [inner, outer], with inner below outer");
+    if (radius->values && options->channel_groups.kind != AX_VALUE_NONE)
+        return ax_fail(stage, "takes radius or channel_groups, but not both");
+    AX_TRY(ax_check_channel_list(stage, "bad_channels", &options->bad_channels));
     return ax_check_channel_groups(stage, &options->channel_groups);
 }
 
@@ -63,40 +72,6 @@ static void key(const void *values, unsigned port, const ax_layout *in, ax_state
 {
     (void)port;
     ax_along_key(in, ((const settings *)values)->axis, state_key);
-}
-
-static ax_status mark_label(ax_stage *stage, const ax_dim *dim, const char *label, bool *is_bad)
-{
-    const ax_column *column = ax_label_column(ax_dim_coords(dim));
-    bool found = false;
-    AX_TRY(ax_spend(stage, (double)dim->length * (50 + (double)strlen(label))));
-    for (size_t i = 0; column && column->dtype == AX_TEXT && i < dim->length; i++) {
-        if (strcmp(((const char *const *)column->values)[i], label) == 0)
-            is_bad[i] = found = true;
-    }
-    return found ? AX_OK
-                 : ax_fail(stage, "bad_channels holds \"%s\", which is no label of \"%s\"", label, dim->name);
-}
-
-static ax_status mark_bad(ax_stage *stage, const ax_value *bad, const ax_dim *dim, size_t channels,
-                          bool *is_bad)
-{
-    size_t count = bad->kind == AX_VALUE_LIST ? bad->list.count : 0;
-    if (bad->kind == AX_VALUE_TENSOR)
-        count = bad->tensor->shape[0];
-    for (size_t i = 0; i < count; i++) {
-        double number = 0;
-        size_t index = 0;
-        if (bad->kind == AX_VALUE_TENSOR) {
-            number = ax_dtype_read(bad->tensor->dtype, bad->tensor->data, i);
-        } else if (!ax_value_number(&bad->list.items[i], &number)) {
-            AX_TRY(mark_label(stage, dim, ax_value_text(&bad->list.items[i]), is_bad));
-            continue;
-        }
-        AX_TRY(ax_channel_index(stage, "bad_channels", number, channels, &index));
-        is_bad[index] = true;
-    }
-    return AX_OK;
 }
 
 static bool starts_run(const size_t *group_of, const bool *is_bad, size_t channel)
@@ -133,6 +108,40 @@ static ax_status build_groups(ax_stage *stage, instance *self, ax_channel_groups
     return AX_OK;
 }
 
+static ax_status find_groups(ax_stage *stage, instance *self, const ax_dim *dim, const bool *is_bad)
+{
+    size_t unreferenced = 0;
+    ax_channel_groups found;
+    AX_TRY(ax_resolve_channel_groups(stage, &self->options->channel_groups, dim, self->along.length, &found));
+    AX_TRY(build_groups(stage, self, found, is_bad));
+    for (size_t i = 0; i < self->group_count; i++)
+        unreferenced += self->groups[i].contributors == 0;
+    if (unreferenced) {
+        self->leaves_some = true;
+        ax_notify(stage, "no_reference", "%zu of the groups hold only bad_channels, and are unchanged",
+                  unreferenced);
+    }
+    ax_fact_integer(stage, "groups", (int64_t)self->group_count);
+    return ax_status_of(stage);
+}
+
+static ax_status find_neighbours(ax_stage *stage, instance *self, const ax_dim *dim, const bool *is_bad)
+{
+    const double *radius = self->options->radius.values;
+    ax_ring ring = {radius[0], radius[1], (size_t)self->options->min_neighbours, is_bad};
+    ax_probe probe;
+    AX_TRY(ax_read_probe(stage, dim, &probe));
+    AX_TRY(ax_find_neighbours(stage, &probe, ring, &self->neighbours));
+    size_t unreferenced = 0;
+    for (size_t i = 0; i < probe.channels; i++)
+        unreferenced += self->neighbours.lists[i].count == 0;
+    if (unreferenced)
+        ax_notify(stage, "no_reference", "%zu of the channels have no neighbours, and are unchanged",
+                  unreferenced);
+    ax_fact_integer(stage, "most_neighbours", (int64_t)self->neighbours.most);
+    return ax_status_of(stage);
+}
+
 static ax_status configure(ax_stage *stage, const void *values, void *memory, const ax_layout *const in[])
 {
     const settings *options = values;
@@ -144,24 +153,14 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     AX_TRY(ax_along_resolve(stage, in[0], options->axis, &self->along));
     self->options = options;
     self->kernels = ax_rereference_kernels_for(ax_simd_of(stage), in[0]->dtype);
+    self->local_kernels = ax_montage_kernels_for(ax_simd_of(stage), in[0]->dtype);
     self->sample_bytes = ax_dtype_size(ax_dtype_of_part(in[0]->dtype));
 
     const ax_dim *dim = &in[0]->dims[self->along.dim];
-    size_t channels = self->along.length, unreferenced = 0;
-    ax_channel_groups found;
-    AX_TRY(ax_resolve_channel_groups(stage, &options->channel_groups, dim, channels, &found));
-    bool *is_bad = ax_arena_zeroed(ax_arena_of(stage), channels, sizeof *is_bad, ax_error_of(stage));
+    const bool *is_bad =
+        ax_pick_channels(stage, "bad_channels", &options->bad_channels, dim, self->along.length);
     AX_TRY(ax_status_of(stage));
-    AX_TRY(mark_bad(stage, &options->bad_channels, dim, channels, is_bad));
-    AX_TRY(build_groups(stage, self, found, is_bad));
-    for (size_t i = 0; i < self->group_count; i++)
-        unreferenced += self->groups[i].contributors == 0;
-    if (unreferenced) {
-        self->leaves_some = true;
-        ax_notify(stage, "no_reference", "%zu of the groups hold only bad_channels, and are unchanged",
-                  unreferenced);
-    }
-    ax_fact_integer(stage, "groups", (int64_t)self->group_count);
+    AX_TRY((options->radius.values ? find_neighbours : find_groups)(stage, self, dim, is_bad));
     ax_set_output(stage, 0, in[0]);
     return ax_status_of(stage);
 }
@@ -190,6 +189,20 @@ static ax_status rereference(ax_stage *stage, const void *memory, void *out, con
     return AX_OK;
 }
 
+static ax_status rereference_locally(ax_stage *stage, const void *memory, void *out, const void *in,
+                                     size_t rows)
+{
+    const instance *self = memory;
+    size_t width = self->along.length;
+    bool by_median = self->options->mode == MODE_MEDIAN;
+    void *scratch = ax_scratch(stage, ax_montage_scratch(width, &self->neighbours), self->sample_bytes);
+    AX_TRY(
+        ax_spend(stage, (by_median ? 10 : 2) * (double)(rows * width) * (double)(self->neighbours.most + 8)));
+    self->local_kernels->subtract_neighbours(&(ax_montage_rows){out, in, rows, width}, &self->neighbours,
+                                             by_median, scratch);
+    return AX_OK;
+}
+
 static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)
 {
     (void)port;
@@ -197,17 +210,20 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     void *out = ax_emit_like(stage, in);
     if (!out)
         return ax_status_of(stage);
-    return ax_map_channels(stage, &self->along, self->along.length, rereference, self, out, in);
+    return ax_map_channels(stage, &self->along, self->along.length,
+                           self->options->radius.values ? rereference_locally : rereference, self, out, in);
 }
 
-AX_PROCESSOR(common_rereference, .summary = "Subtracts the mean or the median of the channels from each one.",
-             .details =
-                 "Each sample has its own reference, made from the channels of the group that are finite "
-                 "and not in bad_channels, so a NaN stays in its channel. The mean is summed in float64.",
-             .chunking = "if axis is the chunk dimension",
-             .examples = AX_LIST("common_rereference", "common_rereference(mode=median)",
-                                 "common_rereference(include_current=false, bad_channels=[c1])",
-                                 "common_rereference(mode=median, channel_groups=[[0, 2]])"),
-             .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-             .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = key,
-             .configure = configure, .run = run);
+AX_PROCESSOR(
+    common_rereference, .summary = "Subtracts the mean or the median of the channels from each one.",
+    .details =
+        "Each sample has its own reference, made from the channels of the group that are finite "
+        "and not in bad_channels, so a NaN stays in its channel. The mean is summed in float64. With "
+        "`radius` it is SpikeInterface's local common reference, in which no channel is its own neighbour.",
+    .chunking = "if axis is the chunk dimension",
+    .examples = AX_LIST("common_rereference", "common_rereference(mode=median)",
+                        "common_rereference(include_current=false, bad_channels=[c1])",
+                        "common_rereference(mode=median, channel_groups=[[0, 2]])"),
+    .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = key, .configure = configure,
+    .run = run);

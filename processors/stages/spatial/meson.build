@@ -5,6 +5,7 @@ families += {
     'common_rereference',
     'coordinate_spaces',
     'linear_transform',
+    'rereference',
   ],
 }
 

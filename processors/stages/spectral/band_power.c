@@ -24,12 +24,15 @@ static ax_status expand(ax_stage *stage, const void *values)
                             " | ranged_aggregate(axis=\"freq\", bands=$bands, operation=$aggregation)");
 }
 
-AX_PROCESSOR(band_power, .summary = "Gives the power in frequency bands, from a sliding window.",
-             .details =
-                 "It is spectrogram and ranged_aggregate. By default it averages decibels, not power; set "
-                 "transform=rel_power in spectrogram_settings for that.",
-             .chunking = "unless window_dur and window_shift are set",
-             .examples = AX_LIST("band_power(spectrogram_settings={window_dur=0.1, window_shift=0.02}, "
-                                 "bands=[[18, 30], [70, 170]])"),
-             .settings = table, .settings_size = sizeof(settings), .takes = {AX_TAKES_COMPLEX},
-             .state_version = 1, .expand = expand);
+AX_PROCESSOR(
+    band_power, .summary = "Gives the power in frequency bands, from a sliding window.",
+    .details =
+        "It is spectrogram and ranged_aggregate. By default it averages decibels, not power; set "
+        "transform=rel_power in spectrogram_settings for that. Its scale is ezmsg's, and "
+        "depends on the window: doubling that changes the power of a sine fourfold. Use it for features "
+        "that a decoder scales anyway. For power in physical units, use `welch`.",
+    .chunking = "unless window_dur and window_shift are set",
+    .examples = AX_LIST("band_power(spectrogram_settings={window_dur=0.1, window_shift=0.02}, "
+                        "bands=[[18, 30], [70, 170]])"),
+    .settings = table, .settings_size = sizeof(settings), .takes = {AX_TAKES_COMPLEX}, .state_version = 1,
+    .expand = expand);

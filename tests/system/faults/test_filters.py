@@ -320,7 +320,8 @@ def test_the_lattice_adapts_by_chunks_of_one_row(client):
     ],
 )
 def test_doubtful_settings_get_a_notice(client, pipeline, kind):
-    assert [notice.kind for notice in client.check(pipeline, noise()).notices] == [kind]
+    kinds = [notice.kind for notice in client.check(pipeline, noise()).notices]
+    assert kinds == [kind] + ["not_filtfilt"] * ("zero_phase" in pipeline)
 
 
 UNSTABLE_IN_FLOAT32 = [each.astype(np.float32) for each in scipy.signal.cheby1(8, 0.05, 0.08)]
@@ -445,7 +446,8 @@ def test_zero_phase_says_that_it_drops_per_sample_coordinates(client):
     data = noise()
     flagged = replace(data, axes={**data.axes, "lost": labels("time", np.arange(300) % 3 == 0)})
     result = run(client, CHUNK_SENSITIVE[0], cut(flagged, 100))
-    assert [len(reply.notices) for reply in result.replies] == [1, 0, 0]
+    kinds = [[notice.kind for notice in reply.notices] for reply in result.replies]
+    assert kinds == [["not_filtfilt", "coordinates_dropped"], [], []]
     assert all("lost" not in chunk.axes for chunk in result.chunks)
 
 

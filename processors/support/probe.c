@@ -1,0 +1,157 @@
+/* Reads positions from a channel map, and finds neighbours by them. */
+#include "support/probe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/labels.h"
+
+/* A channel, with the numbers by which it is sorted. */
+typedef struct {
+    double keys[3];
+    size_t channel;
+} ranked_channel;
+
+static int compare_ranks(const void *first, const void *second)
+{
+    const ranked_channel *a = first, *b = second;
+    for (size_t i = 0; i < AX_COUNT(a->keys); i++) {
+        if (a->keys[i] != b->keys[i])
+            return a->keys[i] < b->keys[i] ? -1 : 1;
+    }
+    return (a->channel > b->channel) - (a->channel < b->channel);
+}
+
+const ax_dim *ax_require_channel_dim(ax_stage *stage, const ax_layout *layout)
+{
+    if (layout->rank == 2 && layout->chunk_dim != AX_NO_DIM && layout->width > 0)
+        return &layout->dims[1 - layout->chunk_dim];
+    ax_fail(stage, "needs a stream of (time, ch) with at least one channel, but its input is %s",
+            ax_layout_summarise(layout).text);
+    return NULL;
+}
+
+static const ax_column *map_column(const ax_dim *dim, const char *name)
+{
+    const ax_coords *coords = ax_dim_coords(dim);
+    return coords ? ax_coords_column(coords, name) : NULL;
+}
+
+bool ax_has_positions(const ax_dim *dim)
+{
+    return map_column(dim, "x") && map_column(dim, "y");
+}
+
+const double *ax_map_numbers(ax_stage *stage, const ax_dim *dim, const char *name, const char *remedy)
+{
+    const ax_column *column = map_column(dim, name);
+    if (!column || column->dtype == AX_TEXT) {
+        ax_fail(stage, "the channel map of \"%s\" has no column of numbers called %s; %s", dim->name, name,
+                remedy);
+        return NULL;
+    }
+    double *numbers = ax_derived(stage, dim->length, sizeof *numbers);
+    for (size_t i = 0; numbers && i < dim->length; i++) {
+        numbers[i] = ax_dtype_read(column->dtype, column->values, i);
+        if (!isfinite(numbers[i])) {
+            ax_fail(stage, "the channel map has %s=%g for channel %zu; leave that channel out with slicer",
+                    name, numbers[i], i);
+            return NULL;
+        }
+    }
+    return numbers;
+}
+
+/* Numbers the shanks, which may be named by numbers or by text, in the order of their first channels. */
+static ax_status number_shanks(ax_stage *stage, const ax_column *column, ax_probe *probe, size_t *shank_of)
+{
+    size_t *firsts = ax_scratch(stage, probe->channels, sizeof *firsts);
+    AX_TRY(ax_status_of(stage));
+    const char *const *names = column->dtype == AX_TEXT ? column->values : NULL;
+    probe->shank_count = 0;
+    for (size_t i = 0; i < probe->channels; i++) {
+        size_t shank = 0;
+        AX_TRY(ax_spend(stage, 50 * (double)probe->shank_count));
+        while (shank < probe->shank_count &&
+               (names ? strcmp(names[i], names[firsts[shank]]) != 0
+                      : ax_dtype_read(column->dtype, column->values, i) !=
+                            ax_dtype_read(column->dtype, column->values, firsts[shank])))
+            shank++;
+        if (shank == probe->shank_count)
+            firsts[probe->shank_count++] = i;
+        shank_of[i] = shank;
+    }
+    return AX_OK;
+}
+
+ax_status ax_read_probe(ax_stage *stage, const ax_dim *dim, ax_probe *probe)
+{
+    const char *remedy =
+        "this stage needs positions: give the channel axis a table with the columns label, x "
+        "and y, in micrometres, as the SpikeGLX and Open Ephys readers do";
+    size_t channels = dim->length;
+    *probe = (ax_probe){channels, 1, ax_map_numbers(stage, dim, "x", remedy)};
+    probe->y = ax_map_numbers(stage, dim, "y", remedy);
+    size_t *shank_of = ax_derived(stage, channels, sizeof *shank_of);
+    size_t *by_depth = ax_derived(stage, channels, sizeof *by_depth);
+    size_t *shanks = ax_derived(stage, channels + 2, sizeof *shanks);
+    ranked_channel *ranked = ax_scratch(stage, channels, sizeof *ranked);
+    AX_TRY(ax_spend(stage, 1000 * (double)channels));
+    if (map_column(dim, "shank"))
+        AX_TRY(number_shanks(stage, map_column(dim, "shank"), probe, shank_of));
+    for (size_t i = 0; i < channels; i++)
+        ranked[i] = (ranked_channel){{(double)shank_of[i], probe->y[i], probe->x[i]}, i};
+    qsort(ranked, channels, sizeof *ranked, compare_ranks);
+    for (size_t i = 0; i < channels; i++) {
+        by_depth[i] = ranked[i].channel;
+        shanks[shank_of[by_depth[i]] + 1] = i + 1;
+    }
+    probe->shank_of = shank_of;
+    probe->by_depth = by_depth;
+    probe->shanks = shanks;
+    return AX_OK;
+}
+
+double ax_probe_distance(const ax_probe *probe, size_t first, size_t second)
+{
+    double across = probe->x[first] - probe->x[second], along = probe->y[first] - probe->y[second];
+    return probe->shank_of[first] == probe->shank_of[second] ? sqrt(across * across + along * along)
+                                                             : INFINITY;
+}
+
+/* Fills `found` with the channels that are further than ring.inner from `centre`, and at most `outer`. */
+static size_t find_within(const ax_probe *probe, const ax_ring *ring, size_t centre, double outer,
+                          ranked_channel *found)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < probe->channels; i++) {
+        double distance = ax_probe_distance(probe, centre, i);
+        if (distance > ring->inner && distance <= outer && isfinite(distance) &&
+            !(ring->barred && ring->barred[i]))
+            found[count++] = (ranked_channel){{distance, i != centre}, i};
+    }
+    return count;
+}
+
+ax_status ax_find_neighbours(ax_stage *stage, const ax_probe *probe, ax_ring ring, ax_neighbours *neighbours)
+{
+    ax_neighbour_list *lists = ax_derived(stage, probe->channels, sizeof *lists);
+    ranked_channel *found = ax_scratch(stage, probe->channels, sizeof *found);
+    AX_TRY(ax_spend(stage, 50 * (double)probe->channels * (double)probe->channels));
+    *neighbours = (ax_neighbours){.lists = lists};
+    for (size_t centre = 0; centre < probe->channels; centre++) {
+        size_t count = find_within(probe, &ring, centre, ring.outer, found), candidates = count;
+        if (count < ring.least) {
+            candidates = find_within(probe, &ring, centre, INFINITY, found);
+            count = ax_size_min(candidates, ring.least);
+        }
+        size_t *members = ax_derived(stage, count, sizeof *members);
+        AX_TRY(ax_spend(stage, 500 * (double)candidates));
+        qsort(found, candidates, sizeof *found, compare_ranks);
+        for (size_t i = 0; i < count; i++)
+            members[i] = found[i].channel;
+        lists[centre] = (ax_neighbour_list){count, members};
+        neighbours->most = ax_size_max(neighbours->most, count);
+    }
+    return AX_OK;
+}
