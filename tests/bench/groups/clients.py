@@ -75,7 +75,7 @@ def failover_cost(server):
 
 def failover_pause(survivor):
     """The call after a kill, at the worst moment: with the replay log all but full."""
-    count = axdsp.Failover().replay_bytes // (4 * 30 * 256 + 64) - 1
+    count = (8 << 20) // (4 * 30 * 256 + 64) - 1
     pauses = []
     for _ in range(10):
         messages = noise_lap(256).messages()

@@ -296,7 +296,8 @@ def test_an_asyncio_stream_that_fails_keeps_the_chunk_that_it_has_taken(client, 
 def test_an_open_passes_over_a_full_replica_and_does_not_wait_for_room(start_server):
     first, second = start_server("--max-sessions", "1"), start_server("--max-sessions", "2")
     with axdsp.connect([first.url, second.url], failover=axdsp.Failover(deadline=3600)) as ours:
-        assert [ours.open("").address for _ in range(3)] == [first.url, second.url, second.url]
+        sessions = [ours.open("") for _ in range(3)]
+        assert [session.address for session in sessions] == [first.url, second.url, second.url]
         with refused("RESOURCE_EXHAUSTED", "max-sessions"):
             ours.open("")
 

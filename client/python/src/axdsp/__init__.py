@@ -13,16 +13,19 @@ from axdsp.errors import Error
 from axdsp.hashing import layout_hash
 from axdsp.pipeline import Options, Pipeline, Stage
 from axdsp.results import (
+    FitReply,
     Notice,
     PipelineReport,
     ProcessorInfo,
     Recovery,
+    Remap,
     Reply,
     Reset,
     ServerInfo,
     SettingInfo,
     StageReport,
     StageState,
+    Uncalibrated,
 )
 
 __version__ = "0.1.0"
@@ -33,6 +36,7 @@ __all__ = [
     "CoordinateAxis",
     "Error",
     "Failover",
+    "FitReply",
     "LinearAxis",
     "Notice",
     "Options",
@@ -40,6 +44,7 @@ __all__ = [
     "PipelineReport",
     "ProcessorInfo",
     "Recovery",
+    "Remap",
     "Reply",
     "Reset",
     "ServerInfo",
@@ -50,6 +55,7 @@ __all__ = [
     "StageState",
     "Tls",
     "Trigger",
+    "Uncalibrated",
     "aio",
     "connect",
     "layout_hash",

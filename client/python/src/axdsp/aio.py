@@ -9,12 +9,23 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Generator, Iterable, Sequence
+from collections.abc import (
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Coroutine,
+    Generator,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from axdsp._core.client import DEFAULT_TIMEOUT, ClientCore, ClientFacts
+from axdsp._core import connecting
+from axdsp._core.client import ClientCore, ClientFacts
 from axdsp._core.session import SessionCore, SessionFacts
+from axdsp._transport import forks
 from axdsp._transport.runtimes import AsyncioRuntime
 from axdsp.array import Chunk
 from axdsp.config import Failover, Tls, Token
@@ -48,10 +59,13 @@ class Opening(Generic[Resource]):
 def _session_call(
     method: Callable[Concatenate[SessionCore, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Session, P], Coroutine[Any, Any, T]]:
-    @functools.wraps(method)
+    name = method.__name__
+
+    @functools.wraps(method, updated=())
     async def call(self: Session, /, *args: P.args, **kwargs: P.kwargs) -> T:
         async with self._lock:
-            return await method(self._core, *args, **kwargs)
+            result: T = await getattr(self._core, name)(*args, **kwargs)
+            return result
 
     return call
 
@@ -70,6 +84,10 @@ class Session(SessionFacts):
     def __init__(self, core: SessionCore) -> None:
         super().__init__(core)
         self._lock = asyncio.Lock()
+        forks.watch(self)
+
+    def _after_fork(self) -> None:
+        self._lock = asyncio.Lock()  # The task that held it does not run in this process.
 
     process = _session_call(SessionCore.process)
     submit = _session_call(SessionCore.submit)
@@ -78,46 +96,65 @@ class Session(SessionFacts):
     update_many = _session_call(SessionCore.update_many)
     bypass = _session_call(SessionCore.bypass)
     reset = _session_call(SessionCore.reset)
+    finish = _session_call(SessionCore.finish)
+    fit = _session_call(SessionCore.fit)
     read_state = _session_call(SessionCore.read_state)
     load_state = _session_call(SessionCore.load_state)
+    calibration = _session_call(SessionCore.calibration)
+    load_calibration = _session_call(SessionCore.load_calibration)
     snapshot = _session_call(SessionCore.snapshot)
     ping = _session_call(SessionCore.ping)
     detach = _session_call(SessionCore.detach)
     close = _session_call(SessionCore.close)
 
+    _submit_from = _session_call(SessionCore.submit_from)
+    _receive_from = _session_call(SessionCore.receive_from)
+
     async def stream(
         self, chunks: Iterable[Chunk] | AsyncIterable[Chunk], *, input: str | None = None
     ) -> AsyncIterator[Reply]:
-        """The replies to `chunks`, with up to a window under way. No reply waits for a slow source."""
-        source = aiter(chunks if isinstance(chunks, AsyncIterable) else _as_async(chunks))
+        """The replies to `chunks`, with up to a window under way. No reply waits for a slow source.
+
+        If it is left early, its chunks stay pending, for `receive` or a stream of the same iterator.
+        """
+        source = aiter(chunks) if isinstance(chunks, AsyncIterable) else iter(chunks)
+        feed = source if isinstance(source, AsyncIterator) else _as_async(source)
         while True:
-            coming = asyncio.ensure_future(anext(source, None))
+            coming = asyncio.ensure_future(anext(feed, None))
             try:
                 await asyncio.sleep(0)  # Lets a source that has a chunk ready give it.
-                while self.pending and not (coming.done() and self.pending < self.window):
-                    yield await self._receive_ahead_of(coming, input)
+                while not (coming.done() and self.pending < self.window):
+                    if not (reply := await self._receive_from(source)):
+                        break
+                    yield reply
                 chunk = await coming
+            except BaseException as error:
+                self._keep_taken_chunk(coming, source, input, error)
+                raise
             finally:
                 coming.cancel()
             if chunk is None:
                 break
-            await self.submit(chunk, input=input)
-        while self.pending:
-            yield await self.receive()
+            await self._submit_from(source, chunk, input)
+        while reply := await self._receive_from(source):
+            yield reply
 
-    async def _receive_ahead_of(self, coming: asyncio.Future[Chunk | None], input_name: str | None) -> Reply:
+    def _keep_taken_chunk(
+        self,
+        coming: asyncio.Future[Chunk | None],
+        source: object,
+        input_name: str | None,
+        error: BaseException,
+    ) -> None:
         """On failure, a chunk that the source has given meanwhile shares the fate of the pending ones."""
-        try:
-            return await self.receive()
-        except BaseException as error:
-            has_come = coming.done() and not coming.cancelled() and not coming.exception()
-            if has_come and (chunk := coming.result()) is not None:
-                if self.pending:
-                    with contextlib.suppress(Error):
-                        self._core.add_chunk(chunk, input_name)
-                elif isinstance(error, Error):
-                    error.discarded += 1
-            raise
+        has_come = coming.done() and not coming.cancelled() and not coming.exception()
+        # A generator that was left early is closed at some later time, when its chunk would be out of order.
+        if has_come and (chunk := coming.result()) is not None and not isinstance(error, GeneratorExit):
+            if self._core.has_pending_from(source):
+                with contextlib.suppress(Error):
+                    self._core.add_chunk(source, chunk, input_name)
+            elif isinstance(error, Error):
+                error.discarded += 1
 
     async def __aenter__(self) -> Session:
         return self
@@ -129,9 +166,12 @@ class Session(SessionFacts):
 def _client_call(
     method: Callable[Concatenate[ClientCore, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Client, P], Coroutine[Any, Any, T]]:
-    @functools.wraps(method)
+    name = method.__name__
+
+    @functools.wraps(method, updated=())
     async def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await method(self._core, *args, **kwargs)
+        result: T = await getattr(self._core, name)(*args, **kwargs)
+        return result
 
     return call
 
@@ -139,10 +179,12 @@ def _client_call(
 def _starts_session(
     method: Callable[Concatenate[ClientCore, P], Coroutine[Any, Any, SessionCore]],
 ) -> Callable[Concatenate[Client, P], Opening[Session]]:
-    @functools.wraps(method)
+    name = method.__name__
+
+    @functools.wraps(method, updated=())
     def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Opening[Session]:
         async def start() -> Session:
-            return Session(await method(self._core, *args, **kwargs))
+            return Session(await getattr(self._core, name)(*args, **kwargs))
 
         return Opening(start)
 
@@ -173,11 +215,15 @@ def connect(
     token: Token | None = None,
     tls: Tls | None = None,
     failover: Failover | bool | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
+    timeout: float = connecting.DEFAULT_TIMEOUT,
+    spin: float = 0.0,
+    limits: Mapping[str, object] | None = None,
 ) -> Opening[Client]:
     """Connects to a server. The arguments are those of `axdsp.connect`."""
 
     async def start() -> Client:
-        return Client(await ClientCore.connect(AsyncioRuntime(), address, token, tls, failover, timeout))
+        return Client(
+            await connecting.connect(AsyncioRuntime(), address, token, tls, failover, timeout, spin, limits)
+        )
 
     return Opening(start)

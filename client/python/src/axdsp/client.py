@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from axdsp._core.client import DEFAULT_TIMEOUT, ClientCore, ClientFacts
+from axdsp._core import connecting
+from axdsp._core.client import ClientCore, ClientFacts
 from axdsp._core.session import SessionCore, SessionFacts
+from axdsp._transport import forks
 from axdsp._transport.runtimes import BlockingRuntime, run_to_end
 from axdsp.array import Chunk
 from axdsp.config import Failover, Tls, Token
@@ -21,10 +23,13 @@ T = TypeVar("T")
 def _session_call(
     method: Callable[Concatenate[SessionCore, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Session, P], T]:
-    @functools.wraps(method)
+    name = method.__name__
+
+    @functools.wraps(method, updated=())
     def call(self: Session, /, *args: P.args, **kwargs: P.kwargs) -> T:
         with self._lock:
-            return run_to_end(method(self._core, *args, **kwargs))
+            result: T = run_to_end(getattr(self._core, name)(*args, **kwargs))
+            return result
 
     return call
 
@@ -35,6 +40,10 @@ class Session(SessionFacts):
     def __init__(self, core: SessionCore) -> None:
         super().__init__(core)
         self._lock = threading.Lock()
+        forks.watch(self)
+
+    def _after_fork(self) -> None:
+        self._lock = threading.Lock()  # The thread that held it is not in this process.
 
     process = _session_call(SessionCore.process)
     submit = _session_call(SessionCore.submit)
@@ -43,21 +52,32 @@ class Session(SessionFacts):
     update_many = _session_call(SessionCore.update_many)
     bypass = _session_call(SessionCore.bypass)
     reset = _session_call(SessionCore.reset)
+    finish = _session_call(SessionCore.finish)
+    fit = _session_call(SessionCore.fit)
     read_state = _session_call(SessionCore.read_state)
     load_state = _session_call(SessionCore.load_state)
+    calibration = _session_call(SessionCore.calibration)
+    load_calibration = _session_call(SessionCore.load_calibration)
     snapshot = _session_call(SessionCore.snapshot)
     ping = _session_call(SessionCore.ping)
     detach = _session_call(SessionCore.detach)
     close = _session_call(SessionCore.close)
 
+    _submit_from = _session_call(SessionCore.submit_from)
+    _receive_from = _session_call(SessionCore.receive_from)
+
     def stream(self, chunks: Iterable[Chunk], *, input: str | None = None) -> Iterator[Reply]:
-        """The replies to `chunks`, with a window of them under way. For a live source, use `process`."""
-        for chunk in chunks:
-            self.submit(chunk, input=input)
-            if self.pending >= self.window:
-                yield self.receive()
-        while self.pending:
-            yield self.receive()
+        """The replies to `chunks`, with a window of them under way. For a live source, use `process`.
+
+        If it is left early, its chunks stay pending, for `receive` or a stream of the same iterator.
+        """
+        source = iter(chunks)
+        for chunk in source:
+            self._submit_from(source, chunk, input)
+            if self.pending >= self.window and (reply := self._receive_from(source)):
+                yield reply
+        while reply := self._receive_from(source):
+            yield reply
 
     def __enter__(self) -> Session:
         return self
@@ -69,9 +89,12 @@ class Session(SessionFacts):
 def _client_call(
     method: Callable[Concatenate[ClientCore, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Client, P], T]:
-    @functools.wraps(method)
+    name = method.__name__
+
+    @functools.wraps(method, updated=())
     def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return run_to_end(method(self._core, *args, **kwargs))
+        result: T = run_to_end(getattr(self._core, name)(*args, **kwargs))
+        return result
 
     return call
 
@@ -79,9 +102,11 @@ def _client_call(
 def _starts_session(
     method: Callable[Concatenate[ClientCore, P], Coroutine[Any, Any, SessionCore]],
 ) -> Callable[Concatenate[Client, P], Session]:
-    @functools.wraps(method)
+    name = method.__name__
+
+    @functools.wraps(method, updated=())
     def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Session:
-        return Session(run_to_end(method(self._core, *args, **kwargs)))
+        return Session(run_to_end(getattr(self._core, name)(*args, **kwargs)))
 
     return call
 
@@ -110,7 +135,9 @@ def connect(
     token: Token | None = None,
     tls: Tls | None = None,
     failover: Failover | bool | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
+    timeout: float = connecting.DEFAULT_TIMEOUT,
+    spin: float = 0.0,
+    limits: Mapping[str, object] | None = None,
 ) -> Client:
     """Connects to a server.
 
@@ -122,5 +149,11 @@ def connect(
         failover: Whether and how sessions outlive their server. By default they do if `address` is a list.
             A lost connection is mended either way.
         timeout: Seconds of silence after which a connection counts as lost.
+        spin: Seconds for which to poll for a reply before sleeping. It has no effect on gRPC.
+        limits: For a private server, by the names of its flags, such as {"max_session_memory": "2GiB"}.
     """
-    return Client(run_to_end(ClientCore.connect(BlockingRuntime(), address, token, tls, failover, timeout)))
+    return Client(
+        run_to_end(
+            connecting.connect(BlockingRuntime(), address, token, tls, failover, timeout, spin, limits)
+        )
+    )

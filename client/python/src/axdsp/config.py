@@ -33,10 +33,12 @@ class Failover:
 
     Attributes:
         deadline: Seconds for which to look for a working server before raising.
-        replay_bytes: A new snapshot is taken once the kept requests reach this size,
-        replay_requests: or this number. Lower values shorten the pause, and cost more snapshots.
+        replay_bytes: A new snapshot is taken once the kept requests reach this size. None means 8 MiB, or
+            eight times the last snapshot if that is more.
+        replay_requests: Or once they reach this number. None means 512 for each MiB of the last snapshot,
+            and at least 512. Lower limits shorten the pause, and cost more snapshots.
     """
 
     deadline: float = 30.0
-    replay_bytes: int = 8 << 20
-    replay_requests: int = 512
+    replay_bytes: int | None = None
+    replay_requests: int | None = None

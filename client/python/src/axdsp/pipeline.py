@@ -49,7 +49,7 @@ PipelineLike = str | Sequence[Stage] | Pipeline
 class Options(TypedDict, total=False):
     """How a session treats its stream. docs/python.md gives the defaults."""
 
-    on_layout_change: Literal["reset", "reject"]
+    on_layout_change: Literal["reset", "reject", "remap"]
     gap_tolerance: float | None
     on_gap: Literal["reset", "reject"]
     rate_tolerance: float

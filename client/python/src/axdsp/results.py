@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy.typing as npt
 
+from axdsp._codec.values import decode_named
 from axdsp.array import AxisArray
 from axdsp.v1 import service_pb2
 
@@ -26,11 +27,38 @@ class Reset:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something to know that is no error. `kind` is a stable word; `stage` is empty for the session."""
+    """Something to know that is no error.
+
+    Attributes:
+        kind: A stable word for programs.
+        stage: Empty if it concerns the session.
+        values: The numbers and names in the message, such as `time` or `rows`.
+    """
 
     kind: str
     stage: str
     message: str
+    values: dict[str, Any] = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True)
+class Remap:
+    """A stage's state went with its channels' labels. Added channels start afresh."""
+
+    stage: str
+    key: str
+    kept: list[str]
+    added: list[str]
+    removed: list[str]
+
+
+@dataclass(frozen=True)
+class Uncalibrated:
+    """A stage lacks calibration for these channels. One without a label is named by its position."""
+
+    stage: str
+    key: str
+    channels: list[str]
 
 
 @dataclass(frozen=True)
@@ -101,7 +129,19 @@ class Reply:
 
     @property
     def notices(self) -> list[Notice]:
-        return [Notice(n.kind, n.stage, n.message) for n in self._metadata.notices]
+        return [Notice(n.kind, n.stage, n.message, decode_named(n.values)) for n in self._metadata.notices]
+
+    @property
+    def remaps(self) -> list[Remap]:
+        """The stages whose state followed their channels, under on_layout_change="remap"."""
+        return [
+            Remap(r.stage, r.key, list(r.kept), list(r.added), list(r.removed)) for r in self._metadata.remaps
+        ]
+
+    @property
+    def uncalibrated(self) -> list[Uncalibrated]:
+        """All that lacks calibration after this request."""
+        return [Uncalibrated(u.stage, u.key, list(u.channels)) for u in self._metadata.uncalibrated]
 
     @property
     def compute_seconds(self) -> float:
@@ -113,14 +153,40 @@ class Reply:
         return f"<Reply {self.sequence}: outputs {shapes}, resets {self.resets}, notices {self.notices}>"
 
 
+class FitReply(Reply):
+    """The answer to `fit`.
+
+    Attributes:
+        rows: The training rows that the model rests on.
+        score: How well it fits those rows, by the measure that the learner's manual names.
+        facts: Whatever else the learner tells, such as the rows that it left out.
+    """
+
+    __slots__ = ("facts", "rows", "score")
+
+    def __init__(self, response: service_pb2.FitResponse) -> None:
+        super().__init__(response.metadata, {})
+        self.rows = response.rows
+        self.score = response.score
+        self.facts = decode_named(response.facts)
+
+
 @dataclass(frozen=True, eq=False)
 class StageState:
-    """What one stage has learned. On loading, each field but `blocks` is checked unless it is empty or 0."""
+    """What one stage has learned. On loading, each field but `blocks` is checked unless it is empty or 0.
+
+    Attributes:
+        channels: The labels that the blocks belong to. With them, it loads into channels in any order, and
+            `layout_hash` is not checked.
+        outputs: The names of a learner's outputs: its targets' labels, or its classes.
+    """
 
     blocks: dict[str, npt.NDArray[Any]]
     processor: str = ""
     state_version: int = 0
     layout_hash: int = 0
+    channels: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,10 +256,15 @@ class ProcessorInfo:
 
 @dataclass(frozen=True)
 class ServerInfo:
-    """A server's release and limits. Servers with the same numerics_id give the same bits."""
+    """A server's release and limits. Servers with the same numerics_id give the same bits.
+
+    `calls` and `options` name what it has. The first release lists none.
+    """
 
     version: str
     numerics_id: str
     simd: str
     workers: int
     limits: dict[str, Any]
+    calls: list[str] = field(default_factory=list)
+    options: list[str] = field(default_factory=list)

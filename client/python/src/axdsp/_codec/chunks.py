@@ -14,6 +14,8 @@ from axdsp.array import ArrayLike, AxisArray, Chunk, Trigger, TriggerLike
 from axdsp.errors import Error, invalid
 from axdsp.v1 import array_pb2, pipeline_pb2, service_pb2
 
+WithOutputs = service_pb2.ProcessResponse | service_pb2.FinishResponse
+
 _CHUNK_FIELD = service_pb2.ProcessRequest.CHUNK_FIELD_NUMBER
 _DENSE_FIELD = array_pb2.AxisArray.DENSE_FIELD_NUMBER
 _PATH_TO_SAMPLES = (
@@ -159,9 +161,7 @@ class ChunkDecoder:
     def __init__(self, known: Iterable[pipeline_pb2.NamedLayout]) -> None:
         self._layouts = {named.layout_id: layouts.ReplyLayout(named.layout) for named in known}
 
-    def decode(
-        self, response: service_pb2.ProcessResponse, lifted: list[memoryview]
-    ) -> dict[str, list[AxisArray]]:
+    def decode(self, response: WithOutputs, lifted: list[memoryview]) -> dict[str, list[AxisArray]]:
         """Empties `lifted`, which comes from parse_reply."""
         outputs: dict[str, list[AxisArray]] = {}
         for output in response.outputs:
@@ -175,7 +175,7 @@ class ChunkDecoder:
                 arrays.append(self._layout_of(chunk).fill(chunk, dense))
         return outputs
 
-    def skip(self, response: service_pb2.ProcessResponse) -> None:
+    def skip(self, response: WithOutputs) -> None:
         """Takes note of the layouts in a reply that nobody will read."""
         for output in response.outputs:
             for chunk in output.chunks:

@@ -10,13 +10,17 @@ _VARINT, _FIXED64, _LENGTH_DELIMITED, _FIXED32 = 0, 1, 2, 5
 
 @lru_cache(maxsize=1024)
 def field_prefix(number: int, length: int) -> bytes:
-    """The bytes that come before `length` bytes of a field whose number is under 16."""
-    prefix = bytearray([number << 3 | _LENGTH_DELIMITED])
-    while length >= 0x80:
-        prefix.append(length & 0x7F | 0x80)
-        length >>= 7
-    prefix.append(length)
-    return bytes(prefix)
+    """The bytes that come before `length` bytes of a field."""
+    return _varint(number << 3 | _LENGTH_DELIMITED) + _varint(length)
+
+
+def _varint(value: int) -> bytes:
+    encoded = bytearray()
+    while value >= 0x80:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
 
 
 def _read_varint(message: memoryview, position: int) -> tuple[int, int]:

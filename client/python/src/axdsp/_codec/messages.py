@@ -14,7 +14,7 @@ from axdsp.v1 import pipeline_pb2, service_pb2
 
 # The options that are choices, each with the prefix of its names in the schema.
 _POLICIES = {
-    "on_layout_change": ("BREAK_POLICY_", ("reset", "reject")),
+    "on_layout_change": ("BREAK_POLICY_", ("reset", "reject", "remap")),
     "on_gap": ("BREAK_POLICY_", ("reset", "reject")),
     "non_finite": ("NON_FINITE_POLICY_", ("pass", "hold", "reject")),
 }
@@ -66,6 +66,23 @@ def encode_options(options: Mapping[str, Any]) -> pipeline_pb2.SessionOptions:
     return message
 
 
+def encode_updates(
+    settings: Mapping[str, Mapping[str, Any]], bypass: Mapping[str, bool] | None = None
+) -> list[service_pb2.StageUpdate]:
+    bypass = bypass or {}
+    for stage, values in settings.items():
+        if not isinstance(values, Mapping):
+            raise invalid("bad_setting", f"the changes to {stage!r} must be a dict of settings by name")
+    return [
+        service_pb2.StageUpdate(
+            stage=stage,
+            settings=encode_named(settings.get(stage, {}), f"{stage}'s setting"),
+            bypass=bypass.get(stage),
+        )
+        for stage in dict.fromkeys([*settings, *bypass])
+    ]
+
+
 def encode_state(state: results.StageState | Mapping[str, Any]) -> pipeline_pb2.StageState:
     if not isinstance(state, results.StageState):
         state = results.StageState(dict(state))
@@ -73,6 +90,8 @@ def encode_state(state: results.StageState | Mapping[str, Any]) -> pipeline_pb2.
         processor=state.processor,
         state_version=state.state_version,
         layout_hash=state.layout_hash,
+        channels=[str(label) for label in state.channels],
+        outputs=[str(name) for name in state.outputs],
         blocks=[
             pipeline_pb2.StateBlock(name=name, value=encode_tensor(value, f"block {name!r}"))
             for name, value in state.blocks.items()
@@ -82,11 +101,18 @@ def encode_state(state: results.StageState | Mapping[str, Any]) -> pipeline_pb2.
 
 def decode_state(state: pipeline_pb2.StageState) -> results.StageState:
     blocks = {block.name: decode_tensor(block.value) for block in state.blocks}
-    return results.StageState(blocks, state.processor, state.state_version, state.layout_hash)
+    return results.StageState(
+        blocks,
+        state.processor,
+        state.state_version,
+        state.layout_hash,
+        list(state.channels),
+        list(state.outputs),
+    )
 
 
 def decode_notices(notices: Iterable[service_pb2.Notice]) -> list[results.Notice]:
-    return [results.Notice(notice.kind, notice.stage, notice.message) for notice in notices]
+    return [results.Notice(n.kind, n.stage, n.message, decode_named(n.values)) for n in notices]
 
 
 def _decode_stage_report(stage: pipeline_pb2.StageReport) -> results.StageReport:
@@ -147,5 +173,11 @@ def decode_processor(processor: pipeline_pb2.ProcessorInfo) -> results.Processor
 
 def decode_server_info(info: service_pb2.GetServerInfoResponse) -> results.ServerInfo:
     return results.ServerInfo(
-        info.version, info.numerics_id, info.simd, info.workers, decode_named(info.limits)
+        info.version,
+        info.numerics_id,
+        info.simd,
+        info.workers,
+        decode_named(info.limits),
+        list(info.calls),
+        list(info.options),
     )

@@ -77,6 +77,8 @@ def _encode_container(value: Any, what: str, depth: int) -> array_pb2.Value:
         raise invalid("bad_value", f"{what} is nested more than {_MAX_DEPTH} deep")
     if isinstance(value, np.ndarray) and value.dtype.kind in "UOT":
         return encode_value(value.tolist(), what, depth)
+    if isinstance(value, np.ndarray) and value.dtype.kind == "S":
+        return encode_value(np.char.decode(value, "utf-8"), what, depth)
     if isinstance(value, np.ndarray | complex):
         return array_pb2.Value(tensor=encode_tensor(value, what))
     if isinstance(value, list | tuple | range):

@@ -7,18 +7,19 @@ import logging
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Literal, NoReturn, TypeVar
 
 from axdsp import errors
 from axdsp._codec.chunks import ChunkDecoder, ChunkEncoder
 from axdsp._codec.messages import decode_notices
-from axdsp._core import opening
+from axdsp._core import abilities, opening
 from axdsp._core.connection import Connection, Dialer, Search, is_passing
 from axdsp._core.replay import ReplayLog
-from axdsp._transport.link import LinkLost
+from axdsp._core.session import Request
+from axdsp._transport import forks
+from axdsp._transport.link import Endpoint, LinkLost
 from axdsp.errors import Error
-from axdsp.results import Recovery, Reply
+from axdsp.results import FitReply, Recovery, Reply
 from axdsp.v1.service_pb2 import CloseSessionRequest, Header, OpenResponse, PingRequest, StreamResponse
 
 T = TypeVar("T")
@@ -32,22 +33,14 @@ _RESUME_SECONDS = 3.0
 _LOST_REASONS = ("unknown_session", "session_expired")
 
 
-@dataclass(slots=True, eq=False)
-class Request:
-    """A numbered request, from when it is made until its outcome is read."""
-
-    kind: str
-    body: bytes
-    sequence: int = 0
-    is_abandoned: bool = False  # No call will read its outcome.
-    outcome: Reply | Error | None = None
-
-
 class Channel:
     """A session's own connection, numbering, window and recovery.
 
     All work on the connection goes through `_persist`. When the work fails or is interrupted, the connection
     is dropped, and the next work begins by finding the session again and sending what is unanswered.
+
+    Ctrl-C may come at any moment. CPython raises it only at a call or at the end of a loop's pass, so fields
+    that must change together are assigned in one run of statements with no call in it, marked "as one".
     """
 
     def __init__(
@@ -56,14 +49,16 @@ class Channel:
         self.opened = opened
         self.endpoint = connection.endpoint
         self.encoder = ChunkEncoder(opened.options.streaming_dims, opened.max_layout_id)
-        self.on_end: Callable[[], None] = lambda: None
+        self.on_end: Callable[[Channel], None] = lambda _: None
+        self.answered = opened.next_sequence - 1
+        self.last_reply: Reply | None = None
+        self.ended: Error | None = None
         self._decoder = ChunkDecoder(opened.output_layouts)
         self._dialer = dialer
         self._connection: Connection | None = connection
         self._replay = log
         self._window = opened.options.window
         self._header = opening.header_of(opened)
-        self._answered = opened.next_sequence - 1
         self._unanswered: deque[Request] = deque()
         self._sent = 0  # How many of the unanswered requests this connection has carried.
         self._snapshot_after = 0  # The request whose reply is followed by a snapshot, if any.
@@ -73,12 +68,23 @@ class Channel:
         self._has_run_below = 0  # As a resume found: requests with lower numbers have taken effect.
         self._has_left = False  # We may have closed the session ourselves, on a draining server.
         self._absent_from: set[str] = set()
-        self._recoveries: list[Recovery] = []
-        self._ended: Error | None = None
+        self._recoveries: tuple[Recovery, ...] = ()
+        self._is_working = False  # The connection may be in the middle of a message.
+        self._needs: set[str] = set()  # The newer calls and options that it has used.
+        forks.watch(self)
+
+    def _after_fork(self) -> None:
+        forks.set_aside(self._connection)
+        self.ended, self._connection = forks.refusal(), None
 
     def check_alive(self) -> None:
-        if self._ended:
-            raise self._ended.with_traceback(None)
+        if self.ended:
+            raise self.ended.with_traceback(None)
+
+    def has_room(self) -> bool:
+        """Whether a request may be added without `in_turn`."""
+        log = self._replay
+        return not self._unanswered and (log is None or log.may_overlap or not log.is_full())
 
     async def in_turn(self, add: Callable[[], object]) -> None:
         """Calls `add` once there is room for a request.
@@ -96,7 +102,7 @@ class Channel:
             # Only a refusal of the snapshot leaves the connection standing.
             if self._connection:
                 raise
-            if isinstance(failure, Error) and not self._ended:
+            if isinstance(failure, Error) and not self.ended:
                 add()
                 raise errors.leaving_pending(failure) from None
             with contextlib.suppress(Error):
@@ -104,10 +110,18 @@ class Channel:
             raise
         add()
 
-    def add(self, request: Request) -> None:
+    def add(self, request: Request, pending: deque[Request] | None = None) -> None:
         """From here on the request takes effect unless refused, even if the caller is interrupted."""
-        request.sequence = self._answered + len(self._unanswered) + 1
-        self._unanswered.append(request)
+        request.sequence = self.answered + len(self._unanswered) + 1
+        self._unanswered += (request,)  # As one with the next.
+        if pending is not None:
+            pending += (request,)
+
+    async def require(self, name: str) -> None:
+        """Refuses unless the server has this call or option. So must any that the session moves to."""
+        if name not in self._needs:
+            await self.query(lambda connection: abilities.require(connection, [name]))
+            self._needs.add(name)
 
     async def flush(self) -> None:
         """Sends what has been added."""
@@ -126,7 +140,7 @@ class Channel:
 
     def _while_pending(self, error: Error) -> Error:
         """What to raise for a failure with a request unanswered. An ended session has none pending."""
-        return error if self._ended else errors.leaving_pending(error)
+        return error if self.ended else errors.leaving_pending(error)
 
     async def query(self, work: Callable[[Connection], Awaitable[T]]) -> T:
         """Runs requests that change nothing, after all that were added."""
@@ -139,14 +153,14 @@ class Channel:
     def header(self, sequence: int = 0) -> Header:
         header = self._header
         header.sequence = sequence
-        header.acknowledged = self._answered
+        header.acknowledged = self.answered
         header.token = ""
         return header
 
     async def snapshot(self) -> bytes:
-        snapshot, _ = await self.query(lambda connection: opening.take_snapshot(connection, self.opened))
+        snapshot, first = await self.query(lambda connection: opening.take_snapshot(connection, self.opened))
         if self._replay is not None:
-            self._replay = self._replay.restarted(snapshot)
+            self._replay = self._replay.restarted(snapshot, first)
         return snapshot
 
     async def ping(self) -> None:
@@ -157,27 +171,44 @@ class Channel:
 
         await self.query(work)
 
-    async def close(self) -> None:
-        """Never fails: a session that cannot be reached expires by itself."""
+    async def close(self, dial: Callable[[Endpoint], Awaitable[Connection]] | None = None) -> None:
+        """Wakes a call that another thread or task is in. Never fails: a session out of reach expires."""
+        if self.ended:
+            return
+        # A call marks itself as working and then looks at this, so one side always sees the other.
+        self.ended = Error("FAILED_PRECONDITION", "closed", "the session is closed")
+        self.on_end(self)
+        connection = self._connection
+        if self._is_working:
+            if connection:
+                connection.interrupt()
+            connection = None
+        elif self._sent or self._snapshot_after:
+            self.drop("closing")
+            connection = None
+        else:
+            self._connection = None
         try:
-            # A connection that has lain idle may be dead unseen, so a second one is tried.
-            for _ in range(0 if self._ended else 2):
+            # A connection that has lain idle may be dead unseen, so a new one is tried too.
+            if not (connection and await self._ask_to_close(connection)):
                 with contextlib.suppress(Error):
-                    if self._sent or not self._connection:
-                        self._drop("closing")
-                        self._connection = await self._dialer.dial(self.endpoint)
-                    await self._collect_snapshot(self._connection)
-                    await self._connection.call("close", CloseSessionRequest(), self.header())
-                    break
-                self._drop("closing")
+                    await self._ask_to_close(await (dial or self._dialer.dial_briefly)(self.endpoint))
         finally:
-            self.end(Error("FAILED_PRECONDITION", "closed", "the session is closed"))
+            self._replay = None
+
+    async def _ask_to_close(self, connection: Connection) -> bool:
+        try:
+            await connection.call("close", CloseSessionRequest(), opening.header_of(self.opened))
+        except Error:
+            return False
+        finally:
+            connection.close()
+        return True
 
     def end(self, reason: Error) -> None:
-        self._ended = self._ended or reason
-        self._replay = None
-        self._drop(reason.message)
-        self.on_end()
+        self.ended, self._replay = self.ended or reason, None
+        self.drop(reason.message)
+        self.on_end(self)
 
     # The steady state.
 
@@ -197,8 +228,8 @@ class Channel:
         taken = (await connection.receive("snapshot")).snapshot
         self._snapshot_after = 0
         is_whole = len(taken.part.data) == taken.part.total_size
-        if self._replay is not None and is_whole and taken.next_sequence == self._answered + 1:
-            self._replay = self._replay.restarted(taken.part.data)
+        if self._replay is not None and is_whole and taken.next_sequence == self.answered + 1:
+            self._replay = self._replay.restarted(taken.part.data, taken.next_sequence)
 
     async def _exchange(self, connection: Connection) -> None:
         """Settles the oldest request."""
@@ -214,15 +245,22 @@ class Channel:
             self._accept(request, response, connection.lifted)
 
     def _accept(self, request: Request, response: StreamResponse, lifted: list[memoryview]) -> None:
-        body = getattr(response, request.kind)
-        reply = Reply(body.metadata, self._decoder.decode(body, lifted) if request.kind == "process" else {})
-        if self._recoveries:
-            reply.recoveries, self._recoveries = tuple(self._recoveries), []
+        kind = request.kind
+        body = getattr(response, kind)
+        if kind in ("process", "finish"):
+            reply = Reply(body.metadata, self._decoder.decode(body, lifted))
+        else:
+            reply = FitReply(body) if kind == "fit" else Reply(body.metadata, {})
         if self._replay is not None:
-            self._replay.append(request.kind, request.body)
+            self._replay.append(request.sequence, kind, request.body)
+        # As one:
+        if self._recoveries:
+            reply.recoveries, self._recoveries = self._recoveries, ()
+        if kind != "process":
+            self.last_reply = reply
         request.outcome, request.body = reply, b""
-        self._answered = request.sequence
-        self._unanswered.popleft()
+        self.answered = request.sequence
+        del self._unanswered[0]
         self._sent -= 1
 
     async def _handle_refusal(self, connection: Connection, refusal: Error) -> None:
@@ -247,9 +285,11 @@ class Channel:
         if refusal.code == "UNAVAILABLE" and self._replay is not None:
             await self._leave(connection, self._replay)
         self.encoder.forget()
+        # The newest goes first, so that an interruption leaves no gap in the numbers.
         while self._unanswered:
-            request = self._unanswered.popleft()
-            request.outcome = refusal
+            request = self._unanswered[-1]
+            request.outcome = refusal  # As one with the next.
+            del self._unanswered[-1]
             if request.is_abandoned:
                 _log.warning("the %s request of an interrupted call was refused: %s", request.kind, refusal)
 
@@ -257,60 +297,69 @@ class Channel:
 
     async def _persist(self, work: Callable[[Connection], Awaitable[T]], is_progress: bool = True) -> T:
         while True:
-            connection = self._connection or await self._recover()
+            if self._is_working:
+                self.drop("a call was interrupted")
+            self._is_working = True
             try:
-                result = await work(connection)
-            except LinkLost as failure:
-                self._drop(failure.message)
-                # A server that fell silent or is draining is the least likely one to help.
-                is_shunned = self._replay is not None and failure.reason != "connection_lost"
-                self._ongoing_search(is_shunned).note(connection.endpoint, failure)
-            except BaseException as interruption:
-                if isinstance(interruption, Error) and self._can_restore_after(interruption):
-                    self._drop(interruption.message)
-                    self._ongoing_search().note(connection.endpoint, interruption)
+                if self.ended:
+                    raise self.ended.with_traceback(None)
+                connection = self._connection or await self._recover()
+                try:
+                    result = await work(connection)
+                except Error as error:
+                    if not isinstance(error, LinkLost) and not self._can_restore_after(error):
+                        raise
+                    self._note_loss(connection, error)
                     continue
+            except BaseException as interruption:
                 # A refused query leaves the connection in step; anything else may have cut a message.
-                if self._unanswered or not isinstance(interruption, Error):
-                    self._drop(f"a call ended with {interruption!r}")
-                self._search = None
+                if self._unanswered or self.ended or not isinstance(interruption, Error):
+                    self.drop(f"a call ended with {interruption!r}")
+                self._search, self._is_working = None, False
                 raise
-            else:
-                if is_progress:
-                    self._search = None
-                return result
+            self._is_working = False
+            if self.ended:
+                self.drop("closing")
+            if is_progress:
+                self._search = None
+            return result
+
+    def _note_loss(self, connection: Connection, failure: Error) -> None:
+        self.drop(failure.message)
+        # A server that fell silent or is draining is the least likely one to help.
+        is_shunned = self._replay is not None and isinstance(failure, LinkLost)
+        self._ongoing_search(is_shunned and failure.reason != "connection_lost").note(
+            connection.endpoint, failure
+        )
 
     def _can_restore_after(self, error: Error) -> bool:
         return self._replay is not None and error.reason in _LOST_REASONS
 
-    def _drop(self, cause: str) -> None:
-        if self._connection:
-            self._connection.close()
+    def drop(self, cause: str) -> None:
+        """Lets go of the connection. The next work finds the session again."""
+        if connection := self._connection:
             self._connection, self._cause = None, cause
             self._sent = self._snapshot_after = 0
+            connection.close()
 
     def _ongoing_search(self, starts_elsewhere: bool = False) -> Search:
         if not self._search:
             seconds = self._dialer.failover.deadline if self._dialer.failover else _RESUME_SECONDS
             first = self._dialer.after(self.endpoint) if starts_elsewhere else self.endpoint
-            self._search = Search(self._dialer, first, seconds)
             self._absent_from.clear()
+            self._search = Search(self._dialer, first, seconds)
         return self._search
 
     async def _recover(self) -> Connection:
-        self.check_alive()
         search = self._ongoing_search()
-        try:
-            connection, kind = await search.run(self._attach)
-        except BaseException:
-            self._search = None
-            raise
-        self._connection, self.endpoint = connection, connection.endpoint
-        self._header = opening.header_of(self.opened)
-        replayed = len(self._replay or ()) if kind == "restored" else 0
+        connection, kind = await search.run(self._attach)
+        log = self._replay
+        replayed = log.count_up_to(self.answered) if log and kind == "restored" else 0
         seconds = time.monotonic() - search.started
         notices = decode_notices(self.opened.notices)
-        self._recoveries.append(Recovery(kind, self.endpoint.url, self._cause, replayed, seconds, notices))
+        recovery = Recovery(kind, self.endpoint.url, self._cause, replayed, seconds, notices)
+        self._header = opening.header_of(self.opened)
+        self._connection, self._recoveries = connection, (*self._recoveries, recovery)
         _log.warning("session %s on %s after %.3f s (%s)", kind, self.endpoint.url, seconds, self._cause)
         return connection
 
@@ -334,17 +383,21 @@ class Channel:
         self._resume_id = self._resume_id or opening.new_open_id()
         # The decoder stays: the reply lists the newest layouts, and unanswered requests may quote older ones.
         self.opened = await opening.resume(connection, opening.header_of(self.opened), self._resume_id)
-        self._resume_id, self._has_run_below = b"", self.opened.next_sequence
+        self._resume_id, self._has_run_below = b"", self.opened.next_sequence  # As one with the last.
+        self.endpoint = connection.endpoint
 
     async def _restore(self, connection: Connection, log: ReplayLog) -> None:
         try:
-            self.opened, self._decoder = await log.rebuild(connection, self.opened.max_message_bytes)
+            await abilities.require(connection, self._needs)
+            rebuilt = await log.rebuild(connection, self.opened.max_message_bytes, self.answered)
         except Error as error:
             if is_passing(error) or error.code == "UNAUTHENTICATED":
                 raise
             # A replica that is full, or lacks the snapshot's key, is no reason to give up on the others.
             message = f"{connection.endpoint.url} cannot restore the lost session: {error.message}"
             raise LinkLost(error.code, error.reason, message) from None
+        # As one:
+        (self.opened, self._decoder), self.endpoint = rebuilt, connection.endpoint
         self._resume_id, self._has_run_below, self._has_left = b"", 0, False
 
     def _not_here(self, connection: Connection, error: Error) -> Error:
@@ -362,8 +415,8 @@ class Channel:
         with contextlib.suppress(Error):
             snapshot, next_sequence = await opening.take_snapshot(connection, self.opened)
             # A later state would lack the replies that have yet to be read.
-            if next_sequence == self._answered + 1:
-                self._replay = log.restarted(snapshot)
+            if next_sequence == self.answered + 1:
+                self._replay = log.restarted(snapshot, next_sequence)
             self._has_left = True
             await connection.call("close", CloseSessionRequest(), self.header())
         raise LinkLost("UNAVAILABLE", "draining", f"{connection.endpoint.url}: the server is stopping")

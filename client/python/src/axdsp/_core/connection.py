@@ -12,10 +12,11 @@ from google.protobuf.message import DecodeError, Message
 from axdsp import errors
 from axdsp._codec.chunks import parse_reply
 from axdsp._codec.fields import field_prefix
+from axdsp._transport import forks
 from axdsp._transport.link import Endpoint, Link, LinkLost, Runtime
 from axdsp._transport.private import PrivateServer
 from axdsp.config import Failover, Token
-from axdsp.v1.service_pb2 import Header, StreamRequest, StreamResponse
+from axdsp.v1.service_pb2 import GetServerInfoResponse, Header, StreamRequest, StreamResponse
 
 T = TypeVar("T")
 
@@ -27,6 +28,13 @@ _NO_ROOM_REASONS = ("session_limit", "connection_limit", "memory_limit")
 _FIRST_PAUSE = 0.005
 _LONGEST_PAUSE = 0.5
 
+# With failover, a host gets this long to accept a connection, and more in each later round.
+_FIRST_PATIENCE = 0.5
+_PATIENCE_GROWTH = 1.3
+_CLOSING_PATIENCE = 2.0
+# For so long, a replica that was silent is tried after the others.
+_SHUNNED_SECONDS = 60.0
+
 
 class Connection:
     """Requests are kept without their header, since a replay sends the same body under a new one."""
@@ -34,6 +42,8 @@ class Connection:
     def __init__(self, dialer: Dialer, endpoint: Endpoint, link: Link) -> None:
         self.endpoint = endpoint
         self.close = link.close
+        self.interrupt = link.interrupt
+        self.server_info: GetServerInfoResponse | None = None  # Once it has been asked for.
         self.lifted: list[memoryview] = []  # The samples of the latest reply, if it was large.
         self._dialer = dialer
         self._link = link
@@ -94,6 +104,24 @@ class Dialer:
         self.token = token
         self.failover = failover
         self.private = private
+        self.is_closed = False
+        self.attempts: set[Connection] = set()  # Those that a search is waiting on.
+        self.shunned_until: dict[str, float] = {}
+        forks.watch(self)
+
+    def _after_fork(self) -> None:
+        forks.set_aside(self.attempts)
+        self.attempts = set()
+
+    def close(self) -> None:
+        """Ends every search, in whichever thread."""
+        self.is_closed = True
+        for connection in list(self.attempts):
+            connection.interrupt()
+
+    def check_open(self) -> None:
+        if self.is_closed:
+            raise errors.Error("FAILED_PRECONDITION", "closed", "the client is closed")
 
     def current_token(self) -> str:
         # A token read from a file usually ends in a newline.
@@ -102,8 +130,20 @@ class Dialer:
     def after(self, endpoint: Endpoint) -> Endpoint:
         return self.endpoints[(self.endpoints.index(endpoint) + 1) % len(self.endpoints)]
 
-    async def dial(self, endpoint: Endpoint) -> Connection:
-        return Connection(self, endpoint, await self.runtime.dial(endpoint, self.current_token()))
+    def in_order_from(self, first: Endpoint) -> list[Endpoint]:
+        """Every endpoint, with those that were lately silent at the end."""
+        start, now = self.endpoints.index(first), time.monotonic()
+        rotated = [*self.endpoints[start:], *self.endpoints[:start]]
+        return sorted(rotated, key=lambda endpoint: self.shunned_until.get(endpoint.url, now) > now)
+
+    async def dial(self, endpoint: Endpoint, patience: float, runtime: Runtime | None = None) -> Connection:
+        """`patience` is the seconds that the host gets to accept the connection."""
+        link = await (runtime or self.runtime).dial(endpoint, self.current_token(), patience)
+        return Connection(self, endpoint, link)
+
+    async def dial_briefly(self, endpoint: Endpoint, runtime: Runtime | None = None) -> Connection:
+        """For a request that is not worth a long wait."""
+        return await self.dial(endpoint, min(_CLOSING_PATIENCE, endpoint.timeout), runtime)
 
 
 class Search:
@@ -113,10 +153,13 @@ class Search:
         self.started = time.monotonic()
         self._dialer = dialer
         self._seconds = seconds
-        self._first = dialer.endpoints.index(first)
+        self._order = dialer.in_order_from(first)
         self._urls = {endpoint.url for endpoint in dialer.endpoints}
         self._attempts = 0
         self._pause = _FIRST_PAUSE
+        self._timeout = first.timeout
+        self._patience = min(_FIRST_PATIENCE, first.timeout) if dialer.failover else first.timeout
+        self._was_hasty = False  # In this round, a server that may only be slow was passed over.
         self._failures: dict[str, errors.Error] = {}
 
     async def run(self, attempt: Callable[[Connection], Awaitable[T]]) -> tuple[Connection, T]:
@@ -124,13 +167,9 @@ class Search:
         while True:
             endpoint = await self._next_endpoint()
             try:
-                connection = await self._dialer.dial(endpoint)
-                try:
-                    return connection, await attempt(connection)
-                except BaseException:
-                    connection.close()
-                    raise
+                return await self._try(endpoint, attempt)
             except errors.Error as error:
+                self._dialer.check_open()
                 if not is_passing(error) and error.reason not in _NO_ROOM_REASONS:
                     raise
                 self.note(endpoint, error)
@@ -138,21 +177,49 @@ class Search:
                 if sum(not is_passing(failure) for failure in self._failures.values()) == len(self._urls):
                     raise
 
+    async def _try(
+        self, endpoint: Endpoint, attempt: Callable[[Connection], Awaitable[T]]
+    ) -> tuple[Connection, T]:
+        dialer = self._dialer
+        try:
+            connection = await dialer.dial(endpoint, self._patience)
+        except LinkLost as failure:
+            self._was_hasty |= failure.reason == "timeout" and self._patience < self._timeout
+            raise
+        try:
+            dialer.attempts.add(connection)
+            dialer.check_open()
+            result = await attempt(connection)
+        except BaseException:
+            connection.close()
+            raise
+        finally:
+            dialer.attempts.discard(connection)
+        dialer.shunned_until.pop(endpoint.url, None)
+        return connection, result
+
     def note(self, endpoint: Endpoint, failure: errors.Error) -> None:
         self._failures[endpoint.url] = failure
+        if failure.reason == "timeout":
+            self._dialer.shunned_until[endpoint.url] = time.monotonic() + _SHUNNED_SECONDS
 
     async def _next_endpoint(self) -> Endpoint:
-        endpoints = self._dialer.endpoints
+        self._dialer.check_open()
         if self._dialer.private:
             self._dialer.private.check()
-        if self._attempts and self._attempts % len(endpoints) == 0:
-            if time.monotonic() - self.started >= self._seconds:
+        if self._attempts and self._attempts % len(self._order) == 0:
+            # With no deadline to go by, a slow server still gets the whole timeout.
+            allowed = self._seconds or (self._timeout if self._was_hasty else 0)
+            if time.monotonic() - self.started >= allowed:
                 raise self._give_up()
             # The jitter keeps the clients of a dead server from all arriving at once.
             await self._dialer.runtime.sleep(self._pause * random.uniform(0.5, 1))
             self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+            if self._was_hasty:
+                self._patience = min(_PATIENCE_GROWTH * self._patience, self._timeout)
+            self._was_hasty = False
         self._attempts += 1
-        return endpoints[(self._first + self._attempts - 1) % len(endpoints)]
+        return self._order[(self._attempts - 1) % len(self._order)]
 
     def _give_up(self) -> errors.Error:
         failures = list(self._failures.values())

@@ -22,7 +22,7 @@ class Framer:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._lead = b"\x01" if endpoint.scheme == "ipc" else b""
-        self._greeted = False
+        self.is_greeted = False
         self._sent = 0
         self._received = 0
         self._buffer = memoryview(bytearray(2 * _READ_SIZE))
@@ -52,7 +52,7 @@ class Framer:
 
     def take(self) -> memoryview | None:
         """The next reply if all of it has arrived. It is valid until `space` is called."""
-        if not self._greeted and not self._take_greeting():
+        if not self.is_greeted and not self.take_greeting():
             return None
         fields = self._start + len(self._lead)
         body = fields + _LENGTH_AND_ID.size
@@ -68,11 +68,11 @@ class Framer:
         self._start = end
         return self._buffer[body:end]
 
-    def _take_greeting(self) -> bool:
+    def take_greeting(self) -> bool:
         if self._end - self._start < len(_SERVER_GREETING):
             return False
         if self._buffer[self._start : self._start + len(_SERVER_GREETING)] != _SERVER_GREETING:
             raise self._endpoint.lost("the peer is no axdsp server, or it expects TLS")
         self._start += len(_SERVER_GREETING)
-        self._greeted = True
+        self.is_greeted = True
         return True

@@ -28,7 +28,12 @@ class LinkLost(Error):
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A server's address, and how to talk to it. For ipc://, `host` is the socket's path."""
+    """A server's address, and how to talk to it. For ipc://, `host` is the socket's path.
+
+    Attributes:
+        spin: Seconds for which to poll for a reply before sleeping.
+        is_watched: A host that acknowledges nothing counts as lost long before `timeout`.
+    """
 
     url: str
     scheme: str
@@ -36,6 +41,8 @@ class Endpoint:
     port: int
     tls: Tls | None
     timeout: float
+    spin: float = 0.0
+    is_watched: bool = False
 
     @classmethod
     def parse(cls, url: str, tls: Tls | None, timeout: float) -> Endpoint:
@@ -84,8 +91,13 @@ class Endpoint:
     def lost(self, cause: object) -> LinkLost:
         return LinkLost("UNAVAILABLE", "connection_lost", f"{self.url}: {cause}")
 
-    def timed_out(self) -> LinkLost:
-        return LinkLost("DEADLINE_EXCEEDED", "timeout", f"{self.url}: no answer in {self.timeout:g} s")
+    def timed_out(self, seconds: float | None = None) -> LinkLost:
+        waited = self.timeout if seconds is None else seconds
+        return LinkLost("DEADLINE_EXCEEDED", "timeout", f"{self.url}: no answer in {waited:.3g} s")
+
+    def time_to_greet(self, patience: float) -> float:
+        """A host's system accepts a connection at once, but a busy server may need longer to greet."""
+        return min(4 * patience, self.timeout)
 
 
 class Link(Protocol):
@@ -97,13 +109,18 @@ class Link(Protocol):
     async def receive(self) -> bytes | memoryview:
         """The next reply, which is valid until the next call."""
 
-    def close(self) -> None: ...
+    def interrupt(self) -> None:
+        """Makes a wait in another thread or task fail at once. Whoever waits then closes the link."""
+
+    def close(self) -> None:
+        """May be called from any thread, while none is using the link."""
 
 
 class Runtime(Protocol):
     """The means to wait."""
 
-    async def dial(self, endpoint: Endpoint, token: str) -> Link: ...
+    async def dial(self, endpoint: Endpoint, token: str, patience: float) -> Link:
+        """`patience` is the seconds that the host gets to accept the connection."""
 
     async def sleep(self, seconds: float) -> None: ...
 

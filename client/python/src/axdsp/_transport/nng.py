@@ -3,54 +3,85 @@
 from __future__ import annotations
 
 import asyncio
-import selectors
+import contextlib
+import functools
+import select
 import socket
 import ssl
+import time
+from collections.abc import Callable
 from typing import cast
 
 from axdsp._transport.framing import GREETING, Framer
 from axdsp._transport.link import Endpoint, LinkLost
+from axdsp._transport.waiting import WATCH_SECONDS, Spinner, check_host, probe_host
 
 _CLOSED = "the server closed the connection"
 _NOT_READY = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
-# Unlike epoll, these take no descriptor and no system call to change the events.
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+
+# Takes milliseconds to wait at most, and says whether the socket is ready.
+_Poll = Callable[[float], object]
 
 
-def _connect(endpoint: Endpoint) -> socket.socket:
-    context = endpoint.ssl_context
+def _poll_for(stream: socket.socket, or_writing: bool) -> _Poll:
+    if not hasattr(select, "poll"):
+        writers = [stream] if or_writing else []
+        return lambda milliseconds: any(select.select([stream], writers, [], milliseconds / 1000))
+    poll = select.poll()
+    poll.register(stream, select.POLLIN | (select.POLLOUT if or_writing else 0))
+    return poll.poll
+
+
+def _reach(endpoint: Endpoint, patience: float) -> socket.socket:
+    """A connection to the host, on which nothing has been said."""
     is_local = endpoint.scheme == "ipc"
     address = (endpoint.host, endpoint.port)
-    stream = (
-        socket.socket(socket.AF_UNIX) if is_local else socket.create_connection(address, endpoint.timeout)
-    )
+    stream = socket.socket(socket.AF_UNIX) if is_local else socket.create_connection(address, patience)
     try:
+        stream.settimeout(endpoint.time_to_greet(patience))
         if is_local:
-            stream.settimeout(endpoint.timeout)
             stream.connect(endpoint.host)
         else:
             stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        if context:
-            stream = context.wrap_socket(stream, server_hostname=endpoint.server_name)
-        stream.sendall(GREETING)
-        stream.setblocking(False)
+        if endpoint.is_watched:
+            probe_host(stream)
     except BaseException:
         stream.close()
         raise
     return stream
 
 
+def _failure_to_dial(endpoint: Endpoint, error: Exception, started: float) -> LinkLost:
+    is_silent = isinstance(error, TimeoutError | asyncio.TimeoutError)
+    return endpoint.timed_out(time.monotonic() - started) if is_silent else endpoint.lost(error)
+
+
 class BlockingLink:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, patience: float) -> None:
         self._endpoint = endpoint
         self._framer = Framer(endpoint)
+        self._spinner = Spinner(endpoint.spin) if endpoint.spin else None
+        context, started = endpoint.ssl_context, time.monotonic()
         try:
-            self._socket = _connect(endpoint)
+            self._socket = _reach(endpoint, patience)
+            self._greet(context)
         except OSError as error:
-            raise endpoint.lost(error) from error
+            raise _failure_to_dial(endpoint, error, started) from error
         self._can_gather = not endpoint.tls and hasattr(self._socket, "sendmsg")
-        self._selector = _Selector()
-        self._selector.register(self._socket, selectors.EVENT_READ)
+        self._is_readable = _poll_for(self._socket, or_writing=False)
+
+    def _greet(self, context: ssl.SSLContext | None) -> None:
+        """Waits for the server's greeting, which shows that it is not frozen."""
+        try:
+            if context:
+                self._socket = context.wrap_socket(self._socket, server_hostname=self._endpoint.server_name)
+            self._socket.sendall(GREETING)
+            while not self._framer.take_greeting():
+                self._read()
+            self._socket.setblocking(False)
+        except BaseException:
+            self._socket.close()
+            raise
 
     async def send(self, head: bytes, body: bytes) -> None:
         head = self._framer.prefix(len(head) + len(body)) + head
@@ -68,14 +99,20 @@ class BlockingLink:
             while (reply := self._framer.take()) is None:
                 # TLS may hold bytes that the socket no longer shows.
                 if not (self._endpoint.tls and self._read()):
-                    self._wait()
+                    if not (self._spinner and self._spin(self._spinner)):
+                        self._wait(self._is_readable)
                     self._read()
         except OSError as error:
             raise self._endpoint.lost(error) from error
         return reply
 
+    def interrupt(self) -> None:
+        with contextlib.suppress(OSError):
+            # Not the method of a TLS socket, which changes state that the waiting thread uses.
+            socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
     def close(self) -> None:
-        self._selector.close()
+        self.interrupt()  # A forked child's copy would otherwise keep the connection open.
         self._socket.close()
 
     def _gather(self, head: bytes, body: bytes) -> int:
@@ -90,9 +127,7 @@ class BlockingLink:
                 sent = self._socket.send(data)
             except _NOT_READY:
                 # The server may have stopped reading until its replies are read.
-                self._selector.modify(self._socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
-                self._wait()
-                self._selector.modify(self._socket, selectors.EVENT_READ)
+                self._wait(_poll_for(self._socket, or_writing=True))
                 self._read()
             else:
                 data = memoryview(data)[sent:] if sent < len(data) else b""
@@ -107,9 +142,17 @@ class BlockingLink:
         self._framer.wrote(count)
         return True
 
-    def _wait(self) -> None:
-        if not self._selector.select(self._endpoint.timeout):
-            raise self._endpoint.timed_out()
+    def _spin(self, spinner: Spinner) -> bool:
+        if spinner.start():
+            while spinner.go_on():
+                if self._is_readable(0):
+                    return True
+        return False
+
+    def _wait(self, is_ready: _Poll) -> None:
+        started = time.monotonic()
+        while not is_ready(1000 * WATCH_SECONDS):
+            check_host(self._endpoint, self._socket, time.monotonic() - started)
 
 
 class AsyncioLink(asyncio.BufferedProtocol):
@@ -120,27 +163,42 @@ class AsyncioLink(asyncio.BufferedProtocol):
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._framer = Framer(endpoint)
+        self._spinner = Spinner(endpoint.spin) if endpoint.spin else None
         self._failure: LinkLost | None = None
+        self._loop = asyncio.get_running_loop()
         self._changed = asyncio.Event()
 
     @classmethod
-    async def dial(cls, endpoint: Endpoint) -> AsyncioLink:
-        loop = asyncio.get_running_loop()
-        link = cls(endpoint)
-        if endpoint.scheme == "ipc":
-            connecting = loop.create_unix_connection(lambda: link, endpoint.host)
-        else:
-            context, name = endpoint.ssl_context, endpoint.server_name
-            connecting = loop.create_connection(
-                lambda: link, endpoint.host, endpoint.port, ssl=context, server_hostname=name
-            )
+    async def dial(cls, endpoint: Endpoint, patience: float) -> AsyncioLink:
+        link, started = cls(endpoint), time.monotonic()
+        time_to_greet = endpoint.time_to_greet(patience)
         try:
-            await asyncio.wait_for(connecting, endpoint.timeout)
-        except asyncio.TimeoutError:
-            raise endpoint.timed_out() from None
-        except OSError as error:
-            raise endpoint.lost(error) from error
+            await asyncio.wait_for(link._connect(), time_to_greet if endpoint.tls else patience)
+            await asyncio.wait_for(link._await_greeting(), time_to_greet)
+        except (OSError, asyncio.TimeoutError) as error:
+            raise _failure_to_dial(endpoint, error, started) from error
         return link
+
+    async def _connect(self) -> None:
+        endpoint = self._endpoint
+        if endpoint.scheme == "ipc":
+            await self._loop.create_unix_connection(lambda: self, endpoint.host)
+            return
+        context, name = endpoint.ssl_context, endpoint.server_name
+        await self._loop.create_connection(
+            lambda: self, endpoint.host, endpoint.port, ssl=context, server_hostname=name
+        )
+
+    async def _await_greeting(self) -> None:
+        """It shows that the server is not frozen."""
+        try:
+            if self._endpoint.is_watched:
+                probe_host(self._transport.get_extra_info("socket"))
+            while not self._framer.take_greeting():
+                await self._wait()
+        except BaseException:
+            self.close()
+            raise
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast("asyncio.Transport", transport)
@@ -166,17 +224,46 @@ class AsyncioLink(asyncio.BufferedProtocol):
         self._transport.write(self._framer.prefix(len(head) + len(body)) + head + body)
 
     async def receive(self) -> memoryview:
-        loop = asyncio.get_running_loop()
         while (reply := self._framer.take()) is None:
-            if self._failure:
-                raise self._failure
-            self._changed.clear()
-            timer = loop.call_later(self._endpoint.timeout, lambda: self._fail(self._endpoint.timed_out()))
-            try:
-                await self._changed.wait()
-            finally:
-                timer.cancel()
+            await self._wait()
         return reply
 
+    async def _wait(self) -> None:
+        if self._failure:
+            raise self._failure
+        self._changed.clear()
+        if self._spinner and self._spinner.start():
+            # A loop with a task ready polls its sockets without sleeping.
+            while not self._changed.is_set() and self._spinner.go_on():
+                await asyncio.sleep(0)
+        self._timer = self._loop.call_later(WATCH_SECONDS, self._watch, self._loop.time())
+        try:
+            await self._changed.wait()
+        finally:
+            self._timer.cancel()
+
+    def _watch(self, started: float) -> None:
+        if self._changed.is_set():
+            return
+        try:
+            check_host(self._endpoint, self._transport.get_extra_info("socket"), self._loop.time() - started)
+        except LinkLost as failure:
+            self._fail(failure)
+        except OSError as error:
+            self._fail(self._endpoint.lost(error))
+        else:
+            self._timer = self._loop.call_later(WATCH_SECONDS, self._watch, started)
+
+    def interrupt(self) -> None:
+        self._on_loop(functools.partial(self._fail, self._endpoint.lost("the client is closing")))
+
     def close(self) -> None:
-        self._transport.abort()
+        self._on_loop(self._transport.abort)
+
+    def _on_loop(self, action: Callable[[], None]) -> None:
+        with contextlib.suppress(RuntimeError):  # No loop runs in this thread.
+            if asyncio.get_running_loop() is self._loop:
+                return action()
+        with contextlib.suppress(RuntimeError):  # The link's loop is closed.
+            self._loop.call_soon_threadsafe(action)
+        return None

@@ -8,10 +8,12 @@ import subprocess
 import tempfile
 import threading
 import weakref
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
-from axdsp.errors import Error
+from axdsp._transport import forks
+from axdsp.errors import Error, invalid
 
 _PROGRAM = "axdsp-server"
 _VARIABLE = "AXDSP_SERVER_PROGRAM"
@@ -19,6 +21,7 @@ _BUNDLED = Path(__file__).parents[1] / "bin"
 # A socket's whole path must fit about 100 bytes.
 _MAX_DIRECTORY_BYTES = 70
 _GRACE_SECONDS = 5
+_USAGE_STATUS = 2
 
 
 def find_program() -> str:
@@ -49,16 +52,27 @@ def _stop(process: subprocess.Popen[bytes], directory: str, log: IO[bytes], owne
     shutil.rmtree(directory, ignore_errors=True)
 
 
+def _flags_for(limits: Mapping[str, object]) -> list[str]:
+    flags = []
+    for given, value in limits.items():
+        name = given.replace("_", "-")
+        if not (name.startswith("max-") or name.endswith("-timeout") or name == "workers"):
+            raise invalid("bad_option", f"there is no limit {given!r}; server_info().limits lists them")
+        is_whole = isinstance(value, float) and value.is_integer()
+        flags.append(f"--{name}={value:.0f}" if is_whole else f"--{name}={value}")
+    return flags
+
+
 class PrivateServer:
-    def __init__(self, timeout: float) -> None:
-        program = find_program()
+    def __init__(self, timeout: float, limits: Mapping[str, object]) -> None:
+        program, flags = find_program(), _flags_for(limits)
         is_short = len(os.fsencode(tempfile.gettempdir())) <= _MAX_DIRECTORY_BYTES
         directory = tempfile.mkdtemp(prefix="axdsp-", dir=None if is_short else "/tmp")
         self.url = f"ipc://{directory}/socket"
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (_stop closes it)
         try:
             self._process = subprocess.Popen(
-                [program, "--listen", self.url, "--exit-on-eof"],
+                [program, "--listen", self.url, "--exit-on-eof", *flags],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
@@ -72,10 +86,19 @@ class PrivateServer:
             os.rmdir(directory)
             raise Error("UNAVAILABLE", "server_failed", f"cannot run {program}: {error}") from error
         self.stop = weakref.finalize(self, _stop, self._process, directory, self._log, os.getpid())
+        self._is_inherited = False
+        forks.watch(self)
         if not self._wait_until_listening(timeout):
             failure = self._describe_exit(self._process.wait())
             self.stop()
-            raise failure
+            is_misuse = flags and self._process.returncode == _USAGE_STATUS
+            raise invalid("bad_option", failure.message) if is_misuse else failure
+
+    def _after_fork(self) -> None:
+        """The server ends when its input is closed everywhere, so a child must not hold that open."""
+        self._is_inherited = True
+        if self._process.stdin:
+            self._process.stdin.close()
 
     def _wait_until_listening(self, timeout: float) -> bool:
         watchdog = threading.Timer(timeout, self._process.kill)
@@ -87,7 +110,7 @@ class PrivateServer:
 
     def check(self) -> None:
         """Raises if the server has exited, since waiting for it is then of no use."""
-        if (status := self._process.poll()) is not None:
+        if not self._is_inherited and (status := self._process.poll()) is not None:
             raise self._describe_exit(status)
 
     def _describe_exit(self, status: int) -> Error:

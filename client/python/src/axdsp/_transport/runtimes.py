@@ -21,13 +21,13 @@ def _require_grpc() -> None:
 
 
 class BlockingRuntime:
-    async def dial(self, endpoint: Endpoint, token: str) -> Link:
+    async def dial(self, endpoint: Endpoint, token: str, patience: float) -> Link:
         if not endpoint.is_grpc:
-            return nng.BlockingLink(endpoint)
+            return nng.BlockingLink(endpoint, patience)
         _require_grpc()
         from axdsp._transport import grpc
 
-        return grpc.BlockingLink(endpoint, token)
+        return grpc.BlockingLink(endpoint, token, patience)
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
@@ -47,13 +47,13 @@ def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 class AsyncioRuntime:
-    async def dial(self, endpoint: Endpoint, token: str) -> Link:
+    async def dial(self, endpoint: Endpoint, token: str, patience: float) -> Link:
         if not endpoint.is_grpc:
-            return await nng.AsyncioLink.dial(endpoint)
+            return await nng.AsyncioLink.dial(endpoint, patience)
         _require_grpc()
         from axdsp._transport import grpc
 
-        return grpc.AsyncioLink(endpoint, token)
+        return grpc.AsyncioLink(endpoint, token, patience)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

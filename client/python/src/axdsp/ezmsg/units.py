@@ -11,7 +11,8 @@ from ezmsg.baseproc import BaseTransformer
 from ezmsg.util.messages.axisarray import AxisArray
 
 from axdsp._codec.values import encode_value
-from axdsp._core.client import DEFAULT_TIMEOUT, ClientCore
+from axdsp._core.client import ClientCore
+from axdsp._core.connecting import connect
 from axdsp._core.session import SessionCore
 from axdsp._events import log_events
 from axdsp._transport.link import Runtime
@@ -83,7 +84,7 @@ class _Runner:
         self._settings = settings
         self._client = client
         self._session = session
-        outputs = list(session.channel.opened.outputs)
+        outputs = list(session.opened.outputs)
         self._output = settings.output or (outputs[0] if len(outputs) == 1 else "")
         if self._output not in outputs:
             raise invalid("bad_option", f"output is {settings.output!r}; it must be one of {outputs}")
@@ -91,9 +92,7 @@ class _Runner:
     @classmethod
     async def start(cls, runtime: Runtime, settings: AxdspSettings) -> "_Runner":
         pipeline = _pipeline_of(settings)
-        client = await ClientCore.connect(
-            runtime, settings.address, settings.token, settings.tls, settings.failover, DEFAULT_TIMEOUT
-        )
+        client = await connect(runtime, settings.address, settings.token, settings.tls, settings.failover)
         try:
             options: Options = settings.options or {}
             return cls(settings, client, await client.open(pipeline, settings.arrays, **options))
@@ -110,12 +109,12 @@ class _Runner:
         """This runner, updated in place if possible, or else its successor. A refusal changes nothing."""
         changes = _changes(self._settings, settings)
         if changes is None:
-            successor = await _Runner.start(self._client.dialer.runtime, settings)
+            successor = await _Runner.start(self._client._dialer.runtime, settings)
             await self.close()
             _log.warning("every stage reset: the new settings need a new session")
             return successor
         if any(changes):
-            stages = self._session.channel.opened.stages
+            stages = self._session.opened.stages
             updates = {stage: change for stage, change in zip(stages, changes, strict=True) if change}
             log_events(await self._session.update_many(updates))
         self._settings = settings
