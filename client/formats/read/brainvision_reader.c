@@ -1,24 +1,17 @@
-/* BrainVision: a .vhdr header, a file of binary samples, and markers that tell where recording paused. */
+/* BrainVision: a .vhdr header, a file of samples, and markers, which also tell where recording paused. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "formats/common/system.h"
+#include "formats/read/brainvision_text.h"
 #include "formats/read/cells.h"
-#include "formats/read/lines.h"
+#include "formats/read/events.h"
 #include "formats/read/packed_samples.h"
-
-typedef struct {
-    const char *section, *key;
-    char *value;
-} entry;
-
-typedef struct {
-    entry *entries;
-    size_t count;
-} settings;
 
 typedef struct {
     uint64_t row;
@@ -28,52 +21,15 @@ typedef struct {
 typedef struct {
     ax_packed packed;
     segment *segments;
-    size_t segment_count, next_segment;
+    size_t segment_count, next_segment, undated;
+    time_t first_seconds; /* the date of the first row, or 0 */
+    double first_fraction;
 } brainvision;
 
 static bool recognise(const uint8_t *start)
 {
     const uint8_t *text = memcmp(start, "\xEF\xBB\xBF", 3) == 0 ? start + 3 : start;
     return memcmp(text, "Brain Vision ", 13) == 0 || memcmp(text, "BrainVision ", 12) == 0;
-}
-
-/* Keeps the entries whose value begins with `prefix`, up to the free text of the [Comment] section. */
-static ax_status read_settings(ax_recording *reader, ax_lines *lines, const char *prefix, settings *all)
-{
-    const char *section = "";
-    for (;;) {
-        ax_line line;
-        AX_TRY(ax_lines_next(lines, &line, reader->error));
-        if (!line.text || strcasecmp(section, "[Comment]") == 0)
-            return AX_OK;
-        const char *equals = memchr(line.text, '=', line.length);
-        if (line.text[0] == '[' && !(section = ax_recording_text(reader, line.text, line.length)))
-            return reader->error->code;
-        if (!equals || line.text[0] == ';' || strncasecmp(equals + 1, prefix, strlen(prefix)) != 0)
-            continue;
-        entry found = {section, ax_recording_text(reader, line.text, (size_t)(equals - line.text)),
-                       ax_recording_text(reader, equals + 1, strlen(equals + 1))};
-        all->entries = ax_arena_grow(&reader->arena, all->entries, all->count, sizeof found, reader->error);
-        if (!all->entries || !found.key || !found.value)
-            return reader->error->code;
-        all->entries[all->count++] = found;
-    }
-}
-
-static ax_status load_settings(ax_recording *reader, ax_source *source, const char *prefix, settings *all)
-{
-    ax_lines lines = {.source = source};
-    ax_status status = read_settings(reader, &lines, prefix, all);
-    ax_lines_free(&lines);
-    return status;
-}
-
-static const char *find(const settings *all, const char *key, const char *otherwise)
-{
-    for (size_t i = 0; i < all->count; i++)
-        if (strcasecmp(all->entries[i].key, key) == 0)
-            return all->entries[i].value;
-    return otherwise;
 }
 
 /* Cuts the next field off a list between commas, in which "\1" stands for a comma. */
@@ -87,16 +43,14 @@ static const char *next_field(char **list)
     return field ? field : "";
 }
 
-static ax_status read_channels(ax_recording *reader, const settings *all)
+static ax_status read_channels(ax_recording *reader, const ax_ini *all)
 {
-    double count, interval;
-    if (!ax_parse_either_mark(find(all, "NumberOfChannels", ""), &count) || count < 1 || count > AX_MAX_WIDTH)
-        return ax_recording_fail(reader, "gives no valid NumberOfChannels");
-    if (!ax_parse_either_mark(find(all, "SamplingInterval", ""), &interval) || interval <= 0)
-        return ax_recording_fail(reader, "gives no valid SamplingInterval");
+    double count = 0, interval = 0;
+    AX_TRY(ax_ini_number(reader, all, "NumberOfChannels", 1, AX_MAX_WIDTH, &count));
+    AX_TRY(ax_ini_number(reader, all, "SamplingInterval", 1e-300, 1e300, &interval));
     AX_TRY(ax_recording_list_signals(reader, (size_t)count, 1e6 / interval));
     for (size_t i = 0; i < all->count; i++) {
-        entry *channel = &all->entries[i];
+        ax_ini_entry *channel = &all->entries[i];
         if (strcasecmp(channel->section, "[Channel Infos]") != 0 || strncasecmp(channel->key, "Ch", 2) != 0)
             continue;
         size_t number = strtoul(channel->key + 2, NULL, 10);
@@ -112,7 +66,7 @@ static ax_status read_channels(ax_recording *reader, const settings *all)
         if (signal->scale == 0)
             return ax_recording_fail(reader, "%s has a resolution of 0", channel->key);
         signal->unit = *unit ? unit : "µV";
-        signal->auxiliary = ax_label_is_status(signal->label);
+        ax_signal_detect_status(signal, AX_MARKS_RISES);
     }
     for (size_t i = 0; i < reader->signal_count; i++)
         if (!reader->signals[i].label)
@@ -120,41 +74,83 @@ static ax_status read_channels(ax_recording *reader, const settings *all)
     return AX_OK;
 }
 
-static ax_status read_encoding(ax_recording *reader, const settings *all, ax_packed *packed)
+static ax_status read_binary_format(ax_recording *reader, const ax_ini *header, ax_packed *packed)
 {
     static const char *const types[][2] = {{"INT_16", "i2"},
                                            {"UINT_16", "u2"},
                                            {"INT_32", "i4"},
                                            {"IEEE_FLOAT_32", "f4"},
                                            {"IEEE_FLOAT_64", "f8"}};
-    const char *type = find(all, "BinaryFormat", "INT_16"), *form = find(all, "DataFormat", "BINARY");
-    const char *orientation = find(all, "DataOrientation", "MULTIPLEXED");
-    if (strcasecmp(form, "BINARY") != 0 || strcasecmp(find(all, "DataType", "TIMEDOMAIN"), "TIMEDOMAIN") != 0)
-        return ax_recording_fail(reader, "is not binary time-domain data; export it as such");
-    if (!ax_word_is_among(orientation, "MULTIPLEXED VECTORIZED"))
-        return ax_recording_fail(reader, "has the unknown DataOrientation %s", orientation);
-    if (strtod(find(all, "SegmentHeaderSize", "0"), NULL) != 0 ||
-        strtod(find(all, "TrailerSize", "0"), NULL) != 0)
-        return ax_recording_fail(reader,
-                                 "has segment headers or a trailer among its samples; export it without");
+    const char *type = ax_ini_text(header, "BinaryFormat", "INT_16");
     bool known = false;
     for (size_t i = 0; i < AX_COUNT(types) && !known; i++)
         known =
             strcasecmp(type, types[i][0]) == 0 && ax_encoding_of_descriptor(types[i][1], &packed->encoding);
     if (!known)
         return ax_recording_fail(reader, "has the unknown BinaryFormat %s", type);
-    packed->encoding.big_endian = strcasecmp(find(all, "UseBigEndianOrder", "NO"), "YES") == 0;
-    packed->lanes = strcasecmp(orientation, "VECTORIZED") == 0 ? reader->signal_count : 1;
-    packed->rows = strtoull(find(all, "DataPoints", "0"), NULL, 10);
-    if (packed->rows == 0)
-        packed->rows = AX_ROWS_UNKNOWN;
+    packed->encoding.big_endian = strcasecmp(ax_ini_text(header, "UseBigEndianOrder", "NO"), "YES") == 0;
     return AX_OK;
 }
 
-/* People rename the three files and forget the names inside, so the header's own name is tried too. */
-static const char *find_companion(ax_recording *reader, size_t slot, const char *named, const char *extension)
+/* Passes the bytes that are no samples: before all, before each channel of a vectorized file, and after all.
+ */
+static ax_status pass_offsets(ax_recording *reader, const ax_ini *header, bool vectorized, ax_packed *packed)
 {
-    const char *path = ax_recording_companion(reader, slot, named);
+    double offset = 0, channel_offset = 0, trailer = 0, segment_header = 0;
+    AX_TRY(ax_ini_number(reader, header, "DataOffset", 0, 1e12, &offset));
+    AX_TRY(ax_ini_number(reader, header, "ChannelOffset", 0, 1e12, &channel_offset));
+    AX_TRY(ax_ini_number(reader, header, "TrailerSize", 0, 1e12, &trailer));
+    AX_TRY(ax_ini_number(reader, header, "SegmentHeaderSize", 0, 1e12, &segment_header));
+    if (segment_header > 0)
+        return ax_recording_fail(reader, "has segment headers among its samples; export it without");
+    if (channel_offset > 0 && !vectorized)
+        ax_recording_note(reader, "its ChannelOffset is ignored, since that is for vectorized data only");
+    packed->trailer = (uint64_t)trailer;
+    packed->lane_header = packed->lanes > 1 ? (uint64_t)channel_offset : 0;
+    offset += vectorized && packed->lanes == 1 ? channel_offset : 0;
+    return ax_source_skip(&reader->source, (uint64_t)offset, reader->error);
+}
+
+/* DataPoints goes stale when a program appends, and some give the length of one segment there. */
+static ax_status settle_length(ax_recording *reader, const ax_ini *header, ax_packed *packed)
+{
+    double stated = 0;
+    AX_TRY(ax_ini_number(reader, header, "DataPoints", 0, 1e18, &stated));
+    uint64_t present = ax_packed_rows_present(reader, packed);
+    packed->rows = stated >= 1 && (uint64_t)stated >= present ? (uint64_t)stated : AX_ROWS_UNKNOWN;
+    if (stated >= 1 && (uint64_t)stated < present)
+        ax_recording_note(reader, "holds %" PRIu64 " rows, though DataPoints says %.0f; all are read",
+                          present, stated);
+    return AX_OK;
+}
+
+static ax_status open_samples(ax_recording *reader, const ax_ini *header, const char *path, ax_packed *packed)
+{
+    const char *form = ax_ini_text(header, "DataFormat", "BINARY");
+    const char *orientation = ax_ini_text(header, "DataOrientation", "MULTIPLEXED");
+    if (strcasecmp(ax_ini_text(header, "DataType", "TIMEDOMAIN"), "TIMEDOMAIN") != 0)
+        return ax_recording_fail(reader, "is not time-domain data; export it as such");
+    if (!ax_word_is_among(form, "BINARY ASCII"))
+        return ax_recording_fail(reader, "has the unknown DataFormat %s", form);
+    if (!ax_word_is_among(orientation, "MULTIPLEXED VECTORIZED"))
+        return ax_recording_fail(reader, "has the unknown DataOrientation %s", orientation);
+    bool vectorized = strcasecmp(orientation, "VECTORIZED") == 0;
+    *packed = (ax_packed){.encoding.dtype = AX_F64, .lanes = vectorized ? reader->signal_count : 1};
+    AX_TRY(ax_recording_switch_source(reader, path));
+    if (strcasecmp(form, "BINARY") == 0) {
+        AX_TRY(read_binary_format(reader, header, packed));
+        AX_TRY(pass_offsets(reader, header, vectorized, packed));
+    } else if (ax_brainvision_pack_text(reader, header, vectorized) != AX_OK) {
+        return ax_error_prefix(reader->error, "its data file %s: ", path);
+    }
+    AX_TRY(settle_length(reader, header, packed));
+    return ax_packed_start(reader, packed);
+}
+
+/* People rename the three files and forget the names inside, so the header's own name is tried too. */
+static const char *find_companion(ax_recording *reader, const char *named, const char *extension)
+{
+    const char *path = ax_recording_companion(reader, named);
     if (!path || (*named && access(path, F_OK) == 0))
         return path;
     int stem = (int)(ax_path_extension(reader->path) - reader->path);
@@ -164,7 +160,7 @@ static const char *find_companion(ax_recording *reader, size_t slot, const char 
         return renamed ? path : NULL;
     if (*named && strncmp(named, "$b", 2) != 0)
         ax_recording_note(reader, "names %s, which is missing, so %s is read", named, renamed);
-    return reader->companions[slot] = renamed;
+    return ax_recording_path(reader, "%s", renamed);
 }
 
 /* A marker's date is YYYYMMDDhhmmss and six digits of microseconds. */
@@ -177,69 +173,99 @@ static bool parse_date(const char *text, time_t *seconds, double *fraction)
     return rest != NULL;
 }
 
-static ax_status find_segments(ax_recording *reader, const settings *markers, brainvision *file)
+static ax_status add_segment(ax_recording *reader, brainvision *file, uint64_t row, const char *date)
 {
-    if (!(file->segments = ax_recording_alloc(reader, markers->count, sizeof *file->segments)))
-        return reader->error->code;
-    time_t first_seconds = 0, seconds;
-    double first_fraction = 0, fraction;
-    size_t undated = 0;
-    for (size_t i = 0; i < markers->count; i++) {
-        const char *fields[6];
-        for (size_t j = 0; j < AX_COUNT(fields); j++)
-            fields[j] = next_field(&markers->entries[i].value);
-        uint64_t position = strtoull(fields[2], NULL, 10);
-        bool dated = parse_date(fields[5], &seconds, &fraction);
-        uint64_t last_row = file->segment_count ? file->segments[file->segment_count - 1].row : 0;
-        if (position <= 1 && dated) {
-            first_seconds = seconds;
-            first_fraction = fraction;
-        } else if (position > last_row + 1 && dated && first_seconds) {
-            file->segments[file->segment_count++] =
-                (segment){position - 1, (double)(seconds - first_seconds) + fraction - first_fraction};
-        } else {
-            undated += position > 1;
-        }
+    time_t seconds;
+    double fraction;
+    bool dated = parse_date(date, &seconds, &fraction);
+    uint64_t last_row = file->segment_count ? file->segments[file->segment_count - 1].row : 0;
+    if (row == 0 && dated) {
+        file->first_seconds = seconds;
+        file->first_fraction = fraction;
+    } else if (row > last_row && dated && file->first_seconds) {
+        file->segments = ax_arena_grow(&reader->arena, file->segments, file->segment_count, sizeof(segment),
+                                       reader->error);
+        if (!file->segments)
+            return reader->error->code;
+        file->segments[file->segment_count++] =
+            (segment){row, (double)(seconds - file->first_seconds) + fraction - file->first_fraction};
+    } else {
+        file->undated += row > 0;
     }
-    if (undated > 0)
-        ax_recording_note(reader, "has %zu later segments with no date, which are read as if unbroken",
-                          undated);
     return AX_OK;
 }
 
-/* The samples can be read without the markers, so a missing marker file is no error. */
-static ax_status read_markers(ax_recording *reader, const char *path, brainvision *file)
+/* Mk2=TYPE,DESCRIPTION,POSITION,LENGTH,CHANNEL,DATE, where positions count from 1. Its event is called
+ * TYPE/DESCRIPTION, as in MNE. The segment that opens the recording is no event. */
+static ax_status take_marker(ax_recording *reader, ax_ini_entry entry, void *context)
+{
+    if (strncasecmp(entry.key, "Mk", 2) != 0)
+        return AX_OK;
+    const char *fields[6];
+    for (size_t i = 0; i < AX_COUNT(fields); i++)
+        fields[i] = next_field(&entry.value);
+    double position, length;
+    bool is_segment = strcasecmp(fields[0], "New Segment") == 0;
+    if (!is_segment && !reader->options.events)
+        return AX_OK;
+    if (!ax_parse_either_mark(fields[2], &position) || position < 0 || position > 1e18)
+        return ax_recording_fail(reader, "line %zu: %s has the position \"%.40s\"", entry.line, entry.key,
+                                 fields[2]);
+    uint64_t row = (uint64_t)fmax(position - 1, 0);
+    if (is_segment)
+        AX_TRY(add_segment(reader, context, row, fields[5]));
+    if (is_segment && row == 0)
+        return AX_OK;
+    char label[1024];
+    ax_text_format(label, sizeof label, "%s/%s", fields[0], fields[1]);
+    return ax_event_at_row(reader, (double)row,
+                           ax_parse_either_mark(fields[3], &length) ? length / reader->rate : 0, label);
+}
+
+/* The samples can be read without the markers, so a missing marker file matters only for events. */
+static ax_status read_markers(ax_recording *reader, const char *path, bool is_named, brainvision *file)
 {
     ax_source source = {0};
-    ax_error ignored;
-    settings markers = {0};
+    ax_error problem;
     ax_status status = AX_OK;
-    if (ax_source_open(&source, path, &ignored) == AX_OK)
-        status = load_settings(reader, &source, "New Segment,", &markers);
+    if (ax_source_open(&source, path, &problem) == AX_OK)
+        status = ax_ini_scan(reader, &source, take_marker, file);
+    else if (is_named && reader->options.events)
+        ax_recording_note(reader, "its marker file %s: %s", path, problem.message);
     ax_source_close(&source);
-    return status == AX_OK ? find_segments(reader, &markers, file) : status;
+    if (file->undated > 0)
+        ax_recording_note(reader, "has %zu later segments with no date, which are read as if unbroken",
+                          file->undated);
+    return status == AX_OK ? AX_OK : ax_error_prefix(reader->error, "its marker file %s: ", path);
 }
 
 static ax_status open_brainvision(ax_recording *reader)
 {
-    settings all = {0};
+    ax_ini header = {0};
     brainvision *file = reader->state = ax_recording_alloc(reader, 1, sizeof *file);
     if (!file)
         return reader->error->code;
     if (strcasecmp(ax_path_extension(reader->path), "vmrk") == 0)
         return ax_recording_fail(reader, "holds only markers; name the .vhdr file instead");
-    AX_TRY(load_settings(reader, &reader->source, "", &all));
-    AX_TRY(read_channels(reader, &all));
-    AX_TRY(read_encoding(reader, &all, &file->packed));
+    AX_TRY(ax_ini_load(reader, &reader->source, &header));
+    AX_TRY(read_channels(reader, &header));
     AX_TRY(ax_recording_choose(reader));
-    const char *data = find_companion(reader, 0, find(&all, "DataFile", ""), "eeg");
-    const char *markers = find_companion(reader, 1, find(&all, "MarkerFile", ""), "vmrk");
+    const char *marker_name = ax_ini_text(&header, "MarkerFile", "");
+    const char *data = find_companion(reader, ax_ini_text(&header, "DataFile", ""), "eeg");
+    const char *markers = find_companion(reader, marker_name, "vmrk");
     if (!data || !markers)
         return reader->error->code;
-    AX_TRY(read_markers(reader, markers, file));
-    AX_TRY(ax_recording_switch_source(reader, data));
-    AX_TRY(ax_source_skip(&reader->source, strtoull(find(&all, "DataOffset", "0"), NULL, 10), reader->error));
-    return ax_packed_start(reader, &file->packed);
+    AX_TRY(read_markers(reader, markers, *marker_name, file));
+    return open_samples(reader, &header, data, &file->packed);
+}
+
+static double place_time(const ax_recording *reader, double time, bool counts_samples)
+{
+    const brainvision *file = reader->state;
+    for (size_t i = file->segment_count; counts_samples && i-- > 0;)
+        if (time * reader->rate + 0.5 >= (double)file->segments[i].row)
+            return file->segments[i].time + (time - (double)file->segments[i].row / reader->rate);
+    return time;
 }
 
 static ax_status read_brainvision(ax_recording *reader, size_t rows, ax_sample_block *block)
@@ -259,4 +285,5 @@ const ax_format ax_brainvision_format = {
     .recognise = recognise,
     .open = open_brainvision,
     .read = read_brainvision,
+    .place_time = place_time,
 };

@@ -1,4 +1,6 @@
 /* Chooses which of a file's signals are read, and settles their rate and labels. */
+#include "formats/read/choose.h"
+
 #include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
@@ -6,9 +8,9 @@
 
 #include "base/text.h"
 #include "formats/common/system.h"
-#include "formats/read/format.h"
+#include "formats/read/events.h"
 
-bool ax_label_is_status(const char *label)
+static bool is_status(const char *label)
 {
     /* Depth electrodes have names such as STN1 and STI2, so STI needs all three of its digits. */
     static const char *const patterns[] = {"status",
@@ -36,6 +38,19 @@ bool ax_label_is_status(const char *label)
         if (fnmatch(patterns[i], label, FNM_CASEFOLD) == 0)
             return true;
     return false;
+}
+
+void ax_signal_detect_status(ax_recorded_signal *signal, ax_marks marks)
+{
+    if (!signal->label || !is_status(signal->label))
+        return;
+    signal->auxiliary = true;
+    /* Columns such as "Event Date" and "MarkerIndex" only describe the event of another column. */
+    static const char *const descriptions[] = {"date", "time", "duration", "index"};
+    for (size_t i = 0; i < AX_COUNT(descriptions); i++)
+        if (strcasestr(signal->label, descriptions[i]))
+            return;
+    signal->marks = marks;
 }
 
 ax_status ax_recording_list_signals(ax_recording *reader, size_t count, double rate)
@@ -235,7 +250,7 @@ static const char *after_micro(const char *unit)
     return *unit == 'u' ? unit + 1 : NULL;
 }
 
-static bool same_unit(const char *a, const char *b)
+bool ax_same_unit(const char *a, const char *b)
 {
     const char *rest_of_a = after_micro(a), *rest_of_b = after_micro(b);
     return rest_of_a && rest_of_b ? strcasecmp(rest_of_a, rest_of_b) == 0 : strcmp(a, b) == 0;
@@ -250,13 +265,13 @@ static void note_mixed_units(ax_recording *reader)
     for (size_t i = 0; i < reader->width && seen_count < AX_COUNT(seen); i++) {
         const char *unit = reader->units[i];
         size_t known = 0, others = 0;
-        while (known < seen_count && !same_unit(seen[known], unit))
+        while (known < seen_count && !ax_same_unit(seen[known], unit))
             known++;
         if (!*unit || known < seen_count)
             continue;
         seen[seen_count++] = unit;
         for (size_t j = i + 1; j < reader->width; j++)
-            others += same_unit(reader->units[j], unit);
+            others += ax_same_unit(reader->units[j], unit);
         ax_text_append(groups, sizeof groups, "%s%s (%s", *groups ? ", " : "", unit,
                        reader->labels ? reader->labels[i] : "a channel");
         ax_text_append(groups, sizeof groups, others ? " and %zu more)" : ")", others);
@@ -283,5 +298,5 @@ ax_status ax_recording_choose(ax_recording *reader)
     }
     if (reader->rank == 2)
         reader->shape[1 - reader->time_dim] = reader->width;
-    return AX_OK;
+    return ax_events_find_markers(reader);
 }

@@ -424,8 +424,9 @@ static void assign_roles(ax_recording *reader, ax_table *table)
         if (table->kinds[i] == AX_COLUMN_PADDING && (named || (!signal->label && i >= first && i < end)))
             table->kinds[i] = AX_COLUMN_NUMBERS;
         signal->unreadable = table->kinds[i] != AX_COLUMN_NUMBERS;
-        signal->auxiliary |= named ? ax_label_is_status(signal->label) || is_index(signal->label)
-                                   : signal->label && i == 0 && reader->signal_count > 1;
+        ax_signal_detect_status(signal, AX_MARKS_CHANGES);
+        signal->auxiliary |=
+            named ? is_index(signal->label) : signal->label && i == 0 && reader->signal_count > 1;
         if (reader->options.plain_array && !named && signal->auxiliary)
             signal->unreadable = true;
         if (table->kinds[i] == AX_COLUMN_TEXT && !table->is_openbci)

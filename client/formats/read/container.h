@@ -2,7 +2,7 @@
 #ifndef AX_FORMATS_READ_CONTAINER_H
 #define AX_FORMATS_READ_CONTAINER_H
 
-#include "formats/read/format.h"
+#include "formats/read/choose.h"
 
 /* Refuses a WAV, RF64, Wave64 or AIFF file that holds fewer or more samples than it states, and passes any
  * other format. The source is seekable, and `total_rows` is what libsndfile will deliver. */

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/read/annotations.h"
 #include "formats/read/cells.h"
+#include "formats/read/events.h"
 #include "formats/read/packed_samples.h"
 
 enum {
@@ -30,12 +32,13 @@ static const header_field RESERVED = {"type", 192, 44}, RECORDS = {"number of re
 
 typedef struct {
     size_t sample_bytes, record_bytes;
-    size_t *starts; /* of each signal in a record, and then of the next record */
-    bool *is_trigger;
+    size_t *starts;               /* of each signal in a record, and then of the next record */
+    bool *is_trigger, *annotates; /* for each signal */
     bool discontinuous;
     size_t annotations; /* the signal whose first entry times each record, or signal_count */
     double duration, first_onset, expected_onset;
-    uint64_t records, next_record;
+    uint64_t stated_records, records; /* either may be AX_ROWS_UNKNOWN */
+    uint64_t next_record;
     size_t rows_per_record, row; /* `row` is the next one of the record at the source's position */
     bool has_break;              /* before that record */
 } edf;
@@ -79,11 +82,12 @@ static ax_status read_signal(ax_recording *reader, edf *file, size_t index)
         return ax_recording_fail(reader, "signal \"%s\" has %g samples in a record", signal->label, samples);
     file->starts[index + 1] = file->starts[index] + (size_t)samples * file->sample_bytes;
     signal->rate = samples / file->duration;
-    bool annotates = *signal->label && strcmp(signal->label + 1, "DF Annotations") == 0;
+    bool annotates = file->annotates[index] =
+        *signal->label && strcmp(signal->label + 1, "DF Annotations") == 0;
     if (annotates && file->annotations == count)
         file->annotations = index;
     signal->unreadable = annotates || samples == 0;
-    signal->auxiliary = ax_label_is_status(signal->label);
+    ax_signal_detect_status(signal, AX_MARKS_RISES);
     file->is_trigger[index] = file->sample_bytes == 3 && strcasecmp(signal->label, "Status") == 0;
     if (signal->unreadable || file->is_trigger[index])
         return AX_OK;
@@ -121,14 +125,15 @@ static ax_status read_header(ax_recording *reader, edf *file)
                                  "holds no samples: its header gives %g signals in %g records of %g s", count,
                                  records, file->duration);
     /* A recorder writes -1, or leaves 0, until it closes the file. */
-    file->records = records < 1 ? AX_ROWS_UNKNOWN : (uint64_t)records;
+    file->stated_records = records < 1 ? AX_ROWS_UNKNOWN : (uint64_t)records;
     ax_source_consume(&reader->source, HEADER_BYTES);
 
     AX_TRY(ax_recording_list_signals(reader, (size_t)count, 0));
     file->annotations = reader->signal_count;
     file->starts = ax_recording_alloc(reader, reader->signal_count + 1, sizeof *file->starts);
     file->is_trigger = ax_recording_alloc(reader, reader->signal_count, sizeof *file->is_trigger);
-    if (!file->starts || !file->is_trigger)
+    file->annotates = ax_recording_alloc(reader, reader->signal_count, sizeof *file->annotates);
+    if (!file->starts || !file->is_trigger || !file->annotates)
         return reader->error->code;
     AX_TRY(fill_header(reader, HEADER_BYTES * reader->signal_count));
     for (size_t i = 0; i < reader->signal_count; i++)
@@ -140,20 +145,63 @@ static ax_status read_header(ax_recording *reader, edf *file)
     return AX_OK;
 }
 
-static ax_status count_records(ax_recording *reader, edf *file)
+/* Holds the records that there are, and the `surplus` bytes after them, against the header's count. */
+static ax_status check_length(ax_recording *reader, const edf *file, uint64_t present, uint64_t surplus)
 {
-    uint64_t bytes = reader->source.size - reader->source.position, present = bytes / file->record_bytes;
-    if (file->records == AX_ROWS_UNKNOWN && bytes % file->record_bytes != 0)
-        AX_TRY(ax_recording_truncated(reader, "its last record is incomplete"));
-    else if (file->records != AX_ROWS_UNKNOWN && present < file->records)
-        AX_TRY(ax_recording_truncated(reader, "it holds %" PRIu64 " of %" PRIu64 " records", present,
-                                      file->records));
-    else if (present > file->records)
+    bool is_stated = file->stated_records != AX_ROWS_UNKNOWN;
+    if (is_stated && present < file->stated_records)
+        return ax_recording_truncated(reader, "it holds %" PRIu64 " of %" PRIu64 " records", present,
+                                      file->stated_records);
+    if (surplus > 0 && !is_stated)
+        return ax_recording_truncated(reader, "its last record, number %" PRIu64 ", is incomplete",
+                                      present + 1);
+    if (surplus > 0 && !reader->options.allow_truncated)
+        return ax_recording_fail(
+            reader,
+            "does not fit its header: %" PRIu64 " bytes follow record %" PRIu64
+            ". If it was copied as text, its samples are damaged; if it only breaks off, "
+            "--allow-truncated reads the whole records",
+            surplus, present);
+    if (surplus > 0)
+        ax_recording_note(reader, "%" PRIu64 " bytes after record %" PRIu64 " are not read", surplus,
+                          present);
+    if (is_stated && present > file->stated_records)
         ax_recording_note(reader,
                           "holds %" PRIu64 " records, though its header says %" PRIu64 "; all are read",
-                          present, file->records);
-    file->records = present;
-    reader->total_rows = present * file->rows_per_record;
+                          present, file->stated_records);
+    return AX_OK;
+}
+
+/* Takes the annotations of record `number`, from 1, whose signal `index` lies at `bytes`. */
+static ax_status take_annotations(ax_recording *reader, edf *file, size_t index, const uint8_t *bytes,
+                                  uint64_t number)
+{
+    size_t size = file->starts[index + 1] - file->starts[index];
+    if (number == 1 && index == file->annotations)
+        (void)ax_annotation_record_start(bytes, size, &file->first_onset);
+    double stretch = reader->signals[reader->chosen[0]].rate / reader->rate; /* under --rate */
+    if (ax_annotations_to_events(reader, bytes, size, file->first_onset, file->discontinuous ? 1 : stretch) !=
+        AX_OK)
+        return ax_error_prefix(reader->error, "record %" PRIu64 ": ", number);
+    return AX_OK;
+}
+
+/* An annotation may be stored in any record, long after its time, so a file's are all read first. */
+static ax_status list_annotations(ax_recording *reader, edf *file, uint64_t records)
+{
+    for (uint64_t record = 0; record < records; record++) {
+        for (size_t i = file->annotations; i < reader->signal_count; i++) {
+            if (!file->annotates[i])
+                continue;
+            size_t size = file->starts[i + 1] - file->starts[i];
+            uint8_t *bytes = ax_recording_room(reader, AX_ROOM_STORED, size, 1);
+            if (!bytes)
+                return reader->error->code;
+            uint64_t at = reader->source.position + record * file->record_bytes + file->starts[i];
+            AX_TRY(ax_source_read_at(&reader->source, at, bytes, size, reader->error));
+            AX_TRY(take_annotations(reader, file, i, bytes, record + 1));
+        }
+    }
     return AX_OK;
 }
 
@@ -167,18 +215,21 @@ static ax_status open_edf(ax_recording *reader)
     size_t first = reader->chosen[0];
     file->rows_per_record = (file->starts[first + 1] - file->starts[first]) / file->sample_bytes;
     reader->stored_dtype = ax_scaled_dtype(reader, 8 * file->sample_bytes);
-    return reader->source.seekable ? count_records(reader, file) : AX_OK;
+    file->records = AX_ROWS_UNKNOWN;
+    if (!reader->source.seekable)
+        return AX_OK;
+    uint64_t bytes = reader->source.size - reader->source.position;
+    file->records = bytes / file->record_bytes;
+    reader->total_rows = file->records * file->rows_per_record;
+    AX_TRY(check_length(reader, file, file->records, bytes % file->record_bytes));
+    return reader->options.events ? list_annotations(reader, file, file->records) : AX_OK;
 }
 
-/* Each record of EDF+ opens its annotations with its own start, such as "+12.5". */
 static ax_status time_record(ax_recording *reader, edf *file)
 {
-    char text[40] = "", *rest;
-    size_t start = file->starts[file->annotations];
-    memcpy(text, reader->source.bytes + start,
-           ax_size_min(sizeof text - 1, file->starts[file->annotations + 1] - start));
-    double onset = strtod(text, &rest);
-    if (rest == text || *rest != '\x14' || !isfinite(onset))
+    double onset;
+    size_t start = file->starts[file->annotations], size = file->starts[file->annotations + 1] - start;
+    if (!ax_annotation_record_start(reader->source.bytes + start, size, &onset))
         return ax_recording_fail(reader, "record %" PRIu64 " does not give its start", file->next_record);
     if (file->next_record == 1)
         file->first_onset = file->expected_onset = onset;
@@ -187,6 +238,39 @@ static ax_status time_record(ax_recording *reader, edf *file)
     if (file->has_break)
         file->expected_onset = onset;
     file->expected_onset += file->duration;
+    return AX_OK;
+}
+
+static int32_t decode_sample(const uint8_t *in, size_t sample_bytes)
+{
+    return sample_bytes == 2 ? in[0] + (int8_t)in[1] * 256 : in[0] + in[1] * 256 + (int8_t)in[2] * 65536;
+}
+
+/* A status channel may have a rate of its own, and then its events fall between rows. */
+static ax_status follow_status(ax_recording *reader, const edf *file, size_t index)
+{
+    const ax_recorded_signal *signal = &reader->signals[index];
+    const uint8_t *in = reader->source.bytes + file->starts[index];
+    size_t samples = (file->starts[index + 1] - file->starts[index]) / file->sample_bytes;
+    double first_row = (double)((file->next_record - 1) * file->rows_per_record);
+    for (size_t i = 0; i < samples; i++, in += file->sample_bytes) {
+        int32_t stored = decode_sample(in, file->sample_bytes);
+        double code = file->is_trigger[index] ? stored & BDF_TRIGGER_BITS
+                                              : round(stored * signal->scale + signal->shift);
+        double row = first_row + (double)(i * file->rows_per_record) / (double)samples;
+        AX_TRY(ax_event_from_value(reader, index, row, code));
+    }
+    return AX_OK;
+}
+
+static ax_status find_events(ax_recording *reader, edf *file)
+{
+    for (size_t i = 0; i < reader->marker_count; i++)
+        AX_TRY(follow_status(reader, file, reader->markers[i]));
+    for (size_t i = file->annotations; !reader->source.seekable && i < reader->signal_count; i++)
+        if (file->annotates[i])
+            AX_TRY(
+                take_annotations(reader, file, i, reader->source.bytes + file->starts[i], file->next_record));
     return AX_OK;
 }
 
@@ -201,16 +285,15 @@ static ax_status find_record(ax_recording *reader, edf *file, bool *found)
         ax_source_consume(source, file->record_bytes);
     AX_TRY(ax_source_fill(source, file->record_bytes, 0, reader->error));
     if (source->available < file->record_bytes) {
-        bool whole = file->records == AX_ROWS_UNKNOWN && source->available == 0;
         file->records = file->next_record;
-        return whole
-                   ? AX_OK
-                   : ax_recording_truncated(reader, "it breaks off after %" PRIu64 " records", file->records);
+        return check_length(reader, file, file->records, source->available);
     }
     file->next_record++;
     file->row = 0;
     *found = true;
-    return file->discontinuous ? time_record(reader, file) : AX_OK;
+    if (file->discontinuous)
+        AX_TRY(time_record(reader, file));
+    return reader->options.events ? find_events(reader, file) : AX_OK;
 }
 
 static void decode_rows(const ax_recording *reader, const edf *file, void *out, size_t first, size_t count)
@@ -221,9 +304,7 @@ static void decode_rows(const ax_recording *reader, const edf *file, void *out, 
         int32_t mask = file->is_trigger[index] ? BDF_TRIGGER_BITS : -1;
         const uint8_t *in = reader->source.bytes + file->starts[index] + file->row * file->sample_bytes;
         for (size_t i = 0; i < count; i++, in += file->sample_bytes, at += reader->width) {
-            int32_t stored = file->sample_bytes == 2 ? in[0] + (int8_t)in[1] * 256
-                                                     : in[0] + in[1] * 256 + (int8_t)in[2] * 65536;
-            double value = (stored & mask) * scale + shift;
+            double value = (decode_sample(in, file->sample_bytes) & mask) * scale + shift;
             if (reader->stored_dtype == AX_F32)
                 ((float *)out)[at] = (float)value;
             else

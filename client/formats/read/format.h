@@ -1,8 +1,128 @@
-/* What a file format implements, and what the reader offers it. Errors go to `reader->error`. */
+/* A recording that is being read, what a file format implements, and the services that all formats use.
+ * Errors go to `reader->error`. */
 #ifndef AX_FORMATS_READ_FORMAT_H
 #define AX_FORMATS_READ_FORMAT_H
 
-#include "formats/read/recording.h"
+#include "array/value.h"
+#include "base/arena.h"
+#include "formats/read/event_queue.h"
+#include "formats/read/source.h"
+
+/* What the user has said about a file. NULL and 0 mean nothing. The strings outlive the reader. */
+typedef struct {
+    const char *format;
+    double rate;
+    const char *select;    /* labels, patterns and positions, between commas */
+    const char *labels;    /* between commas */
+    const char *dims;      /* between commas; one of them is "time" */
+    const char *precision; /* the dtype to deliver */
+    const char *stream;    /* which of a recording's streams */
+    bool events;           /* give each block the recording's own events */
+    bool allow_truncated;
+    bool plain_array; /* no recording: it needs no rate, and no column is a time */
+
+    const char *dtype; /* these three are for raw files */
+    size_t channels, skip_bytes;
+
+    const char *separator, *decimal, *header, *time_column, *time_unit, *empty_rows; /* for text */
+    size_t skip_lines;
+} ax_read_options;
+
+/* How the values of a signal make events. */
+typedef enum {
+    AX_MARKS_NOTHING,
+    AX_MARKS_RISES,   /* each step from 0, or up to a higher code, as MNE's find_events has it */
+    AX_MARKS_CHANGES, /* each step to a code other than 0, and such a code in the first row */
+    AX_MARKS_LINES,   /* each bit is a digital line, and each rise of one is an event */
+} ax_marks;
+
+/* A channel as the file lists it. */
+typedef struct {
+    const char *label, *unit; /* NULL if the file gives none */
+    double rate;              /* 0 if the file does not say */
+    double scale, shift;      /* physical value = stored value * scale + shift */
+    bool auxiliary;           /* a status or marker channel, which is read only when it is selected */
+    bool unreadable;          /* holds no numbers, and cannot be selected */
+    ax_marks marks;
+    double last_mark; /* NaN before the first row */
+} ax_recorded_signal;
+
+typedef struct {
+    double time;     /* on the clock of the blocks */
+    double duration; /* in seconds; 0 if the file gives none */
+    const char *label;
+} ax_recorded_event;
+
+/* A column of the channel map, such as "x". */
+typedef struct {
+    const char *name;
+    double *values; /* one for each of the file's signals; `chosen` tells which are read */
+} ax_signal_property;
+
+/* Rows that follow each other without a break. The data is valid until the next read, and need not be
+ * aligned. Time comes first in it, whatever `time_dim` says. */
+typedef struct {
+    size_t rows; /* 0 at the end */
+    double time; /* of the first row, in seconds */
+    const void *data;
+
+    /* The events up to the end of these rows that no earlier block had, in order of time and valid until the
+     * next read. Only a pipe of EDF+ can bring one later than its rows. The last, empty block has none. */
+    const ax_recorded_event *events;
+    size_t event_count;
+} ax_sample_block;
+
+enum {
+    AX_MAX_COMPANIONS = 256,
+    AX_MAX_PROPERTIES = 8,
+    AX_MAX_READER_NOTES = 16,
+};
+
+typedef struct ax_recording {
+    const char *path, *name; /* the name is for messages */
+    const struct ax_format *format;
+    const char *companions[AX_MAX_COMPANIONS]; /* other files of the same recording, or NULL */
+
+    ax_dtype dtype;
+    size_t rank, time_dim;
+    const char *dims[AX_MAX_RANK];
+    size_t shape[AX_MAX_RANK]; /* 0 for time */
+    size_t width;              /* elements in a row */
+    const char **labels;       /* `width` of them, or NULL */
+    const char **units;        /* the same; "" where one is not known */
+    ax_signal_property properties[AX_MAX_PROPERTIES];
+    size_t property_count;
+    double rate;
+    uint64_t total_rows; /* 0 if unknown */
+    bool has_clock;      /* its times are the file's own; otherwise they start at 0 */
+
+    /* What the user should know. More may appear with each read. */
+    const char *notes[AX_MAX_READER_NOTES];
+    size_t note_count;
+
+    /* The rest is for the formats. */
+    ax_read_options options;
+    ax_budget budget;
+    ax_arena arena;
+    ax_source source;
+    ax_error *error; /* of the call in progress */
+    void *state;
+    ax_dtype stored_dtype; /* what the format's `read` delivers */
+    size_t signal_count;
+    ax_recorded_signal *signals;
+    size_t *chosen;      /* `width` positions in `signals` */
+    uint64_t rows_read;  /* before the read in progress */
+    uint64_t anchor_row; /* the first row since the last break */
+    double anchor_time;  /* and its time */
+    bool take_what_is_ready;
+    void *rooms[3];
+    size_t room_sizes[3];
+    size_t *markers; /* positions in `signals` of those that make events, if events are wanted */
+    size_t marker_count;
+    ax_event_queue events_by_row, events_by_time;
+    ax_arena event_arena; /* holds the last block's events */
+    uint64_t events_outside, falling_codes;
+} ax_recording;
 
 enum {
     AX_MAGIC_BYTES = 256,
@@ -22,6 +142,9 @@ typedef struct ax_format {
 
     /* Sets the block's rows and data. A block that begins after a break calls ax_recording_anchor. */
     ax_status (*read)(ax_recording *reader, size_t rows, ax_sample_block *block);
+
+    /* Optional. Does ax_recording_place_time, where that changes a time. */
+    double (*place_time)(const ax_recording *reader, double time, bool counts_samples);
 
     /* Optional. Called after a failed `open` too, if that set `state`. */
     void (*close)(ax_recording *reader);
@@ -54,21 +177,27 @@ AX_MUST_CHECK void *ax_recording_room(ax_recording *reader, ax_room room, size_t
 AX_MUST_CHECK char *ax_recording_text(ax_recording *reader, const char *bytes, size_t size);
 
 /* The path of a file called `name` beside the reader's own, recorded as a companion; or NULL. */
-AX_MUST_CHECK const char *ax_recording_companion(ax_recording *reader, size_t slot, const char *name);
+AX_MUST_CHECK const char *ax_recording_companion(ax_recording *reader, const char *name);
+
+/* Formats the path of a file of this recording, and records it as a companion; or gives NULL. */
+AX_MUST_CHECK const char *ax_recording_path(ax_recording *reader, const char *format, ...) AX_PRINTF(2, 3);
+
+/* Adds a column of NaN to the channel map, and returns its values; or NULL with an error. */
+AX_MUST_CHECK double *ax_recording_add_property(ax_recording *reader, const char *name);
 
 /* Reads the samples from the file at `path` instead. */
 AX_MUST_CHECK ax_status ax_recording_switch_source(ax_recording *reader, const char *path);
 
-/* Makes `count` signals with no label and no scaling. */
-AX_MUST_CHECK ax_status ax_recording_list_signals(ax_recording *reader, size_t count, double rate);
-
-/* Picks among the signals as the options say, and sets the rate, dims, labels and units. */
-AX_MUST_CHECK ax_status ax_recording_choose(ax_recording *reader);
-
-/* Whether a label is one that devices give to their trigger and marker channels. */
-bool ax_label_is_status(const char *label);
-
 /* Says that the block being read starts at `time`. */
 void ax_recording_anchor(ax_recording *reader, double time);
+
+/* The time of a row that lies after the last break. */
+double ax_recording_time_of_row(const ax_recording *reader, double row);
+
+/* The dtype that NumPy calls `name`, or an error that lists the names. */
+AX_MUST_CHECK ax_status ax_dtype_of_name(const char *name, ax_dtype *dtype, ax_error *error);
+
+/* Cuts a copy of `list` at its commas, and trims each part. Returns NULL with an error. */
+AX_MUST_CHECK const char **ax_split_list(ax_arena *arena, const char *list, size_t *count, ax_error *error);
 
 #endif

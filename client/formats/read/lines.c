@@ -1,6 +1,7 @@
 /* Lines of text, whatever their encoding and line ends. */
 #include "formats/read/lines.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,47 +9,53 @@
 
 enum {
     LONGEST_LINE = 32 << 20,
+    LONG_LINE = 64 << 10,
     MOST_JOINED_LINES = 20,
     DOS_END_OF_FILE = 0x1A,
 };
 
-static size_t encode_utf8(uint32_t code, char *out)
+static ax_status open_decoder(const char *encoding, iconv_t *decoder, ax_error *error)
 {
-    if (code < 0x80) {
-        *out = (char)code;
-        return 1;
+    if ((intptr_t)(*decoder = iconv_open("UTF-8", encoding)) != -1)
+        return AX_OK;
+    *decoder = NULL;
+    return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_file", "is in %s, which this system's iconv lacks",
+                        encoding);
+}
+
+/* Converts as much as fits, and leaves a character that is cut short. A unit that is no character gives "?".
+ */
+static size_t decode(iconv_t decoder, size_t unit, const char *in, size_t *left, char *out, size_t room)
+{
+    char *from = (char *)(uintptr_t)in, *to = out;
+    for (; iconv(decoder, &from, left, &to, &room) == (size_t)-1 && errno == EILSEQ && room > 0; room--) {
+        *to++ = '?';
+        from += unit;
+        *left -= unit;
     }
-    size_t size = code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3F));
-    out[0] = (char)(0xFF00 >> size | (code & 0x1F));
-    return size;
+    return (size_t)(to - out);
 }
 
 char *ax_clean_text(ax_arena *arena, const char *bytes, size_t size, ax_error *error)
 {
-    static const uint16_t windows_1252[32] = {0x20AC, '?',    0x201A, 0x0192, 0x201E, 0x2026, 0x2020, 0x2021,
-                                              0x02C6, 0x2030, 0x0160, 0x2039, 0x0152, '?',    0x017D, '?',
-                                              '?',    0x2018, 0x2019, 0x201C, 0x201D, 0x2022, 0x2013, 0x2014,
-                                              0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, '?',    0x017E, 0x0178};
-    const uint8_t *in = (const uint8_t *)bytes;
-    for (; size > 0 && *in <= ' '; size--)
-        in++;
-    while (size > 0 && in[size - 1] <= ' ')
+    for (; size > 0 && (uint8_t)*bytes <= ' '; size--)
+        bytes++;
+    while (size > 0 && (uint8_t)bytes[size - 1] <= ' ')
         size--;
-    bool is_utf8 = ax_text_is_valid((const char *)in, size);
-    char *text = ax_arena_alloc(arena, size + 1, is_utf8 ? 1 : 3, error), *out = text;
-    if (!text)
+    bool is_utf8 = ax_text_is_valid(bytes, size);
+    char *text = ax_arena_zeroed(arena, size + 1, is_utf8 ? 1 : 3, error);
+    iconv_t decoder;
+    if (!text || (!is_utf8 && open_decoder("WINDOWS-1252", &decoder, error) != AX_OK))
         return NULL;
-    for (size_t i = 0; i < size; i++) {
-        if (in[i] < ' ' || in[i] == 0x7F)
-            *out++ = ' ';
-        else if (is_utf8 || in[i] < 0x80)
-            *out++ = (char)in[i];
-        else
-            out += encode_utf8(in[i] < 0xA0 ? windows_1252[in[i] - 0x80] : in[i], out);
+    if (is_utf8) {
+        memcpy(text, bytes, size);
+    } else {
+        size = decode(decoder, 1, bytes, &(size_t){size}, text, 3 * size);
+        iconv_close(decoder);
     }
-    *out = '\0';
+    for (size_t i = 0; i < size; i++)
+        if ((uint8_t)text[i] < ' ' || text[i] == 0x7F)
+            text[i] = ' ';
     return text;
 }
 
@@ -76,33 +83,28 @@ bool ax_line_is_comment(const char *text)
 static ax_status detect_encoding(ax_lines *lines, ax_error *error)
 {
     static const struct {
-        const char *mark;
+        const char *mark, *name;
         size_t size, unit;
-        bool big_endian;
-    } marks[] = {{"\xFF\xFE\0\0", 4, 4, false},
-                 {"\0\0\xFE\xFF", 4, 4, true},
-                 {"\xEF\xBB\xBF", 3, 1, false},
-                 {"\xFF\xFE", 2, 2, false},
-                 {"\xFE\xFF", 2, 2, true}};
+    } marks[] = {{"\xFF\xFE\0\0", "UTF-32LE", 4, 4},
+                 {"\0\0\xFE\xFF", "UTF-32BE", 4, 4},
+                 {"\xEF\xBB\xBF", NULL, 3, 1},
+                 {"\xFF\xFE", "UTF-16LE", 2, 2},
+                 {"\xFE\xFF", "UTF-16BE", 2, 2}};
     ax_source *source = lines->source;
     AX_TRY(ax_source_fill(source, 4, 0, error));
     const uint8_t *start = source->bytes;
-    lines->unit = 1;
     for (size_t i = 0; i < AX_COUNT(marks); i++) {
         if (source->available >= marks[i].size && memcmp(start, marks[i].mark, marks[i].size) == 0) {
             lines->unit = marks[i].unit;
-            lines->big_endian = marks[i].big_endian;
             ax_source_consume(source, marks[i].size);
-            return AX_OK;
+            return marks[i].name ? open_decoder(marks[i].name, &lines->decoder, error) : AX_OK;
         }
     }
     /* Without a mark, UTF-16 shows by a zero in every other byte. */
-    if (source->available >= 4 && !start[0] == !start[2] && !start[1] == !start[3] &&
-        !start[0] != !start[1]) {
-        lines->unit = 2;
-        lines->big_endian = !start[0];
-    }
-    return AX_OK;
+    bool is_utf16 =
+        source->available >= 4 && !start[0] == !start[2] && !start[1] == !start[3] && !start[0] != !start[1];
+    lines->unit = is_utf16 ? 2 : 1;
+    return is_utf16 ? open_decoder(start[0] ? "UTF-16LE" : "UTF-16BE", &lines->decoder, error) : AX_OK;
 }
 
 static ax_status append(ax_lines *lines, const void *bytes, size_t size, ax_error *error)
@@ -124,60 +126,67 @@ static ax_status append(ax_lines *lines, const void *bytes, size_t size, ax_erro
     return AX_OK;
 }
 
-static uint32_t take_unit(ax_lines *lines)
+/* Takes more text from the source once that in hand is used up. At the end there is still none. */
+static ax_status refill(ax_lines *lines, ax_error *error)
 {
-    uint32_t code = 0;
-    for (size_t i = 0; i < lines->unit; i++)
-        code = code << 8 | lines->source->bytes[lines->big_endian ? i : lines->unit - 1 - i];
-    ax_source_consume(lines->source, lines->unit);
-    return code;
+    ax_source *source = lines->source;
+    for (size_t least = 1; lines->unread_size == 0; least = source->available + 1) {
+        AX_TRY(ax_source_fill(source, least, 0, error));
+        if (source->available < least)
+            break;
+        const char *bytes = (const char *)source->bytes;
+        size_t left = lines->decoder ? source->available : 0;
+        lines->unread = lines->decoder ? lines->decoded : bytes;
+        lines->unread_size = !lines->decoder ? source->available
+                                             : decode(lines->decoder, lines->unit, bytes, &left,
+                                                      lines->decoded, sizeof lines->decoded);
+        ax_source_consume(source, source->available - left);
+    }
+    return AX_OK;
 }
 
-/* Appends a run of ordinary bytes at once, which is all that most files need. */
-static ax_status take_plain_run(ax_lines *lines, ax_error *error)
+/* Appends the text in hand up to its first control character, and gives that, or else a space. */
+static ax_status take_run(ax_lines *lines, char *control, ax_error *error)
 {
-    const ax_source *source = lines->source;
     size_t run = 0;
-    while (run < source->available && (source->bytes[run] >= ' ' || source->bytes[run] == '\t'))
+    while (run < lines->unread_size && ((uint8_t)lines->unread[run] >= ' ' || lines->unread[run] == '\t'))
         run++;
     lines->after_return &= run == 0;
-    AX_TRY(append(lines, source->bytes, run, error));
-    ax_source_consume(lines->source, run);
+    AX_TRY(append(lines, lines->unread, run, error));
+    *control = run < lines->unread_size ? lines->unread[run++] : ' ';
+    lines->unread += run;
+    lines->unread_size -= run;
     return AX_OK;
 }
 
 /* Appends one line of the file. `*found` is false at the end. */
-static ax_status take_line(ax_lines *lines, bool *found, ax_error *error)
+static ax_status take_line(ax_lines *lines, ax_line *line, bool *found, ax_error *error)
 {
     size_t before = lines->length;
-    uint32_t high_half = 0;
-    for (;;) {
-        if (lines->unit == 1)
-            AX_TRY(take_plain_run(lines, error));
-        AX_TRY(ax_source_fill(lines->source, lines->unit, 0, error));
-        bool ended = lines->source->available < lines->unit;
-        uint32_t code = ended ? '\n' : take_unit(lines);
-        bool completes_return = code == '\n' && lines->after_return;
-        lines->after_return = code == '\r';
-        if ((code == '\r' || code == '\n') && (ended || !completes_return)) {
-            *found = !ended || lines->length > before;
-            lines->number += *found;
-            lines->lacks_last_end |= ended && *found;
-            return append(lines, "", 0, error);
+    for (char control; true;) {
+        AX_TRY(refill(lines, error));
+        *found = lines->unread_size > 0 || lines->length > before;
+        if (lines->unread_size == 0) {
+            lines->lacks_last_end |= *found;
+            break;
         }
-        if (code == 0)
+        line->goes_on = lines->cuts_long_lines && lines->length > LONG_LINE && strchr(" \t", *lines->unread);
+        if (line->goes_on)
+            return AX_OK;
+        AX_TRY(take_run(lines, &control, error));
+        bool completes_return = control == '\n' && lines->after_return;
+        lines->after_return = control == '\r';
+        if (control == '\r' || (control == '\n' && !completes_return))
+            break;
+        if (control == '\0')
             return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_file",
                                 "line %zu is not text; for raw binary give --dtype, --channels and --rate",
                                 lines->number + 1);
-        if (code >> 10 == 0x36)
-            high_half = code;
-        if (completes_return || code == DOS_END_OF_FILE || code == 0xFEFF || code >> 10 == 0x36)
-            continue;
-        if (code >> 10 == 0x37)
-            code = 0x10000 + ((high_half & 0x3FF) << 10 | (code & 0x3FF));
-        char bytes[4] = {(char)code};
-        AX_TRY(append(lines, bytes, lines->unit == 1 ? 1 : encode_utf8(code, bytes), error));
+        if (!completes_return && control != ' ' && control != DOS_END_OF_FILE)
+            AX_TRY(append(lines, &control, 1, error));
     }
+    lines->number += *found;
+    return AX_OK;
 }
 
 /* A quote counts only where a cell may begin, so that a title such as `3.5" disk` opens nothing. */
@@ -200,24 +209,27 @@ ax_status ax_lines_next(ax_lines *lines, ax_line *line, ax_error *error)
     bool found;
     lines->length = 0;
     *line = (ax_line){.number = lines->number + 1};
-    AX_TRY(take_line(lines, &found, error));
+    AX_TRY(take_line(lines, line, &found, error));
     if (!found)
         return AX_OK;
     while (lines->joins_quotes && ends_within_quotes(lines->buffer) && !ax_line_is_comment(lines->buffer)) {
         AX_TRY(append(lines, " ", 1, error));
-        AX_TRY(take_line(lines, &found, error));
+        AX_TRY(take_line(lines, line, &found, error));
         if (!found || lines->number > line->number + MOST_JOINED_LINES)
             return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_file", "line %zu: a quote is never closed",
                                 line->number);
     }
-    line->text = lines->buffer;
-    line->length = lines->length;
+    /* Files that were joined keep their byte-order marks. */
+    size_t mark = strncmp(lines->buffer, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    line->text = lines->buffer + mark;
+    line->length = lines->length - mark;
     return AX_OK;
 }
 
 void ax_lines_free(ax_lines *lines)
 {
+    if (lines->decoder)
+        iconv_close(lines->decoder);
     free(lines->buffer);
-    lines->buffer = NULL;
-    lines->capacity = 0;
+    *lines = (ax_lines){0};
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "array/chunk.h"
+#include "formats/read/events.h"
 
 enum {
     CACHE_BYTES = 4 << 20
@@ -69,10 +70,20 @@ ax_dtype ax_scaled_dtype(const ax_recording *reader, size_t bits)
     return (precision ? strcmp(precision, "float32") == 0 : bits <= 16) ? AX_F32 : AX_F64;
 }
 
+static uint64_t bytes_of_samples(const ax_recording *reader, const ax_packed *packed)
+{
+    uint64_t others = reader->source.position + packed->lanes * packed->lane_header + packed->trailer;
+    return reader->source.size - ax_size_min(others, reader->source.size);
+}
+
+uint64_t ax_packed_rows_present(const ax_recording *reader, const ax_packed *packed)
+{
+    return bytes_of_samples(reader, packed) / (reader->signal_count * ax_encoding_size(packed->encoding));
+}
+
 static ax_status count_rows(ax_recording *reader, ax_packed *packed, size_t row_bytes)
 {
-    uint64_t bytes = reader->source.size - ax_size_min(packed->start, reader->source.size);
-    uint64_t present = bytes / row_bytes;
+    uint64_t bytes = bytes_of_samples(reader, packed), present = bytes / row_bytes;
     bool short_of_rows = packed->rows != AX_ROWS_UNKNOWN && present < packed->rows;
     bool ragged = packed->rows == AX_ROWS_UNKNOWN && bytes % row_bytes != 0;
     if ((short_of_rows || ragged) && packed->lanes > 1)
@@ -94,10 +105,12 @@ static ax_status plan_scaling(ax_recording *reader, ax_packed *packed)
 {
     bool scaled = false;
     packed->gathers = reader->width != reader->signal_count;
+    packed->are_neighbours = true;
     for (size_t i = 0; i < reader->width; i++) {
         const ax_recorded_signal *signal = &reader->signals[reader->chosen[i]];
         scaled |= signal->scale != 1 || signal->shift != 0;
         packed->gathers |= reader->chosen[i] != i;
+        packed->are_neighbours &= reader->chosen[i] == reader->chosen[0] + i;
     }
     reader->stored_dtype = packed->encoding.dtype;
     if (!scaled)
@@ -157,9 +170,12 @@ static ax_status gather_lanes(ax_recording *reader, ax_packed *packed, size_t ro
                 return reader->error->code;
             packed->cache_capacity = rows;
         }
-        for (size_t lane = 0; lane < packed->lanes; lane++)
-            AX_TRY(ax_source_read_at(&reader->source, packed->start + (lane * packed->rows + first) * cell,
-                                     packed->lane_buffer + lane * rows * cell, rows * cell, reader->error));
+        for (size_t lane = 0; lane < packed->lanes; lane++) {
+            uint64_t at =
+                packed->start + (lane + 1) * packed->lane_header + (lane * packed->rows + first) * cell;
+            AX_TRY(ax_source_read_at(&reader->source, at, packed->lane_buffer + lane * rows * cell,
+                                     rows * cell, reader->error));
+        }
         ax_transpose(packed->cache, packed->lane_buffer, packed->lanes, rows, cell);
         packed->cache_first = first;
         packed->cache_rows = rows;
@@ -201,6 +217,18 @@ static void unpack(ax_encoding encoding, void *out, const uint8_t *in, size_t co
     }
 }
 
+/* The form of most large recordings, such as those of Neuropixels, in one loop that the compiler vectorises.
+ */
+static void scale_int16(float *restrict out, const uint8_t *restrict in, const double *restrict scales,
+                        const double *restrict shifts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        int16_t stored;
+        memcpy(&stored, in + i * sizeof stored, sizeof stored);
+        out[i] = (float)(stored * scales[i] + shifts[i]);
+    }
+}
+
 /* Works in slabs that stay in the first-level cache. */
 static void scale_row(const ax_recording *reader, const ax_packed *packed, uint8_t *out, const uint8_t *in)
 {
@@ -211,11 +239,11 @@ static void scale_row(const ax_recording *reader, const ax_packed *packed, uint8
     ax_dtype from = packed->encoding.dtype, to = reader->stored_dtype;
     for (size_t first = 0; first < reader->width; first += SLAB) {
         size_t count = ax_size_min(SLAB, reader->width - first);
-        if (packed->gathers)
+        if (packed->are_neighbours)
+            ax_dtype_convert(AX_F64, values, from, in + reader->chosen[first] * ax_dtype_size(from), count);
+        else
             for (size_t i = 0; i < count; i++)
                 values[i] = ax_dtype_read(from, in, reader->chosen[first + i]);
-        else
-            ax_dtype_convert(AX_F64, values, from, in + first * ax_dtype_size(from), count);
         for (size_t i = 0; i < count; i++)
             values[i] = values[i] * packed->scales[first + i] + packed->shifts[first + i];
         ax_dtype_convert(to, out + first * ax_dtype_size(to), AX_F64, values, count);
@@ -231,12 +259,32 @@ static ax_status select_and_scale(ax_recording *reader, const ax_packed *packed,
     if (!out)
         return reader->error->code;
     block->data = out;
+    bool is_common =
+        packed->are_neighbours && packed->encoding.dtype == AX_I16 && reader->stored_dtype == AX_F32;
     for (size_t row = 0; row < block->rows; row++, in += reader->signal_count * size, out += out_bytes) {
-        if (packed->scales)
+        if (packed->scales && is_common)
+            scale_int16((float *)(void *)out, in + reader->chosen[0] * size, packed->scales, packed->shifts,
+                        reader->width);
+        else if (packed->scales)
             scale_row(reader, packed, out, in);
         else
             for (size_t i = 0; i < reader->width; i++)
                 memcpy(out + i * size, in + reader->chosen[i] * size, size);
+    }
+    return AX_OK;
+}
+
+static ax_status find_events(ax_recording *reader, ax_dtype dtype, const ax_sample_block *block)
+{
+    for (size_t i = 0; i < reader->marker_count; i++) {
+        size_t index = reader->markers[i];
+        const ax_recorded_signal *signal = &reader->signals[index];
+        for (size_t row = 0; row < block->rows; row++) {
+            double stored = ax_dtype_read(dtype, block->data, row * reader->signal_count + index);
+            double code = round(stored * signal->scale + signal->shift);
+            if (code != signal->last_mark)
+                AX_TRY(ax_event_from_value(reader, index, (double)(reader->rows_read + row), code));
+        }
     }
     return AX_OK;
 }
@@ -257,5 +305,6 @@ ax_status ax_packed_read(ax_recording *reader, ax_packed *packed, size_t rows, a
         unpack(encoding, native, block->data, block->rows * reader->signal_count);
         block->data = native;
     }
+    AX_TRY(find_events(reader, encoding.dtype, block));
     return packed->scales || packed->gathers ? select_and_scale(reader, packed, block) : AX_OK;
 }

@@ -1,7 +1,6 @@
 /* Finds a file's format, and does what is the same for all formats. */
-#include "formats/read/format.h"
+#include "formats/read/recording.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +9,7 @@
 
 #include "base/text.h"
 #include "formats/common/system.h"
-#include "formats/read/lines.h"
+#include "formats/read/events.h"
 
 enum {
     LEAST_MAGIC_BYTES = 16 /* a slow pipe is not waited on for more */
@@ -32,87 +31,6 @@ static const struct {
     {"MATLAB ", "is a MATLAB file, which axdsp does not read; save the array as .npy or CSV"},
     {"XDF:", "is an XDF file, which axdsp does not read; save the stream as .npy or CSV"},
 };
-
-ax_status ax_recording_fail(ax_recording *reader, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    ax_error_vset(reader->error, AX_INVALID_ARGUMENT, "bad_file", format, arguments);
-    va_end(arguments);
-    return AX_INVALID_ARGUMENT;
-}
-
-void ax_recording_note(ax_recording *reader, const char *format, ...)
-{
-    char text[400];
-    va_list arguments;
-    va_start(arguments, format);
-    ax_text_vformat(text, sizeof text, format, arguments);
-    va_end(arguments);
-    ax_error ignored;
-    const char *note = ax_arena_text(&reader->arena, text, &ignored);
-    if (note && reader->note_count < AX_MAX_READER_NOTES)
-        reader->notes[reader->note_count++] = note;
-}
-
-ax_status ax_recording_truncated(ax_recording *reader, const char *format, ...)
-{
-    char text[200];
-    va_list arguments;
-    va_start(arguments, format);
-    ax_text_vformat(text, sizeof text, format, arguments);
-    va_end(arguments);
-    if (!reader->options.allow_truncated)
-        return ax_recording_fail(reader, "is truncated: %s; --allow-truncated reads what is there", text);
-    ax_recording_note(reader, "is truncated: %s", text);
-    return AX_OK;
-}
-
-void *ax_recording_alloc(ax_recording *reader, size_t count, size_t size)
-{
-    return ax_arena_zeroed(&reader->arena, count, size, reader->error);
-}
-
-void *ax_recording_room(ax_recording *reader, ax_room room, size_t rows, size_t row_bytes)
-{
-    size_t size = ax_size_max(ax_size_multiply(rows, row_bytes), 1);
-    if (size > reader->room_sizes[room]) {
-        ax_budget_free(reader->rooms[room]);
-        reader->rooms[room] = ax_budget_alloc(&reader->budget, size, 1, reader->error);
-        reader->room_sizes[room] = reader->rooms[room] ? size : 0;
-    }
-    return reader->rooms[room];
-}
-
-char *ax_recording_text(ax_recording *reader, const char *bytes, size_t size)
-{
-    return ax_clean_text(&reader->arena, bytes, size, reader->error);
-}
-
-const char *ax_recording_companion(ax_recording *reader, size_t slot, const char *name)
-{
-    /* Only the last part counts, since headers keep the paths of the machine that wrote them. */
-    const char *backslash = strrchr(name, '\\');
-    name = ax_path_name(backslash ? backslash + 1 : name);
-    int folder = (int)(ax_path_name(reader->path) - reader->path);
-    reader->companions[slot] = ax_arena_format(&reader->arena, reader->error, "%s%.*s%s", folder ? "" : "./",
-                                               folder, reader->path, name);
-    return reader->companions[slot];
-}
-
-ax_status ax_recording_switch_source(ax_recording *reader, const char *path)
-{
-    ax_source_close(&reader->source);
-    if (ax_source_open(&reader->source, path, reader->error) != AX_OK)
-        return ax_error_prefix(reader->error, "its data file %s: ", path);
-    return AX_OK;
-}
-
-void ax_recording_anchor(ax_recording *reader, double time)
-{
-    reader->anchor_row = reader->rows_read;
-    reader->anchor_time = time;
-}
 
 static ax_status find_named_format(ax_recording *reader, const char *name)
 {
@@ -181,6 +99,7 @@ ax_status ax_recording_open(const char *path, const ax_read_options *options, ax
     reader->budget.name = "a reader";
     reader->budget.limit = (size_t)1 << 30;
     reader->arena = (ax_arena){.budget = &reader->budget, .block_size = 64 << 10};
+    reader->event_arena.budget = &reader->budget;
     reader->error = error;
     if (open_reader(reader) != AX_OK) {
         ax_error_prefix(error, "%s: ", reader->name);
@@ -194,7 +113,8 @@ ax_status ax_recording_open(const char *path, const ax_read_options *options, ax
 static ax_status read_block(ax_recording *reader, size_t rows, ax_sample_block *block)
 {
     AX_TRY(reader->format->read(reader, rows, block));
-    block->time = reader->anchor_time + (double)(reader->rows_read - reader->anchor_row) / reader->rate;
+    block->time = ax_recording_time_of_row(reader, (double)reader->rows_read);
+    AX_TRY(ax_events_deliver(reader, block));
     reader->rows_read += block->rows;
     if (reader->dtype == reader->stored_dtype || block->rows == 0)
         return AX_OK;
@@ -217,6 +137,11 @@ ax_status ax_recording_read(ax_recording *reader, size_t rows, bool exact, ax_sa
     if (read_block(reader, rows, block) != AX_OK)
         return ax_error_prefix(error, "%s: ", reader->name);
     return AX_OK;
+}
+
+double ax_recording_place_time(const ax_recording *reader, double time, bool counts_samples)
+{
+    return reader->format->place_time ? reader->format->place_time(reader, time, counts_samples) : time;
 }
 
 const char *ax_recording_format(const ax_recording *reader)
@@ -242,33 +167,9 @@ void ax_recording_close(ax_recording *reader)
     ax_source_close(&reader->source);
     for (size_t i = 0; i < AX_COUNT(reader->rooms); i++)
         ax_budget_free(reader->rooms[i]);
+    ax_event_queue_free(&reader->events_by_row);
+    ax_event_queue_free(&reader->events_by_time);
+    ax_arena_free(&reader->event_arena);
     ax_arena_free(&reader->arena);
     free(reader);
-}
-
-ax_status ax_dtype_of_name(const char *name, ax_dtype *dtype, ax_error *error)
-{
-    char names[200] = "";
-    for (int candidate = AX_F32; candidate <= AX_BOOL; candidate++) {
-        *dtype = (ax_dtype)candidate;
-        if (strcmp(name, ax_dtype_name(*dtype)) == 0)
-            return AX_OK;
-        ax_text_append(names, sizeof names, "%s%s", *names ? ", " : "", ax_dtype_name(*dtype));
-    }
-    return ax_error_set(error, AX_INVALID_ARGUMENT, "usage", "there is no dtype \"%s\"; there are %s", name,
-                        names);
-}
-
-const char **ax_split_list(ax_arena *arena, const char *list, size_t *count, ax_error *error)
-{
-    const char **parts = NULL;
-    for (*count = 0;; list++) {
-        size_t length = strcspn(list, ",");
-        parts = ax_arena_grow(arena, parts, *count, sizeof *parts, error);
-        if (!parts || !(parts[(*count)++] = ax_clean_text(arena, list, length, error)))
-            return NULL;
-        list += length;
-        if (!*list)
-            return parts;
-    }
 }

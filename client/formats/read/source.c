@@ -127,6 +127,16 @@ ax_status ax_source_skip(ax_source *source, uint64_t count, ax_error *error)
     return AX_OK;
 }
 
+ax_status ax_source_seek(ax_source *source, uint64_t position, ax_error *error)
+{
+    if (lseek(source->descriptor, (off_t)position, SEEK_SET) < 0)
+        return ax_system_error(error, "cannot seek");
+    source->position = position;
+    source->available = 0;
+    source->ended = false;
+    return AX_OK;
+}
+
 bool ax_source_is_idle(const ax_source *source)
 {
     struct pollfd readable = {.fd = source->descriptor, .events = POLLIN};

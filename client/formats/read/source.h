@@ -38,6 +38,9 @@ void ax_source_consume(ax_source *source, size_t count);
 /* Consumes any number of bytes, or fails if the source ends first. */
 AX_MUST_CHECK ax_status ax_source_skip(ax_source *source, uint64_t count, ax_error *error);
 
+/* Goes on from `position` of a seekable source. */
+AX_MUST_CHECK ax_status ax_source_seek(ax_source *source, uint64_t position, ax_error *error);
+
 /* Whether a pipe has nothing new for now. */
 bool ax_source_is_idle(const ax_source *source);
 

@@ -31,7 +31,7 @@ static ax_status take_sample(ax_recording *reader, ax_table *table)
 {
     double deadline = ax_now() + PATIENCE;
     for (size_t bytes = 0; table->sample_count < SAMPLE_LINES;) {
-        bool is_slow = !reader->source.seekable && reader->source.available == 0 && ax_now() > deadline;
+        bool is_slow = !reader->source.seekable && table->lines.unread_size == 0 && ax_now() > deadline;
         if (table->sample_count >= LEAST_SAMPLE_LINES && (bytes > SAMPLE_BYTES || is_slow))
             break;
         ax_line line;
@@ -210,7 +210,7 @@ static ax_status read_table(ax_recording *reader, size_t rows, ax_sample_block *
         return reader->error->code;
     for (block->data = out; block->rows < rows; block->rows++) {
         if (reader->take_what_is_ready && block->rows > 0 && table->next_sample == table->sample_count &&
-            reader->source.available <= table->lines.unit && ax_source_is_idle(&reader->source))
+            table->lines.unread_size + reader->source.available <= 1 && ax_source_is_idle(&reader->source))
             break;
         AX_TRY(find_row(reader, table));
         if (!table->has_row)

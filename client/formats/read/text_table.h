@@ -4,7 +4,7 @@
 #define AX_FORMATS_READ_TEXT_TABLE_H
 
 #include "formats/read/cells.h"
-#include "formats/read/format.h"
+#include "formats/read/choose.h"
 #include "formats/read/lines.h"
 
 #define AX_NO_COLUMN SIZE_MAX

@@ -91,7 +91,7 @@ static ax_status open_wfdb(ax_recording *reader)
     ax_lines_free(&lines);
     AX_TRY(status);
     AX_TRY(ax_recording_choose(reader));
-    const char *path = ax_recording_companion(reader, 0, file->data_file);
+    const char *path = ax_recording_companion(reader, file->data_file);
     if (!path)
         return reader->error->code;
     AX_TRY(ax_recording_switch_source(reader, path));

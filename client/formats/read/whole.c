@@ -1,7 +1,7 @@
 /* Reads small files whole: arrays for settings, pipeline text and snapshots. */
 #include <string.h>
 
-#include "formats/read/format.h"
+#include "formats/read/recording.h"
 
 enum {
     LARGEST_ARRAY = 256 << 20
