@@ -30,8 +30,7 @@ typedef struct {
     size_t column_of[ROLES]; /* AX_NO_COLUMN for none */
     double scale;            /* seconds in the unit of the times */
     const char *title;       /* the first cell of the last line that was no header */
-    axdsp_trigger *triggers;
-    size_t count;
+    ax_trigger_table table;
 } trigger_file;
 
 static ax_status refuse(const trigger_file *file, const char *problem, const char *cell)
@@ -39,23 +38,65 @@ static ax_status refuse(const trigger_file *file, const char *problem, const cha
     return ax_error_set(file->error, AX_INVALID_ARGUMENT, "bad_file", "\"%.60s\" %s", cell, problem);
 }
 
+/* Whether a header's cell is one of `names`, however its words are joined or capitalised: "Trial Type" and
+ * "trial_type" are both "trialtype". */
+static bool is_named(const char *cell, const char *names)
+{
+    char letters[64] = "";
+    for (size_t length = 0; *cell && length < sizeof letters - 1; cell++)
+        if (!strchr(" _-.#", *cell))
+            letters[length++] = *cell;
+    return ax_word_is_among(letters, names);
+}
+
+static size_t find_column(const char **cells, size_t count, const char *names)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_named(cells[i], names))
+            return i;
+    return AX_NO_COLUMN;
+}
+
+/* A table has many names for its labels. Where it has none of them, a lone spare column holds the labels. */
+static void find_labels(trigger_file *file, const char **cells, size_t count)
+{
+    size_t *column = &file->column_of[VALUE], spare = AX_NO_COLUMN, spares = 0;
+    *column = find_column(cells, count, "value label trialtype");
+    if (*column == AX_NO_COLUMN)
+        *column =
+            find_column(cells, count, "description annotation condition event eventtype eventid marker code");
+    for (size_t i = 0; i < count; i++) {
+        if (i != file->column_of[TIME] && *cells[i] &&
+            !is_named(cells[i], "start end duration sample index")) {
+            spare = i;
+            spares++;
+        }
+    }
+    if (*column == AX_NO_COLUMN && spares == 1)
+        *column = spare;
+    if (*column == AX_NO_COLUMN && spares > 1)
+        file->table.note = "has no column called value, label or trial_type, so its triggers have no labels";
+}
+
 /* Takes the roles from a line if it names a column of times. */
 static bool read_header(trigger_file *file, const char **cells, size_t count)
 {
-    static const char *const names[ROLES] = {"onset", "start", "end", "value label trial_type"};
-    for (role each = TIME; each < ROLES; each++) {
-        file->column_of[each] = AX_NO_COLUMN;
-        for (size_t i = count; i-- > 0;)
-            file->column_of[each] = ax_word_is_among(cells[i], names[each]) ? i : file->column_of[each];
-    }
-    for (size_t i = 0; i < count && file->column_of[TIME] == AX_NO_COLUMN; i++) {
+    size_t *time = &file->column_of[TIME];
+    *time = find_column(cells, count, "onset onset(s) onset[s] onsets");
+    file->table.counts_samples = *time != AX_NO_COLUMN;
+    for (size_t i = 0; i < count && *time == AX_NO_COLUMN; i++) {
         double scale;
         if (ax_label_is_time(cells[i], &scale)) {
-            file->column_of[TIME] = i;
+            *time = i;
             file->scale = scale > 0 ? scale : 1;
         }
     }
-    return file->column_of[TIME] != AX_NO_COLUMN;
+    if (*time == AX_NO_COLUMN)
+        return false;
+    file->column_of[START] = find_column(cells, count, "start");
+    file->column_of[END] = find_column(cells, count, "end");
+    find_labels(file, cells, count);
+    return true;
 }
 
 /* Sets `columns`, unless the line is a title. */
@@ -95,18 +136,20 @@ static ax_status add_trigger(trigger_file *file, const char **cells)
     trigger.timestamp *= file->scale;
     if (file->column_of[VALUE] != AX_NO_COLUMN)
         trigger.value = (axdsp_value){.kind = AXDSP_VALUE_TEXT, .text = cells[file->column_of[VALUE]]};
-    if (file->count == MOST_TRIGGERS)
+    if (file->table.count == MOST_TRIGGERS)
         return refuse(file, "is one trigger too many", cells[0]);
-    if (!(file->triggers =
-              ax_arena_grow(file->arena, file->triggers, file->count, sizeof trigger, file->error)))
+    if (!(file->table.triggers = ax_arena_grow(file->arena, file->table.triggers, file->table.count,
+                                               sizeof trigger, file->error)))
         return file->error->code;
-    file->triggers[file->count++] = trigger;
+    file->table.triggers[file->table.count++] = trigger;
     return AX_OK;
 }
 
 static ax_status read_line(trigger_file *file, const char *line)
 {
-    if (ax_line_is_comment(line) || !line[strspn(line, " \t,;")])
+    /* MNE writes its header as a comment. */
+    bool is_header = file->columns == 0 && strncmp(line, "# onset,", 8) == 0;
+    if ((ax_line_is_comment(line) && !is_header) || !line[strspn(line, " \t,;")])
         return AX_OK;
     /* A lone column that has a header may hold decimal commas. */
     double scale;
@@ -142,10 +185,10 @@ static ax_status read_lines(trigger_file *file, ax_lines *lines)
         ax_line line;
         AX_TRY(ax_lines_next(lines, &line, file->error));
         if (!line.text)
-            return file->count > 0 ? AX_OK
-                                   : ax_error_set(file->error, AX_INVALID_ARGUMENT, "bad_file",
-                                                  "has no row that begins with a time, or lies below a "
-                                                  "column called time or onset");
+            return file->table.count > 0 ? AX_OK
+                                         : ax_error_set(file->error, AX_INVALID_ARGUMENT, "bad_file",
+                                                        "has no row that begins with a time, or lies below a "
+                                                        "column called time or onset");
         if (read_line(file, line.text) != AX_OK)
             return ax_error_prefix(file->error, "line %zu: ", line.number);
     }
@@ -157,8 +200,7 @@ static int compare_times(const void *a, const void *b)
     return (first->timestamp > second->timestamp) - (first->timestamp < second->timestamp);
 }
 
-ax_status ax_read_triggers(const char *path, ax_arena *arena, axdsp_trigger **triggers, size_t *count,
-                           ax_error *error)
+ax_status ax_read_trigger_table(const char *path, ax_arena *arena, ax_trigger_table *table, ax_error *error)
 {
     trigger_file file = {arena, error, .scale = 1};
     ax_source source = {0};
@@ -170,8 +212,17 @@ ax_status ax_read_triggers(const char *path, ax_arena *arena, axdsp_trigger **tr
     ax_source_close(&source);
     if (status != AX_OK)
         return ax_error_prefix(error, "%s: ", path);
-    qsort(file.triggers, file.count, sizeof *file.triggers, compare_times);
-    *triggers = file.triggers;
-    *count = file.count;
+    qsort(file.table.triggers, file.table.count, sizeof *file.table.triggers, compare_times);
+    *table = file.table;
+    return AX_OK;
+}
+
+ax_status ax_read_triggers(const char *path, ax_arena *arena, axdsp_trigger **triggers, size_t *count,
+                           ax_error *error)
+{
+    ax_trigger_table table = {0};
+    AX_TRY(ax_read_trigger_table(path, arena, &table, error));
+    *triggers = table.triggers;
+    *count = table.count;
     return AX_OK;
 }

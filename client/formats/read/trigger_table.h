@@ -6,7 +6,18 @@
 
 #include "base/arena.h"
 
-/* The triggers are in `arena`, in order of time. Errors name the file and the line. */
+typedef struct {
+    axdsp_trigger *triggers; /* in order of time */
+    size_t count;
+    bool counts_samples; /* the times are onsets as in BIDS and MNE; see ax_recording_place_time */
+    const char *note;    /* what the user should know, or NULL */
+} ax_trigger_table;
+
+/* The table lies in `arena`. Errors name the file and the line. */
+AX_MUST_CHECK ax_status ax_read_trigger_table(const char *path, ax_arena *arena, ax_trigger_table *table,
+                                              ax_error *error);
+
+/* The same, for the triggers alone. */
 AX_MUST_CHECK ax_status ax_read_triggers(const char *path, ax_arena *arena, axdsp_trigger **triggers,
                                          size_t *count, ax_error *error);
 
