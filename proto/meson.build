@@ -16,7 +16,7 @@ array_lib = static_library(
     'base/arena.c',
     'base/budget.c',
     'base/byte_queue.c',
-    'base/roff.c',
+    'base/machine.c',
     'base/status.c',
     'base/text.c',
     'base/transaction.c',

@@ -3,22 +3,25 @@
 #include <libgen.h>
 #include <limits.h>
 #include <malloc.h>
+#include <nng/nng.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "array/simd.h"
 #include "base/text.h"
-#include "config.h"
-#include "dispatch.h"
+#include "fronts/admin/admin.h"
+#include "fronts/grpc/grpc.h"
+#include "fronts/nng/rep.h"
 #include "net/network.h"
-#include "observe/log.h"
-#include "observe/metrics.h"
-#include "work/priority.h"
+#include "platform/event_log.h"
+#include "platform/flags.h"
+#include "platform/priority.h"
+#include "usage/explanation.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -28,8 +31,9 @@ enum {
 
 typedef struct {
     const ax_config *config;
-    ax_dispatcher *dispatcher;
+    ax_service *service;
     ax_network *network;
+    ax_admin *admin;
     int signals;
     uint64_t drain_deadline; /* 0 until it drains */
     bool must_stop;
@@ -73,7 +77,7 @@ static ax_status watch_signals(server *self, ax_error *error)
 static void reload(server *self)
 {
     ax_error keys, certificates;
-    bool has_keys = ax_dispatcher_reload(self->dispatcher, &keys) == AX_OK;
+    bool has_keys = ax_service_reload(self->service, &keys) == AX_OK;
     bool has_certificates = ax_network_reload(self->network, &certificates) == AX_OK;
     if (!has_keys)
         ax_log(AX_LOG_ERROR, "reload_failed", "the old keys stay in force: %s", keys.message);
@@ -86,7 +90,7 @@ static void reload(server *self)
 static void drain(server *self)
 {
     self->drain_deadline = ax_clock_now() + (uint64_t)(self->config->drain_timeout * 1e9);
-    ax_dispatcher_drain(self->dispatcher);
+    ax_service_drain(self->service);
     ax_network_drain(self->network);
     ax_log(AX_LOG_INFO, "draining", "waiting up to %g s for %lld sessions to move",
            self->config->drain_timeout, (long long)ax_metrics_read(AX_METRIC_SESSIONS));
@@ -134,7 +138,7 @@ static void serve(server *self)
             if (watched[1].revents && input_has_ended())
                 self->must_stop = true;
         }
-        ax_dispatcher_sweep(self->dispatcher);
+        ax_service_sweep(self->service);
     }
 }
 
@@ -159,10 +163,16 @@ static ax_status start(server *self, ax_error *error)
                                        .json = config->log_format == 1,
                                        .lines_per_second = (unsigned)config->log_rate});
     AX_TRY(watch_signals(self, error));
-    AX_TRY(ax_dispatcher_new(config, &self->dispatcher, error));
-    AX_TRY(ax_network_start(config, self->dispatcher, &self->network, error));
+    AX_TRY(ax_service_new(config, &self->service, error));
+    static const ax_front *const fronts[] = {&ax_rep_front, &ax_grpc_front, NULL};
+    AX_TRY(ax_network_start(self->service, fronts, &self->network, error));
+    if (config->admin && !(self->admin = ax_admin_start(config, self->service, error)))
+        return error->code;
+    if (self->admin)
+        printf("admin on %s\n", ax_admin_url(self->admin));
+    ax_network_announce(self->network);
     ax_log(AX_LOG_INFO, "started", "axdsp-server %s on %s, with %zu workers and %zu MiB", AX_VERSION,
-           ax_simd_name((ax_simd)config->simd), config->workers, config->max_memory >> 20);
+           ax_simd_name(config->simd), config->workers, config->max_memory >> 20);
     if (config->insecure)
         ax_log(AX_LOG_WARNING, "insecure", "--insecure lets it listen without TLS or authentication");
     return AX_OK;
@@ -178,7 +188,9 @@ static int run(const ax_config *config)
     else
         ax_log(AX_LOG_ERROR, "start_failed", "%s", error.message);
     ax_network_stop(self.network);
-    ax_dispatcher_free(self.dispatcher);
+    ax_admin_stop(self.admin);
+    nng_fini();
+    ax_service_free(self.service);
     if (!has_started)
         return EXIT_FAILURE;
     if (config->exit_on_eof)
@@ -192,11 +204,11 @@ int main(int argc, char **argv)
     ax_config config;
     ax_error error;
     int status = EXIT_SUCCESS;
-    if (ax_config_parse(&config, argc, argv, &error) != AX_OK) {
+    if (ax_config_parse(&config, argv + (argc > 0), &error) != AX_OK) {
         fprintf(stderr, "axdsp-server: %s\nTry 'axdsp-server --help'.\n", error.message);
         status = EXIT_USAGE;
     } else if (config.wants_help) {
-        ax_config_print_help(stdout);
+        ax_print_help(NULL, &ax_server_command);
     } else if (config.wants_version) {
         puts("axdsp-server " AX_VERSION);
     } else {

@@ -1,33 +1,43 @@
 server_include = include_directories('.')
 server_sources = files(
-  'access/caller.c',
-  'access/keyring.c',
-  'access/subjects.c',
-  'calls/calls.c',
-  'calls/change.c',
-  'calls/describe.c',
-  'calls/open.c',
-  'calls/session.c',
-  'config.c',
-  'dispatch.c',
-  'dispatcher.c',
-  'flags.c',
-  'session/activity.c',
-  'session/cost.c',
-  'session/replies.c',
-  'session/session.c',
-  'session/table.c',
-  'session/uploads.c',
-  'work/arenas.c',
-  'work/machine.c',
-  'work/priority.c',
-  'work/workers.c',
+  'fronts/admin/admin.c',
+  'fronts/admin/status_page.c',
+  'fronts/nng/rep.c',
+  'net/conversation.c',
+  'net/link.c',
+  'net/links.c',
+  'net/listener.c',
+  'net/network.c',
+  'net/stream_link.c',
+  'platform/arenas.c',
+  'platform/event_log.c',
+  'platform/flags.c',
+  'platform/metrics.c',
+  'platform/page.c',
+  'platform/priority.c',
+  'platform/process_metrics.c',
+  'platform/workers.c',
+  'service/activity.c',
+  'service/caller.c',
+  'service/calls.c',
+  'service/cost.c',
+  'service/dispatch.c',
+  'service/keyring.c',
+  'service/replies.c',
+  'service/serve_change.c',
+  'service/serve_open.c',
+  'service/serve_question.c',
+  'service/serve_session.c',
+  'service/served_session.c',
+  'service/server_request.c',
+  'service/service.c',
+  'service/session_table.c',
+  'service/subjects.c',
+  'service/uploads.c',
 )
-server_deps = [host_dep, link_dep, auth_dep, threads_dep]
+server_deps = [host_dep, link_dep, auth_dep, usage_dep, nng_dep, threads_dep]
 
-subdir('grpc')
-subdir('net')
-subdir('observe')
+subdir('fronts/grpc')
 
 # All but main, so that tests and fuzzers can link any part.
 server_lib = static_library('ax_server', server_sources, dependencies: server_deps)
@@ -42,7 +52,7 @@ if meson.can_run_host_binaries()
   custom_target(
     'axdsp-server.1',
     output: 'axdsp-server.1',
-    command: executable('write-manual', 'manual.c', 'flags.c', dependencies: server_deps),
+    command: executable('write-manual', 'platform/write_manual.c', 'platform/flags.c', dependencies: server_deps),
     capture: true,
     install: true,
     install_dir: get_option('mandir') / 'man1',

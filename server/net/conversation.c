@@ -1,4 +1,4 @@
-/* Turns arriving messages into the dispatcher's jobs, and keeps their replies in order. */
+/* Turns arriving messages into requests, and keeps their replies in order. */
 #include "net/conversation.h"
 
 #include <inttypes.h>
@@ -14,8 +14,8 @@ enum {
 ax_status ax_conversation_open(ax_conversation *conversation, ax_link *link, ax_metric counter,
                                ax_error *error)
 {
-    *conversation = (ax_conversation){.link = link, .counter = counter, .method = AX_JOB_STREAM};
-    conversation->caller = ax_caller_new(link->dispatcher, link, error);
+    *conversation = (ax_conversation){.link = link, .counter = counter};
+    conversation->caller = ax_caller_new(link->service, link, error);
     return conversation->caller ? AX_OK : error->code;
 }
 
@@ -49,110 +49,110 @@ bool ax_conversation_is_overdue(const ax_conversation *conversation, uint64_t no
     return ax_has_elapsed(conversation->partial_since, conversation->link->config->read_timeout, now);
 }
 
-static void weigh(ax_turn *request, size_t weight)
+static void weigh(ax_pending_request *pending, size_t weight)
 {
-    request->conversation->pending_bytes += weight - request->weight;
-    request->weight = weight;
+    pending->conversation->pending_bytes += weight - pending->weight;
+    pending->weight = weight;
 }
 
-static void mark_finished(ax_turn *request)
+static void mark_finished(ax_pending_request *pending)
 {
-    request->is_finished = true;
-    weigh(request, request->job.reply_size);
+    pending->is_finished = true;
+    weigh(pending, pending->request.reply_size);
 }
 
-static void job_finished(ax_turn *request)
+static void request_finished(ax_pending_request *pending)
 {
-    request->conversation->unfinished--;
-    request->conversation->link->unfinished_jobs--;
-    ax_byte_queue_free(&request->owned);
-    mark_finished(request);
+    pending->conversation->unfinished--;
+    pending->conversation->link->unfinished_requests--;
+    ax_byte_queue_free(&pending->owned);
+    mark_finished(pending);
 }
 
-static void on_job_done(ax_job *job)
+static void on_request_done(ax_server_request *request)
 {
-    ax_turn *request = job->context;
-    ax_link *link = request->conversation->link;
+    ax_pending_request *pending = request->context;
+    ax_link *link = pending->conversation->link;
     pthread_mutex_lock(&link->mutex);
-    job_finished(request);
+    request_finished(pending);
     link->transport->resume(link);
 }
 
-static ax_turn *add_request(ax_conversation *conversation, ax_error *error)
+static ax_pending_request *add_request(ax_conversation *conversation, ax_error *error)
 {
-    ax_turn *request = conversation->spare;
-    if (request) {
-        conversation->spare = request->newer;
+    ax_pending_request *pending = conversation->spare;
+    if (pending) {
+        conversation->spare = pending->newer;
         conversation->spare_count--;
-    } else if (!(request = ax_budget_alloc(conversation->link->budget, 1, sizeof *request, error))) {
+    } else if (!(pending = ax_budget_alloc(conversation->link->budget, 1, sizeof *pending, error))) {
         return NULL;
     }
-    request->conversation = conversation;
-    request->older = conversation->newest;
-    request->newer = NULL;
-    request->owned = (ax_byte_queue){.budget = conversation->link->budget};
-    request->weight = 0;
-    request->is_finished = false;
-    *(conversation->newest ? &conversation->newest->newer : &conversation->oldest) = request;
-    conversation->newest = request;
+    pending->conversation = conversation;
+    pending->older = conversation->newest;
+    pending->newer = NULL;
+    pending->owned = (ax_byte_queue){.budget = conversation->link->budget};
+    pending->weight = 0;
+    pending->is_finished = false;
+    *(conversation->newest ? &conversation->newest->newer : &conversation->oldest) = pending;
+    conversation->newest = pending;
     conversation->count++;
-    atomic_init(&request->job.cancelled, false);
-    return request;
+    atomic_init(&pending->request.cancelled, false);
+    return pending;
 }
 
-static void answer_locally(ax_turn *request, ax_link_part body, const ax_error *refusal)
+static void answer_locally(ax_pending_request *pending, ax_link_part body, const ax_error *refusal)
 {
-    ax_job *job = &request->job;
+    ax_server_request *request = &pending->request;
     if (refusal)
-        job->error = *refusal;
-    job->status = refusal ? refusal->code
-                          : request->conversation->local_service(request->conversation, body, &request->owned,
-                                                                 &job->error);
-    job->reply = request->owned.bytes;
-    job->reply_size = job->status == AX_OK ? request->owned.size : 0;
-    mark_finished(request);
+        request->error = *refusal;
+    request->status = refusal ? refusal->code
+                              : pending->conversation->local_service(pending->conversation, body,
+                                                                     &pending->owned, &request->error);
+    request->reply = pending->owned.bytes;
+    request->reply_size = request->status == AX_OK ? pending->owned.size : 0;
+    mark_finished(pending);
 }
 
-static void dispatch(ax_turn *request, ax_link_part body, const ax_error *refusal)
+static void dispatch(ax_pending_request *pending, ax_link_part body, const ax_error *refusal)
 {
-    ax_conversation *conversation = request->conversation;
+    ax_conversation *conversation = pending->conversation;
     if (conversation->local_service) {
-        answer_locally(request, body, refusal);
+        answer_locally(pending, body, refusal);
         return;
     }
-    ax_job *job = &request->job;
-    job->caller = conversation->caller;
-    job->method = conversation->method;
-    job->request = body.bytes;
-    job->request_size = body.size;
-    job->request_is_lent = !request->owned.memory;
-    job->needs_worker = ax_clock_now() - conversation->link->advanced_at > AX_LINK_TURN_NANOS;
-    job->deadline = conversation->deadline;
-    job->done = on_job_done;
-    job->context = request;
-    weigh(request, ax_size_max(body.size, request->owned.capacity));
+    ax_server_request *request = &pending->request;
+    request->caller = conversation->caller;
+    request->unary = conversation->unary;
+    request->message = body.bytes;
+    request->message_size = body.size;
+    request->message_is_lent = !pending->owned.memory;
+    request->needs_worker = ax_clock_now() - conversation->link->advanced_at > AX_LINK_SLICE_NANOS;
+    request->deadline = conversation->deadline;
+    request->done = on_request_done;
+    request->context = pending;
+    weigh(pending, ax_size_max(body.size, pending->owned.capacity));
     conversation->unfinished++;
-    conversation->link->unfinished_jobs++;
+    conversation->link->unfinished_requests++;
     ax_metrics_add(conversation->counter, 1);
-    if (refusal ? ax_dispatch_refusal(job, refusal) : ax_dispatch(job))
-        job_finished(request);
+    if (refusal ? ax_dispatch_refusal(request, refusal) : ax_dispatch(request))
+        request_finished(pending);
 }
 
 /* Gives a large request the block that it lies in, which spares a copy and leaves the input small. */
-static void hand_over(ax_byte_queue *input, ax_turn *request)
+static void hand_over(ax_byte_queue *input, ax_pending_request *pending)
 {
     if (input->capacity <= AX_LINK_READ_AHEAD || input->size > AX_LINK_BATCH ||
-        request->conversation->local_service)
+        pending->conversation->local_service)
         return;
     ax_byte_queue fresh = {.budget = input->budget};
     ax_error ignored;
     if (ax_byte_queue_reserve(&fresh, AX_LINK_BATCH, &ignored) != AX_OK ||
         ax_byte_queue_append(&fresh, input->bytes, input->size, &ignored) != AX_OK)
         return;
-    request->owned = *input;
+    pending->owned = *input;
     *input = fresh;
     /* The next message is likely to be large too, and what is read ahead of it must be copied. */
-    request->conversation->link->last_read_was_full = false;
+    pending->conversation->link->last_read_was_full = false;
 }
 
 /* Checks a message's size, and makes room for more of it if it is incomplete. */
@@ -183,57 +183,57 @@ ax_status ax_conversation_take(ax_conversation *conversation, ax_byte_queue *inp
     if (!*is_taken)
         return AX_OK;
 
-    ax_turn *request = add_request(conversation, error);
-    if (!request)
+    ax_pending_request *pending = add_request(conversation, error);
+    if (!pending)
         return error->code;
-    request->route = header->route;
+    pending->route = header->route;
     ax_link_part body = {input->bytes + header->size, (size_t)needed};
     ax_byte_queue_consume(input, header->size + body.size);
     conversation->to_discard = header->body_size - needed;
     conversation->partial_since = 0;
-    hand_over(input, request);
-    dispatch(request, body, is_refused ? &refusal : NULL);
+    hand_over(input, pending);
+    dispatch(pending, body, is_refused ? &refusal : NULL);
     return AX_OK;
 }
 
 ax_status ax_conversation_repeat(ax_conversation *conversation, ax_error *error)
 {
-    ax_turn *request = add_request(conversation, error);
-    if (!request)
+    ax_pending_request *pending = add_request(conversation, error);
+    if (!pending)
         return error->code;
-    answer_locally(request, (ax_link_part){0}, NULL);
+    answer_locally(pending, (ax_link_part){0}, NULL);
     return AX_OK;
 }
 
-ax_turn *ax_conversation_next_reply(const ax_conversation *conversation)
+ax_pending_request *ax_conversation_next_reply(const ax_conversation *conversation)
 {
     return conversation->oldest && conversation->oldest->is_finished ? conversation->oldest : NULL;
 }
 
 void ax_conversation_pop(ax_conversation *conversation)
 {
-    ax_turn *request = conversation->oldest;
-    conversation->oldest = request->newer;
-    *(request->newer ? &request->newer->older : &conversation->newest) = NULL;
+    ax_pending_request *pending = conversation->oldest;
+    conversation->oldest = pending->newer;
+    *(pending->newer ? &pending->newer->older : &conversation->newest) = NULL;
     conversation->count--;
-    weigh(request, 0);
+    weigh(pending, 0);
     if (!conversation->local_service)
-        ax_job_release(&request->job);
-    ax_byte_queue_free(&request->owned);
+        ax_dispatch_release(&pending->request);
+    ax_byte_queue_free(&pending->owned);
     if (conversation->spare_count == MAX_SPARE) {
-        ax_budget_free(request);
+        ax_budget_free(pending);
         return;
     }
-    request->newer = conversation->spare;
-    conversation->spare = request;
+    pending->newer = conversation->spare;
+    conversation->spare = pending;
     conversation->spare_count++;
 }
 
 void ax_conversation_cancel(ax_conversation *conversation)
 {
     /* Newest first, so that a worker can never skip one chunk and then run the next. */
-    for (ax_turn *request = conversation->newest; request; request = request->older)
-        atomic_store(&request->job.cancelled, true);
+    for (ax_pending_request *pending = conversation->newest; pending; pending = pending->older)
+        atomic_store(&pending->request.cancelled, true);
 }
 
 void ax_conversation_free(ax_conversation *conversation)
@@ -241,9 +241,9 @@ void ax_conversation_free(ax_conversation *conversation)
     while (conversation->oldest)
         ax_conversation_pop(conversation);
     while (conversation->spare) {
-        ax_turn *request = conversation->spare;
-        conversation->spare = request->newer;
-        ax_budget_free(request);
+        ax_pending_request *pending = conversation->spare;
+        conversation->spare = pending->newer;
+        ax_budget_free(pending);
     }
     ax_caller_free(conversation->caller);
 }

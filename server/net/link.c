@@ -1,12 +1,10 @@
-/* Moves bytes between a connection's transport and its front end, through TLS if there is any. */
+/* Moves bytes between a connection's transport and its front, through TLS if there is any. */
 #include "net/link.h"
 
 #include <string.h>
 
 #include "base/text.h"
-#include "grpc/grpc.h"
-#include "net/rep.h"
-#include "observe/log.h"
+#include "platform/event_log.h"
 
 enum {
     FIRST_CAPACITY = 4096,
@@ -44,8 +42,8 @@ void ax_link_close(ax_link *link)
         return;
     enter(link, AX_LINK_CLOSED);
     link->transport->close(link);
-    if (link->state && link->front_end->cancel)
-        link->front_end->cancel(link->state);
+    if (link->state && link->front->cancel)
+        link->front->cancel(link->state);
 }
 
 void ax_link_finish(ax_link *link)
@@ -53,8 +51,8 @@ void ax_link_finish(ax_link *link)
     if (link->phase != AX_LINK_OPEN)
         return;
     enter(link, AX_LINK_FINISHING);
-    if (link->state && link->front_end->finish)
-        link->front_end->finish(link->state);
+    if (link->state && link->front->finish)
+        link->front->finish(link->state);
 }
 
 static ax_status gather_encrypted(void *owner, const uint8_t *bytes, size_t size, ax_error *error)
@@ -84,7 +82,7 @@ ax_status ax_link_open(ax_link *link, ax_tls_context *tls, ax_error *error)
 void ax_link_free(ax_link *link)
 {
     if (link->state)
-        link->front_end->free(link->state);
+        link->front->free(link->state);
     if (link->tls)
         ax_budget_refund(link->budget, TLS_MEMORY);
     ax_tls_free(link->tls);
@@ -235,7 +233,7 @@ static void start_read(ax_link *link)
     link->transport->start_read(link, buffer->bytes + buffer->size, ax_byte_queue_room(buffer));
 }
 
-/* Returns whether there may be more to decrypt once the front end has made room. */
+/* Returns whether there may be more to decrypt once the front has made room. */
 static bool decrypt(ax_link *link)
 {
     ax_byte_queue_compact(&link->input);
@@ -267,43 +265,41 @@ static void refuse_stranger(ax_link *link)
     ax_link_finish(link);
 }
 
-static void choose_front_end(ax_link *link)
+static void choose_front(ax_link *link)
 {
-    if (link->input.size < 4)
+    if (link->input.size < AX_LINK_OPENING_SIZE)
         return;
-    if (memcmp(link->input.bytes, "\0SP\0", 4) == 0) {
-        link->front_end = &ax_rep_front_end;
-    } else if (memcmp(link->input.bytes, "PRI ", 4) == 0) {
-        link->front_end = &ax_grpc_front_end;
-    } else {
+    const ax_front *const *front = link->fronts;
+    while (*front && memcmp(link->input.bytes, (*front)->opening, AX_LINK_OPENING_SIZE) != 0)
+        front++;
+    if (!(link->front = *front)) {
         refuse_stranger(link);
         return;
     }
     ax_error error;
-    link->state = link->front_end->open(link, &error);
+    link->state = link->front->open(link, &error);
     if (!link->state) {
         ax_link_report(link, AX_METRIC_DROPPED_AT_LIMIT, "%s", error.message);
         ax_link_close(link);
     }
 }
 
-/* Returns whether the front end wants more input. */
+/* Returns whether the front wants more input. */
 static bool serve(ax_link *link)
 {
     bool wants_input, has_more;
     do {
         has_more = link->tls && !link->is_reading && link->phase < AX_LINK_LINGERING && decrypt(link);
         if (!link->state && link->phase == AX_LINK_OPEN)
-            choose_front_end(link);
-        wants_input =
-            !link->state || link->phase >= AX_LINK_LINGERING || link->front_end->advance(link->state);
+            choose_front(link);
+        wants_input = !link->state || link->phase >= AX_LINK_LINGERING || link->front->advance(link->state);
     } while (has_more && wants_input && (link->state || link->phase == AX_LINK_OPEN));
     return wants_input;
 }
 
 static bool is_busy(const ax_link *link)
 {
-    return link->state && link->front_end->is_busy(link->state);
+    return link->state && link->front->is_busy(link->state);
 }
 
 void ax_link_advance(ax_link *link)
@@ -312,7 +308,7 @@ void ax_link_advance(ax_link *link)
     bool wants_input = serve(link);
     if (link->peer_has_closed && wants_input) {
         /* nng's framing can still answer a peer that has only stopped sending. */
-        if (link->state && link->front_end->cancel)
+        if (link->state && link->front->cancel)
             ax_link_close(link);
         ax_link_finish(link);
     }
@@ -332,7 +328,7 @@ void ax_link_advance(ax_link *link)
 bool ax_link_has_ended(const ax_link *link)
 {
     return link->phase == AX_LINK_CLOSED && !link->is_reading && !is_writing(link) &&
-           link->unfinished_jobs == 0;
+           link->unfinished_requests == 0;
 }
 
 /* ---- Deadlines ---- */
@@ -367,7 +363,7 @@ void ax_link_check_deadlines(ax_link *link, uint64_t now)
     if (link->phase == AX_LINK_OPEN)
         check_open(link, now);
     if (link->state && link->phase < AX_LINK_LINGERING)
-        link->front_end->check_deadlines(link->state, now);
+        link->front->check_deadlines(link->state, now);
     if (link->phase == AX_LINK_LINGERING && !is_writing(link) &&
         (ax_has_elapsed(link->read_at, linger_quiet_seconds, now) ||
          ax_has_elapsed(link->phase_since, linger_seconds, now)))

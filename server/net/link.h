@@ -1,7 +1,7 @@
-/* All of a connection but its socket: buffers, TLS, the choice of front end, and deadlines.
+/* All of a connection but its socket: buffers, TLS, the choice of front, and deadlines.
  *
- * Below a link is a transport, which moves bytes; above it is a front end, which speaks nng's framing or
- * gRPC. One mutex guards all three. Whoever has news for a link (a read or write that ended, a job that
+ * Below a link is a transport, which moves bytes; above it is a front, which speaks nng's framing or
+ * gRPC. One mutex guards all three. Whoever has news for a link (a read or write that ended, a request that
  * finished, the sweeper) takes the mutex, records the news and calls the transport's `resume`. */
 #ifndef AX_NET_LINK_H
 #define AX_NET_LINK_H
@@ -9,14 +9,15 @@
 #include <pthread.h>
 
 #include "base/byte_queue.h"
-#include "dispatch.h"
 #include "link/tls.h"
-#include "observe/metrics.h"
+#include "platform/metrics.h"
+#include "service/service.h"
 
 enum {
+    AX_LINK_OPENING_SIZE = 4,
     AX_LINK_BATCH = 64 * 1024,       /* output is gathered up to this before it is written */
     AX_LINK_READ_AHEAD = 256 * 1024, /* the most input that is read, but for one larger message */
-    AX_LINK_TURN_NANOS = 1000000,    /* how long a link may keep a thread that others need */
+    AX_LINK_SLICE_NANOS = 1000000,   /* how long a link may keep a thread that others need */
 };
 
 /* For whoever tries a browser or curl. */
@@ -42,7 +43,9 @@ typedef struct {
 } ax_transport;
 
 typedef struct {
-    /* Returns the front end's state, or NULL. The first bytes are still in the input. */
+    /* The first AX_LINK_OPENING_SIZE bytes that its clients send. */
+    const char *opening;
+    /* Returns the front's state, or NULL. The first bytes are still in the input. */
     void *(*open)(ax_link *link, ax_error *error);
     /* Takes from the link's input, unless a read is under way, and sends what is
      * ready. Returns false if it wants no more input for now. */
@@ -54,9 +57,9 @@ typedef struct {
     void (*finish)(void *state);
     /* Optional. The link has closed: cancel what has not started. */
     void (*cancel)(void *state);
-    /* Called once no job is unfinished. */
+    /* Called once no request is unfinished. */
     void (*free)(void *state);
-} ax_front_end;
+} ax_front;
 
 typedef enum {
     AX_LINK_OPEN,
@@ -68,18 +71,21 @@ typedef enum {
 struct ax_link {
     /* Set by the transport before ax_link_open. */
     const ax_transport *transport;
+    const ax_front *const *fronts; /* that the first bytes choose from, ended by NULL */
     const ax_config *config;
-    ax_dispatcher *dispatcher;
+    ax_service *service;
     ax_budget *budget;
     bool is_ipc;
     char peer[56]; /* for the log */
 
+    ax_link *previous, *next; /* among all links, under their mutex */
+
     pthread_mutex_t mutex;
     ax_link_phase phase;
-    const ax_front_end *front_end;
-    void *state;     /* the front end's */
-    bool is_greeted; /* set by the front end once the peer has completed its opening */
-    size_t unfinished_jobs;
+    const ax_front *front;
+    void *state;     /* the front's */
+    bool is_greeted; /* set by the front once the peer has completed its opening */
+    size_t unfinished_requests;
 
     ax_tls *tls;
     ax_byte_queue encrypted, input;
@@ -104,7 +110,7 @@ void ax_link_read(ax_link *link, size_t size);
 void ax_link_wrote(ax_link *link, size_t size);
 
 /* Does all that can be done without waiting. Afterwards the link has ended, or it awaits a read, a write
- * or a job. */
+ * or a request. */
 void ax_link_advance(ax_link *link);
 bool ax_link_has_ended(const ax_link *link);
 
@@ -119,9 +125,9 @@ void ax_link_close(ax_link *link);
 /* Logs and counts why the server is about to end the link. `cause` is an AX_METRIC_DROPPED_ row. */
 void ax_link_report(const ax_link *link, ax_metric cause, const char *format, ...) AX_PRINTF(3, 4);
 
-/* ---- For front ends ---- */
+/* ---- For fronts ---- */
 
-/* While this is false, a write is under way, and its end will advance the front end again. */
+/* While this is false, a write is under way, and its end will advance the front again. */
 bool ax_link_can_send(const ax_link *link);
 
 /* Takes all of `head` and at least AX_LINK_BATCH bytes of `body`, and returns how many of the latter.

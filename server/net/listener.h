@@ -2,19 +2,16 @@
 #ifndef AX_NET_LISTENER_H
 #define AX_NET_LISTENER_H
 
-#include <pthread.h>
+#include "link/url.h"
+#include "net/stream_link.h"
 
-#include "net/connection.h"
-
-enum {
-    AX_MAX_URL = 320
-};
-
-/* Start cleared. */
 typedef struct {
-    char url[AX_MAX_URL]; /* with the port that was bound */
-    bool is_ipc;
-    ax_connections *connections;
+    /* Set by the caller, who clears the rest. */
+    ax_service *service;
+    ax_links *links;
+    const ax_front *const *fronts;
+
+    ax_url url; /* with the port that was bound */
     nng_stream_listener *socket;
     nng_aio *accept;
 
@@ -23,15 +20,11 @@ typedef struct {
     bool is_resting, is_closed;
 } ax_listener;
 
-/* Splits HOST:PORT, whose host may be an IPv6 address in brackets, and gives the length of the host. */
-AX_MUST_CHECK ax_status ax_address_split(const char *address, int *host_length, ax_error *error);
-
 /* Call ax_listener_close whatever the result. */
-AX_MUST_CHECK ax_status ax_listener_open(ax_listener *listener, const char *url, const ax_config *config,
-                                         ax_connections *connections, ax_error *error);
+AX_MUST_CHECK ax_status ax_listener_open(ax_listener *listener, const char *url, ax_error *error);
 
 /* Reads the TLS files again, if it uses them. */
-AX_MUST_CHECK ax_status ax_listener_reload(ax_listener *listener, const ax_config *config, ax_error *error);
+AX_MUST_CHECK ax_status ax_listener_reload(ax_listener *listener, ax_error *error);
 
 void ax_listener_close(ax_listener *listener);
 

@@ -1,4 +1,4 @@
-/* Fuzzes the gRPC front end. nghttp2 gives a fuzzer no guidance through HTTP/2's own rules, so the input is
+/* Fuzzes the gRPC front. nghttp2 gives a fuzzer no guidance through HTTP/2's own rules, so the input is
  * a script that makes valid frames with any content, and may also send raw bytes.
  *
  * After the harness's byte, each step is an action, a stream, a size, and that many bytes. */
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "grpc/methods.h"
+#include "fronts/grpc/methods.h"
 #include "link_harness.h"
 
 typedef enum {

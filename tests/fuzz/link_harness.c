@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "net/link.h"
-#include "observe/log.h"
+#include "fronts/grpc/grpc.h"
+#include "fronts/nng/rep.h"
+#include "platform/event_log.h"
+#include "platform/flags.h"
 
 /* The bits of the first byte. */
 enum {
@@ -18,7 +20,7 @@ enum {
 };
 
 static ax_config config;
-static ax_dispatcher *dispatcher;
+static ax_service *service;
 
 static struct {
     ax_link link;
@@ -26,7 +28,7 @@ static struct {
     uint8_t *read_into;
     size_t read_capacity, write_size;
 } peer;
-static pthread_cond_t job_finished = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t request_finished = PTHREAD_COND_INITIALIZER;
 
 /* Reads each byte, so that a sanitizer checks them. */
 static size_t look_at(const uint8_t *bytes, size_t size)
@@ -70,17 +72,16 @@ static void close_nothing(ax_link *link)
 static void resume(ax_link *link)
 {
     ax_link_advance(link);
-    pthread_cond_signal(&job_finished);
+    pthread_cond_signal(&request_finished);
     pthread_mutex_unlock(&link->mutex);
 }
 
 static const ax_transport transport = {try_write, start_write, start_read, close_nothing, resume};
 
-static void start_dispatcher(void)
+static void start_service(void)
 {
     /* Limits that short inputs can reach. */
-    static char *flags[] = {"fuzz",
-                            "--workers=1",
+    static char *flags[] = {"--workers=1",
                             "--max-message-bytes=64KiB",
                             "--max-discard-bytes=1MiB",
                             "--max-pending-requests=3",
@@ -93,18 +94,18 @@ static void start_dispatcher(void)
                             NULL};
     ax_error error;
     ax_log_configure(&(ax_log_options){.level = AX_LOG_ERROR});
-    if (ax_config_parse(&config, AX_COUNT(flags) - 1, flags, &error) != AX_OK ||
-        ax_dispatcher_new(&config, &dispatcher, &error) != AX_OK) {
+    if (ax_config_parse(&config, flags, &error) != AX_OK ||
+        ax_service_new(&config, &service, &error) != AX_OK) {
         ax_log(AX_LOG_ERROR, "start_failed", "%s", error.message);
         abort();
     }
 }
 
-/* Waits for a job or ends a write, whichever the link awaits. */
+/* Waits for a request or ends a write, whichever the link awaits. */
 static void make_progress(ax_link *link)
 {
-    if (link->unfinished_jobs > 0) {
-        pthread_cond_wait(&job_finished, &link->mutex);
+    if (link->unfinished_requests > 0) {
+        pthread_cond_wait(&request_finished, &link->mutex);
         return;
     }
     size_t size = peer.write_size;
@@ -119,7 +120,7 @@ static void deliver(ax_link *link, const uint8_t *bytes, size_t size)
 {
     static const size_t read_sizes[READ_SIZE + 1] = {SIZE_MAX, 1, 2, 5, 9, 64, 1000, 5000};
     while (size > 0 && link->phase != AX_LINK_CLOSED) {
-        if (!link->is_reading || link->unfinished_jobs > 0 ||
+        if (!link->is_reading || link->unfinished_requests > 0 ||
             (peer.write_size > 0 && !(peer.manner & READS_LAST))) {
             make_progress(link);
             continue;
@@ -156,15 +157,17 @@ void ax_fuzz_link(const void *opening, size_t opening_size, const uint8_t *data,
 {
     if (size == 0)
         return;
-    if (!dispatcher)
-        start_dispatcher();
+    if (!service)
+        start_service();
     ax_link *link = &peer.link;
     ax_budget budget = {.name = "the link", .limit = 8 << 20};
     memset(&peer, 0, sizeof peer);
     peer.manner = data[0];
+    static const ax_front *const fronts[] = {&ax_rep_front, &ax_grpc_front, NULL};
     *link = (ax_link){.transport = &transport,
+                      .fronts = fronts,
                       .config = &config,
-                      .dispatcher = dispatcher,
+                      .service = service,
                       .budget = &budget,
                       .is_ipc = data[0] & IS_IPC};
     ax_error error;

@@ -17,7 +17,7 @@ unit_tests = {
   'registry': rig_dep,
   'auth': auth_dep,
   'codec': [codec_dep, xxhash_library_dep],
-  'machine': server_dep,
+  'machine': array_dep,
 }
 
 # These compare our kernels with other libraries, where those are installed.

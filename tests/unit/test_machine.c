@@ -11,8 +11,8 @@
 
 #include <cmocka.h>
 
+#include "base/machine.h"
 #include "base/text.h"
-#include "work/machine.h"
 
 static int make_root(void **root)
 {

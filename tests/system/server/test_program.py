@@ -37,9 +37,12 @@ def test_version(raw):
 def test_the_manual_has_every_flag_with_its_default():
     manual = (ROOT / "docs" / "server.md").read_text()
     rows = dict(re.findall(r"^\| `(--[a-z-]+)[^`]*` \| ([^|]*?) ?\|", manual, re.MULTILINE))
-    flags = dict(
-        re.findall(r"^  (--[a-z-]+)(?: \S+)?(?:  \(default (.+)\))?$", run("--help").stdout, re.MULTILINE)
-    )
+    explained = re.findall(r"^  (--[a-z-]+)(.*(?:\n {3,}.*)*)", run("--help").stdout, re.MULTILINE)
+    flags = {
+        flag: "".join(re.findall(r"The default is (\S+)\.$", " ".join(text.split())))
+        for flag, text in explained
+        if flag not in ("--help", "--version")
+    }
     assert len(flags) > 30
     assert rows.keys() == flags.keys()
     assert {flag: rows[flag] for flag in flags if flags[flag]} == {f: f"`{d}`" for f, d in flags.items() if d}
@@ -71,9 +74,9 @@ def test_workers_follow_the_usable_cpus(start_server, dial):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--max-sesions", "3"], 'did you mean "max-sessions"'),
+        (["--max-sesions", "3"], "did you mean --max-sessions"),
         (["stray"], "stray"),
-        (["--workers"], "--workers: needs a value"),
+        (["--workers"], "--workers needs a value"),
         (["--workers", "0"], "from 1 to 1024"),
         (["--workers", "1.5"], "whole number"),
         (["--max-memory", "3 bananas"], "MiB"),

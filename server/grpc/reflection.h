@@ -1,9 +1,0 @@
-/* The standard service ServerReflection, whose versions v1 and v1alpha have the same messages. */
-#ifndef AX_GRPC_REFLECTION_H
-#define AX_GRPC_REFLECTION_H
-
-#include "net/conversation.h"
-
-ax_local_service ax_reflection_answer;
-
-#endif

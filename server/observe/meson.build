@@ -1,1 +1,0 @@
-server_sources += files('log.c', 'metrics.c', 'page.c', 'process.c', 'status_page.c')

@@ -1,0 +1,85 @@
+/* The numbered calls: process, update, reset and load_state. Each number takes effect once. */
+#include <inttypes.h>
+
+#include "platform/metrics.h"
+#include "service/serve.h"
+
+static ax_status answer_used_number(ax_server_request *request)
+{
+    const ax_reply_cache *cache = &request->session->replies;
+    uint64_t sequence = request->envelope.header.sequence;
+    const ax_kept_reply *kept = ax_reply_cache_find(cache, sequence);
+    if (!kept)
+        return ax_error_set(&request->error, AX_OUT_OF_RANGE, "reply_gone",
+                            "request %" PRIu64 " has taken effect, and its reply is no longer kept: it was "
+                            "acknowledged, or is older than the window of %zu or than a restore",
+                            sequence, cache->window);
+    if (kept->digest != ax_server_request_digest(request))
+        return ax_error_set(&request->error, AX_ALREADY_EXISTS, "sequence_reused",
+                            "number %" PRIu64
+                            " was used by a different request; the session expects %" PRIu64,
+                            sequence, cache->next_sequence);
+    request->encoded = ax_reply_retain(kept->reply);
+    ax_metrics_add(AX_METRIC_REPEATS, 1);
+    return AX_OK;
+}
+
+/* Caching the reply is the last step that can fail. */
+static ax_status apply_and_reply(ax_server_request *request, const ax_request *decoded, ax_response *response)
+{
+    uint64_t sequence = decoded->header.sequence;
+    /* First, while the request is still in the cache. */
+    uint64_t digest = sequence ? ax_server_request_digest(request) : 0;
+    AX_TRY(ax_host_session_apply(&request->session->hosted, decoded, &request->transaction, response));
+    AX_TRY(ax_server_request_reply(request, response));
+    if (!sequence)
+        return AX_OK;
+    return ax_reply_cache_add(&request->session->replies, request->encoded, digest, &request->error);
+}
+
+static void record(ax_server_request *request, const ax_chunk *chunk, const ax_change_response *change)
+{
+    ax_served_session *session = request->session;
+    const ax_report *report = &change->report;
+    uint64_t now = ax_clock_now();
+    ax_cost_learn(&session->cost, chunk, !chunk || report->reset_count, now - request->started);
+    if (chunk) {
+        ax_metrics_add(AX_METRIC_CHUNKS, 1);
+        ax_metrics_observe(AX_TIMING_COMPUTE, change->compute_nanos);
+        ax_activity_note_chunk(&session->activity, chunk->layout, request->arrived, request->started, now);
+    }
+    for (size_t index = 0; index < report->reset_count; index++)
+        ax_metrics_count_reset(report->resets[index].reason);
+    if (report->reset_count)
+        ax_activity_note_resets(&session->activity, report, now);
+}
+
+ax_status ax_serve_change(ax_server_request *request)
+{
+    ax_served_session *session = request->session;
+    uint64_t sequence = request->envelope.header.sequence, expected = session->replies.next_sequence;
+    if (sequence && sequence < expected)
+        return answer_used_number(request);
+    /* A draining server refuses the head of a pipelined run, so a gap after that is of its own making. */
+    AX_TRY(ax_server_request_require_no_drain(request));
+    if (sequence > expected)
+        return ax_error_set(&request->error, AX_ABORTED, "sequence_gap",
+                            "request %" PRIu64 " came, but the session expects %" PRIu64, sequence, expected);
+
+    request->arena.budget = &session->budget;
+    ax_cost_start(&session->cost);
+    ax_request decoded;
+    AX_TRY(ax_server_request_decode(request, &decoded));
+    const ax_chunk *chunk = decoded.call == AX_CALL_PROCESS ? &decoded.process.chunk : NULL;
+    request->needs_worker = request->is_inline && !(chunk && ax_cost_is_low(&session->cost, chunk));
+    if (request->needs_worker)
+        return AX_ABORTED;
+
+    ax_response response;
+    ax_status status = apply_and_reply(request, &decoded, &response);
+    if (status == AX_OK)
+        record(request, chunk, &response.change);
+    else
+        ax_cost_learn(&session->cost, NULL, false, ax_clock_now() - request->started);
+    return status;
+}

@@ -1,0 +1,107 @@
+/* Starts, tends and stops the service's parts. */
+#include "service/service.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "platform/metrics.h"
+
+#define TRIM_NANOS UINT64_C(5000000000)
+
+/* The names are the descriptors' own, and outlast the arena. */
+static ax_status name_processors(ax_error *error)
+{
+    ax_arena arena = {0};
+    const ax_processor_info *processors;
+    size_t count;
+    ax_status status = ax_processors_describe(NULL, &arena, &processors, &count, error);
+    for (size_t index = 0; status == AX_OK && index < count; index++)
+        ax_metrics_name_processor(index, processors[index].name);
+    ax_arena_free(&arena);
+    return status;
+}
+
+static ax_status start(ax_service *service, ax_error *error)
+{
+    const ax_config *config = service->config;
+    ax_arenas_init(&service->arenas, &service->budget);
+    ax_subjects_init(&service->subjects, config, &service->budget);
+    AX_TRY(ax_host_start(&service->host, error));
+    AX_TRY(ax_keyring_load(&service->keyring, config, error));
+    AX_TRY(name_processors(error));
+    if (!(service->sessions = ax_session_table_new(config->max_sessions, error)))
+        return error->code;
+    return ax_workers_start(config->workers, &service->workers, error);
+}
+
+ax_status ax_service_new(const ax_config *config, ax_service **made, ax_error *error)
+{
+    ax_service *service = malloc(sizeof *service);
+    if (!service)
+        return ax_error_no_memory(error);
+    *service = (ax_service){
+        .config = config,
+        .host = {.engine = {.simd = config->simd,
+                            .max_stages = config->max_stages,
+                            .max_text_bytes = config->max_pipeline_bytes,
+                            .max_streams = config->max_streams,
+                            .max_work = config->max_work},
+                 .max_window = config->max_window,
+                 .max_idle_timeout = config->max_idle_timeout},
+        .budget = {.name = "the server (--max-memory)", .limit = config->max_memory},
+        .uploads.lock = PTHREAD_MUTEX_INITIALIZER,
+        .keyring.lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    ax_status status = start(service, error);
+    if (status == AX_OK)
+        *made = service;
+    else
+        ax_service_free(service);
+    return status;
+}
+
+ax_status ax_service_reload(ax_service *service, ax_error *error)
+{
+    return ax_keyring_load(&service->keyring, service->config, error);
+}
+
+void ax_service_sweep(ax_service *service)
+{
+    uint64_t now = ax_clock_now();
+    ax_session_table_expire(service->sessions, now);
+    ax_uploads_expire(&service->uploads, now);
+    if (now - service->last_trim < TRIM_NANOS)
+        return;
+    service->last_trim = now;
+    ax_arenas_trim(&service->arenas);
+#ifdef __GLIBC__
+    /* It holds up other threads' allocations, so it waits until no stream could notice. */
+    if (ax_metrics_read(AX_METRIC_SESSIONS) == 0)
+        malloc_trim(0);
+#endif
+}
+
+void ax_service_drain(ax_service *service)
+{
+    service->is_draining = true;
+}
+
+void ax_service_free(ax_service *service)
+{
+    if (!service)
+        return;
+    ax_workers_stop(service->workers);
+    ax_session_table_free(service->sessions);
+    ax_uploads_expire(&service->uploads, UINT64_MAX);
+    ax_arenas_free(&service->arenas);
+    sodium_memzero(&service->keyring.snapshot_keys, sizeof service->keyring.snapshot_keys);
+    free(service);
+}
+
+bool ax_service_is_ready(const ax_service *service)
+{
+    return !service->is_draining;
+}
