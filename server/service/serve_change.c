@@ -1,4 +1,4 @@
-/* The numbered calls: process, update, reset and load_state. Each number takes effect once. */
+/* The numbered calls, which are those that change a session. Each number takes effect once. */
 #include <inttypes.h>
 
 #include "platform/metrics.h"

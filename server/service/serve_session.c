@@ -1,4 +1,4 @@
-/* The calls on a session that have no number: snapshot, read_state, ping and close. */
+/* The calls on a session that have no number: snapshot, read_state, read_calibration, ping and close. */
 #include <inttypes.h>
 #include <sodium.h>
 

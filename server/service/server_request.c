@@ -38,8 +38,8 @@ ax_status ax_server_request_reply(ax_server_request *request, const ax_response 
 {
     ax_encoder encoder = {.transaction = &request->transaction,
                           .max_bytes = request->service->config->max_message_bytes};
-    if (response->call == AX_CALL_PROCESS &&
-        ax_engine_options(request->session->hosted.engine)->reply_layout_ids)
+    bool has_outputs = response->call == AX_CALL_PROCESS || response->call == AX_CALL_FINISH;
+    if (has_outputs && ax_engine_options(request->session->hosted.engine)->reply_layout_ids)
         encoder.layouts = &request->session->hosted.reply_layouts;
     ax_encoded encoded;
     AX_TRY(ax_response_encode(&encoder, response, AX_STREAMED, &encoded));
