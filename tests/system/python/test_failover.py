@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import itertools
-import os
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ import pytest
 
 import axdsp
 from support.relay import Relay
+from support.replicas import Replicas
 from support.samples import LOW_PASS, essence, noise, refused
 from support.server import wait_until
 
@@ -46,24 +46,6 @@ def assert_unbroken(client, replies, count):
 
 def recoveries(replies):
     return [recovery for reply in replies for recovery in reply.recoveries]
-
-
-class Replicas:
-    """Servers that come back at the same addresses."""
-
-    _hosts = itertools.count()
-
-    def __init__(self, start_server, scheme, *flags, count=2):
-        # A loopback address of their own, so that no other test can take a port while its server is down.
-        host = f"127.{64 + next(self._hosts) % 128}.{os.getpid() >> 8 & 255}.{os.getpid() % 254 + 1}"
-        self._start = lambda url: start_server("--listen", url, "--workers", "1", *flags)
-        started = [self._start(f"tcp://{host}:0") for _ in range(count)]
-        self.servers = {f"{scheme}://{server.address}": server for server in started}
-        self.urls = list(self.servers)
-
-    def restart(self, url):
-        self.servers[url].process.wait(60)
-        self.servers[url] = self._start(self.servers[url].url)
 
 
 @pytest.mark.slow
