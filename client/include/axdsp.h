@@ -1,4 +1,5 @@
-/* libaxdsp: the C client of the axdsp signal-processing service. Link with `pkg-config --libs axdsp`.
+/* libaxdsp: axdsp's sessions for C programs, on a server or embedded in the program itself. Link with
+ * `pkg-config --libs axdsp`.
  *
  * Errors. A call that can fail returns a status, and then fills `error` unless that is NULL. A request that
  * the server refuses changes nothing, and the session stays usable.
@@ -13,6 +14,12 @@
  *
  * Threads. A handle is for one thread at a time. Each session has a connection of its own, so different
  * sessions may be used at once. Layouts may be shared. The library starts no thread and raises no signal.
+ *
+ * Processes. A session belongs to the process that started it. After a fork, the child's copy refuses every
+ * request with the reason "wrong_process", and closing it only frees memory. The child may start sessions of
+ * its own, with an inherited client too.
+ *
+ * Older servers. A call or option that the server lacks gives AXDSP_UNIMPLEMENTED, and the message names it.
  *
  * ABI. A struct that begins with `struct_size` may gain fields at its end: start it with AXDSP_INIT, and
  * leave a field zero for its default. A result struct that is marked "may grow" may too, so never make one.
@@ -292,9 +299,12 @@ typedef struct {
     axdsp_names streaming_dims; /* stand in for an undeclared chunk dimension; the default is "time" */
     double idle_timeout;        /* the default is 300, and the server may cap it */
     uint64_t window;            /* how many requests may be pending; the default is 16 */
+    bool remap_layout_change;   /* move each channel's state with its label, instead of resetting */
+    char reserved[7];           /* zeros */
 } axdsp_session_options;
 
-/* Something that the caller should know, though it is no error. */
+/* Something that the caller should know, though it is no error. Beside each list of notices lies a list
+ * called `notice_values`, which holds the numbers and names in each message, such as "time" or "rows". */
 typedef struct {
     const char *kind;  /* a stable word for programs, such as "bin_dropped" */
     const char *stage; /* empty if it concerns the session */
@@ -328,13 +338,15 @@ typedef struct {
     size_t replayed; /* answered requests that were run again */
     double pause;
     size_t notice_count;
-    const axdsp_notice *notices; /* such as that the new server's numerics differ */
+    const axdsp_notice *notices;    /* such as that the new server's numerics differ */
+    const axdsp_map *notice_values; /* one for each notice */
 } axdsp_event;
 
 typedef struct {
     size_t struct_size;
     /* Replicas, tried in turn: tcp://HOST:PORT, ipc://PATH or tls+tcp://HOST:PORT. With none, the client
-     * starts a private server, which ends when the client or its process does. */
+     * starts a private server, which ends when the client or its process does. With "embedded" alone there is
+     * no server: sessions run in the thread that calls them, and of these options only `limits` matters. */
     axdsp_names addresses;
     /* The longest that a call waits for the server. The default is 60, and INFINITY is no limit. */
     double timeout;
@@ -347,7 +359,7 @@ typedef struct {
 
     axdsp_recovery recovery;
     double recovery_timeout; /* how long to keep trying; the default is 10 */
-    /* For failover, a snapshot is taken when the requests that are kept have `replay_bytes` (by default 4
+    /* For failover, a snapshot is taken when the requests that are kept have `replay_bytes` (by default 8
      * MiB, or eight times the last snapshot if that is more), or after `snapshot_interval` (by default 10).
      * If snapshots fail until twice as many bytes are kept, sends are refused until one succeeds. */
     size_t replay_bytes;
@@ -358,6 +370,12 @@ typedef struct {
 
     size_t max_reply_bytes;       /* of a reply or a snapshot; the default is 1 GiB */
     axdsp_names server_arguments; /* more flags for a private server */
+
+    /* Limits of an embedded client or a private server: numbers, each under the name that
+     * axdsp_server_info gives it, such as "max-session-memory". */
+    axdsp_map limits;
+    /* How long a wait for a reply polls before it sleeps. That costs a CPU, and saves the time to wake up. */
+    double spin;
 } axdsp_client_options;
 
 /* Connects to `address`, or else to the options' addresses. Either argument may be NULL. */
@@ -379,7 +397,9 @@ typedef struct {
     const char *numerics_id; /* servers with the same one give the same bits */
     const char *simd;
     uint32_t workers;
-    axdsp_map limits; /* each under the name of its flag */
+    axdsp_map limits;    /* each under the name of its flag */
+    axdsp_names calls;   /* such as "finish"; none if the server is too old to list them */
+    axdsp_names options; /* that it knows, such as "keep_calibration" */
 } axdsp_server_info;
 
 AXDSP_MUST_CHECK axdsp_status axdsp_get_server_info(axdsp_client *client, const axdsp_server_info **info,
@@ -443,6 +463,7 @@ typedef struct {
     const axdsp_named_layout *outputs;
     size_t notice_count;
     const axdsp_notice *notices;
+    const axdsp_map *notice_values; /* one for each notice */
 } axdsp_check_report;
 
 /* Examines a pipeline for the inputs that are known, without running it. `options` may be NULL. */
@@ -481,11 +502,16 @@ typedef struct {
     const axdsp_session_options *options; /* those in force */
     uint64_t max_message_bytes;
     size_t notice_count;
-    const axdsp_notice *notices; /* from opening */
+    const axdsp_notice *notices;    /* from opening */
+    const axdsp_map *notice_values; /* one for each notice */
 } axdsp_session_info;
 
 /* The pointer lasts as long as the session; what it holds, until a recovery. */
 AXDSP_API const axdsp_session_info *axdsp_session_describe(const axdsp_session *session);
+
+/* The number of the last request whose reply has been given, and which has thus taken effect, or 0. Numbers
+ * count from 1 and go on after a restore. A refused request uses none. */
+AXDSP_API uint64_t axdsp_sequence(const axdsp_session *session);
 
 typedef enum {
     AXDSP_RESET_FIRST = 1,
@@ -512,6 +538,25 @@ typedef struct {
     const char *key;
 } axdsp_stage_reset;
 
+/* A stage whose state went with its channels' labels, under remap_layout_change. */
+typedef struct {
+    const char *stage, *key;
+    axdsp_names kept, added, removed;
+} axdsp_stage_remap;
+
+/* A stage that lacks calibration for these channels. Channels without labels are named "0", "1" and so on. */
+typedef struct {
+    const char *stage, *key;
+    axdsp_names channels;
+} axdsp_uncalibrated;
+
+/* May grow. */
+typedef struct {
+    uint64_t rows; /* that the model rests on */
+    double score;  /* on those rows; the learner's manual says by which measure */
+    axdsp_map facts;
+} axdsp_fit_result;
+
 typedef struct {
     const char *name;
     size_t chunk_count;
@@ -521,7 +566,7 @@ typedef struct {
 /* The answer to a request that changes state. May grow. */
 typedef struct {
     uint64_t sequence;
-    size_t output_count; /* for a chunk, every output of the pipeline, also those that gave nothing */
+    size_t output_count; /* for a chunk or a finish: every output, also those that gave nothing */
     const axdsp_output *outputs;
     uint64_t layout_hash; /* of the input */
     size_t reset_count;
@@ -532,6 +577,12 @@ typedef struct {
     size_t notice_count;
     const axdsp_notice *notices;
     uint64_t compute_nanos;
+    const axdsp_map *notice_values; /* one for each notice */
+    size_t remap_count;
+    const axdsp_stage_remap *remaps;
+    size_t uncalibrated_count;
+    const axdsp_uncalibrated *uncalibrated; /* in every reply, for as long as calibration is lacking */
+    const axdsp_fit_result *fit;            /* NULL unless it answers a fit */
 } axdsp_reply;
 
 /* A change to one stage. Settings that it does not name stay as they are. */
@@ -555,7 +606,32 @@ typedef struct {
     const axdsp_state_block *blocks;
 } axdsp_stage_state;
 
-/* Blocking calls. They are refused while a request is pending. If one of the first four fails and leaves its
+/* The same, with labels. State that has `channels` loads into channels that come in any order. May grow. */
+typedef struct {
+    size_t struct_size;
+    axdsp_stage_state state;
+    axdsp_names channels; /* that the blocks belong to, in the blocks' order */
+    axdsp_names outputs;  /* of a learner: its targets' labels, or its classes */
+} axdsp_labelled_state;
+
+typedef struct {
+    size_t struct_size;
+    /* Changes that take effect together with the chunk, as when both the channels and their weights change.
+     */
+    size_t update_count;
+    const axdsp_stage_update *updates;
+    /* For each of the layout's dims, the bytes from one element to the next, which may be 0 or negative. The
+     * chunk's `data` points to the first element. NULL means row-major, with no gaps. */
+    const ptrdiff_t *strides;
+} axdsp_process_options;
+
+typedef struct {
+    size_t struct_size;
+    bool keep_calibration; /* clear recent history alone */
+    char reserved[7];      /* zeros */
+} axdsp_reset_options;
+
+/* Blocking calls. They are refused while a request is pending. If one that gives a reply fails and leaves its
  * own request pending, as after a timeout, its outcome is not yet known: axdsp_receive waits for it.
  * A `key` of NULL means all streams, or for reading the only one. */
 
@@ -564,19 +640,52 @@ AXDSP_MUST_CHECK axdsp_status axdsp_process(axdsp_session *session, const char *
                                             const axdsp_chunk *chunk, const axdsp_reply **reply,
                                             axdsp_error *error);
 
+/* The same, with options, which may be NULL. */
+AXDSP_MUST_CHECK axdsp_status axdsp_process_with(axdsp_session *session, const char *input,
+                                                 const axdsp_chunk *chunk,
+                                                 const axdsp_process_options *options,
+                                                 const axdsp_reply **reply, axdsp_error *error);
+
+/* Ends a stream. The reply holds the rows that stages had held back, and its notices say what had to be
+ * dropped. The stream is then as after a reset that keeps calibration. */
+AXDSP_MUST_CHECK axdsp_status axdsp_finish(axdsp_session *session, const char *key, const axdsp_reply **reply,
+                                           axdsp_error *error);
+
 /* Applies all of the changes or none. */
 AXDSP_MUST_CHECK axdsp_status axdsp_update(axdsp_session *session, const axdsp_stage_update *updates,
                                            size_t count, const axdsp_reply **reply, axdsp_error *error);
 
-/* Clears the state of a stage, or of all if `stage` is empty. */
+/* Clears the state and calibration of a stage, or of all if `stage` is empty. */
 AXDSP_MUST_CHECK axdsp_status axdsp_reset(axdsp_session *session, const char *stage, const char *key,
                                           const axdsp_reply **reply, axdsp_error *error);
+AXDSP_MUST_CHECK axdsp_status axdsp_reset_with(axdsp_session *session, const char *stage, const char *key,
+                                               const axdsp_reset_options *options, const axdsp_reply **reply,
+                                               axdsp_error *error);
 
+/* Makes a learner solve for a model from the rows that it has gathered, and use it from the next chunk on.
+ * `stage` may be empty if the pipeline has only one learner, and `key` NULL if the session has one stream. */
+AXDSP_MUST_CHECK axdsp_status axdsp_fit(axdsp_session *session, const char *stage, const char *key,
+                                        const axdsp_reply **reply, axdsp_error *error);
+
+/* The calibration of all stages, as the bytes of a calibration file. Loading takes all of it or none. */
+AXDSP_MUST_CHECK axdsp_status axdsp_read_calibration(axdsp_session *session, const char *key,
+                                                     axdsp_bytes *calibration, axdsp_error *error);
+AXDSP_MUST_CHECK axdsp_status axdsp_load_calibration(axdsp_session *session, const char *key,
+                                                     axdsp_bytes calibration, const axdsp_reply **reply,
+                                                     axdsp_error *error);
+
+/* The state of one stage. The first pair goes by position, and the second by label. */
 AXDSP_MUST_CHECK axdsp_status axdsp_load_state(axdsp_session *session, const char *stage, const char *key,
                                                const axdsp_stage_state *state, const axdsp_reply **reply,
                                                axdsp_error *error);
 AXDSP_MUST_CHECK axdsp_status axdsp_read_state(axdsp_session *session, const char *stage, const char *key,
                                                const axdsp_stage_state **state, axdsp_error *error);
+AXDSP_MUST_CHECK axdsp_status axdsp_load_labelled_state(axdsp_session *session, const char *stage,
+                                                        const char *key, const axdsp_labelled_state *state,
+                                                        const axdsp_reply **reply, axdsp_error *error);
+AXDSP_MUST_CHECK axdsp_status axdsp_read_labelled_state(axdsp_session *session, const char *stage,
+                                                        const char *key, const axdsp_labelled_state **state,
+                                                        axdsp_error *error);
 
 /* Saves the whole session, whatever its size. The bytes are a result. */
 AXDSP_MUST_CHECK axdsp_status axdsp_snapshot(axdsp_session *session, axdsp_bytes *snapshot,
@@ -587,13 +696,23 @@ AXDSP_MUST_CHECK axdsp_status axdsp_keep_alive(axdsp_session *session, axdsp_err
 
 /* Pipelined calls. A send never waits for the server, and is refused if `window` requests are pending. Each
  * that succeeds is pending until one axdsp_receive gives its reply or its refusal, in order. Requests that
- * were sent after a refused one, and before that was received, do not run: each gives AXDSP_ABORTED. */
+ * were sent after a refused one, and before that was received, do not run: each gives AXDSP_ABORTED.
+ * An embedded session does the work within the send. */
 AXDSP_MUST_CHECK axdsp_status axdsp_send(axdsp_session *session, const char *input, const axdsp_chunk *chunk,
                                          axdsp_error *error);
 AXDSP_MUST_CHECK axdsp_status axdsp_send_update(axdsp_session *session, const axdsp_stage_update *updates,
                                                 size_t count, axdsp_error *error);
 AXDSP_MUST_CHECK axdsp_status axdsp_send_reset(axdsp_session *session, const char *stage, const char *key,
                                                axdsp_error *error);
+AXDSP_MUST_CHECK axdsp_status axdsp_send_with(axdsp_session *session, const char *input,
+                                              const axdsp_chunk *chunk, const axdsp_process_options *options,
+                                              axdsp_error *error);
+AXDSP_MUST_CHECK axdsp_status axdsp_send_reset_with(axdsp_session *session, const char *stage,
+                                                    const char *key, const axdsp_reset_options *options,
+                                                    axdsp_error *error);
+AXDSP_MUST_CHECK axdsp_status axdsp_send_finish(axdsp_session *session, const char *key, axdsp_error *error);
+AXDSP_MUST_CHECK axdsp_status axdsp_send_fit(axdsp_session *session, const char *stage, const char *key,
+                                             axdsp_error *error);
 
 /* Waits for the oldest pending request. After a failure it is still pending, unless axdsp_pending fell. */
 AXDSP_MUST_CHECK axdsp_status axdsp_receive(axdsp_session *session, const axdsp_reply **reply,

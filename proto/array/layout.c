@@ -46,6 +46,15 @@ int ax_layout_find(const ax_layout *layout, const char *name)
     return AX_NO_DIM;
 }
 
+bool ax_layout_has_axis(const ax_layout *layout, const char *name)
+{
+    for (int i = 0; i < layout->extra_count; i++)
+        if (strcmp(layout->extras[i].name, name) == 0)
+            return true;
+    int dim = ax_layout_find(layout, name);
+    return dim != AX_NO_DIM && layout->dims[dim].axis.kind != AX_AXIS_NONE;
+}
+
 double ax_layout_gain(const ax_layout *layout)
 {
     if (layout->chunk_dim == AX_NO_DIM)

@@ -84,6 +84,15 @@ bool ax_layout_equal(const ax_layout *a, const ax_layout *b);
 /* The index of the dimension called `name`, or AX_NO_DIM. */
 int ax_layout_find(const ax_layout *layout, const char *name);
 
+/* Whether an axis is called `name`, be it a dimension's or an extra one. */
+bool ax_layout_has_axis(const ax_layout *layout, const char *name);
+
+/* Whether its chunks have an offset: there is a chunk dimension, with a linear axis. */
+static inline bool ax_layout_has_offset(const ax_layout *layout)
+{
+    return layout->chunk_dim != AX_NO_DIM && layout->dims[layout->chunk_dim].axis.kind == AX_AXIS_LINEAR;
+}
+
 /* Seconds from one row to the next, or 0 if there is no chunk dimension with a linear axis. */
 double ax_layout_gain(const ax_layout *layout);
 

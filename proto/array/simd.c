@@ -1,6 +1,27 @@
 /* Asks the CPU what it can run, and controls its treatment of denormals. */
 #include "array/simd.h"
 
+#include <string.h>
+
+#include "base/text.h"
+
+ax_status ax_simd_parse(const char *text, ax_simd *level, ax_error *error)
+{
+    char allowed[64] = "auto";
+    *level = ax_simd_best();
+    if (strcmp(text, "auto") == 0)
+        return AX_OK;
+    for (int each = (int)*level; each >= 0; each--) {
+        *level = (ax_simd)each;
+        if (strcmp(text, ax_simd_name(*level)) == 0 ||
+            (*level == AX_SIMD_BASELINE && strcmp(text, "baseline") == 0))
+            return AX_OK;
+        ax_text_append(allowed, sizeof allowed, ", %s", ax_simd_name(*level));
+    }
+    return ax_error_set(error, AX_INVALID_ARGUMENT, "usage", "\"%s\" is not a level that this CPU runs: %s",
+                        text, allowed);
+}
+
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 

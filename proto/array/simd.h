@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "array/dtype.h"
+#include "base/status.h"
 
 /* On AArch64 the baseline is NEON, and the only level. */
 typedef enum {
@@ -21,6 +22,9 @@ ax_simd ax_simd_best(void);
 
 /* "baseline", "avx2", "avx512" or "neon". */
 const char *ax_simd_name(ax_simd level);
+
+/* Reads "auto", "baseline" or the name of a level that this CPU runs. */
+AX_MUST_CHECK ax_status ax_simd_parse(const char *text, ax_simd *level, ax_error *error);
 
 /* Whether multiply-adds are fused. Levels that agree in this give the same bits. */
 bool ax_simd_fuses(ax_simd level);

@@ -144,15 +144,6 @@ static const ax_layout *quoted_layout(ax_reader *reader, uint32_t id, ax_form fo
     return layout;
 }
 
-static bool has_axis(const ax_layout *layout, const char *name)
-{
-    for (int i = 0; i < layout->extra_count; i++)
-        if (strcmp(layout->extras[i].name, name) == 0)
-            return true;
-    int dim = ax_layout_find(layout, name);
-    return dim != AX_NO_DIM && layout->dims[dim].axis.kind != AX_AXIS_NONE;
-}
-
 /* Gathers those that came in the layout and those that came beside it. */
 static void read_row_axes(ax_reader *reader, ax_field field, const ax_wire_layout *wire, ax_chunk *chunk)
 {
@@ -172,7 +163,7 @@ static void read_row_axes(ax_reader *reader, ax_field field, const ax_wire_layou
         if (!ax_axis_runs_along_rows(&axis->axis, chunk->layout))
             ax_read_fail(reader, field.name, "bad_axis",
                          "\"%s\" is no coordinate axis along the chunk dimension", axis->name);
-        else if (has_axis(chunk->layout, axis->name) || ax_chunk_row_axis(chunk, axis->name))
+        else if (ax_layout_has_axis(chunk->layout, axis->name) || ax_chunk_row_axis(chunk, axis->name))
             ax_read_fail(reader, field.name, "bad_axis", "the layout has an axis \"%s\" too", axis->name);
         else
             gathered[chunk->row_axis_count++] = (ax_row_axis){axis->name, axis->axis.coords};
@@ -193,7 +184,7 @@ static void check_rows_and_offset(ax_reader *reader, bool rows_are_stated, ax_ch
     }
     if (!isfinite(chunk->offset))
         ax_read_fail(reader, "offset", "bad_axis", "must be finite");
-    if (layout->chunk_dim == AX_NO_DIM || layout->dims[layout->chunk_dim].axis.kind != AX_AXIS_LINEAR)
+    if (!ax_layout_has_offset(layout))
         chunk->offset = 0;
 }
 
@@ -288,8 +279,7 @@ static void write_chunk(ax_writer *writer, bool is_request, const ax_chunk *chun
     fields.layout_id = entry.layout_id;
     fields.has_rows = true;
     fields.rows = chunk->rows;
-    fields.has_offset =
-        layout->chunk_dim != AX_NO_DIM && layout->dims[layout->chunk_dim].axis.kind == AX_AXIS_LINEAR;
+    fields.has_offset = ax_layout_has_offset(layout);
     fields.offset = chunk->offset;
     fields.row_axes = row_axes_slot(writer, chunk);
     if (layout->form == AX_FORM_SPARSE) {

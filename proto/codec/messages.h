@@ -33,6 +33,14 @@ typedef enum {
     AX_CALL_COUNT,
 } ax_call;
 
+/* Whether the call changes a session, and so takes a number and gives an ax_change_response. */
+static inline bool ax_call_is_numbered(ax_call call)
+{
+    return call == AX_CALL_PROCESS || call == AX_CALL_UPDATE || call == AX_CALL_RESET ||
+           call == AX_CALL_LOAD_STATE || call == AX_CALL_FINISH || call == AX_CALL_FIT ||
+           call == AX_CALL_LOAD_CALIBRATION;
+}
+
 typedef struct {
     const char *session_id;
     uint64_t epoch, sequence, acknowledged;

@@ -191,7 +191,7 @@ static void more_is_sent_than_both_ends_can_buffer(void **unused)
     (void)unused;
     const size_t rows = 1 << 17, count = 16;
     axdsp_session *session = open_with("", NULL);
-    double *samples = calloc(16 * rows, 2 * sizeof *samples);
+    double *samples = calloc(rows, 2 * sizeof *samples);
     assert_non_null(samples);
     for (size_t i = 0; i < count; i++) {
         samples[2 * rows - 1] = (double)i;
@@ -201,7 +201,9 @@ static void more_is_sent_than_both_ends_can_buffer(void **unused)
         OK(axdsp_receive(session, &reply, &error));
         assert_true(((const double *)reply->outputs[0].chunks[0].data)[2 * rows - 1] == (double)i);
     }
-    REFUSED(axdsp_process(session, NULL, &(axdsp_chunk){pair, 16 * rows, 0, samples}, NULL, &error),
+    axdsp_process_options repeated = {AXDSP_INIT(axdsp_process_options), .strides = (ptrdiff_t[]){0, 0}};
+    REFUSED(axdsp_process_with(session, NULL, &(axdsp_chunk){pair, (size_t)1 << 50, 0, samples}, &repeated,
+                               NULL, &error),
             AXDSP_RESOURCE_EXHAUSTED, "limit");
     assert_true(process(session, 3) == 3);
     free(samples);

@@ -95,9 +95,11 @@ STATE = {
     "state_version": 1,
     "layout_hash": 2**64 - 1,
     "blocks": [{"name": "m", "value": TENSOR}],
+    "channels": ["C3", ""],
+    "outputs": ["vx"],
 }
 PART = {"data": bytes(70_000), "offset": 5, "total_size": 2**40}
-NOTICES = [{"kind": "k", "stage": "s", "message": "m"}]
+NOTICES = [{"kind": "k", "stage": "s", "message": "m", "values": MAP}]
 METADATA = {
     "sequence": 9,
     "layout_hash": 2**63,
@@ -106,6 +108,8 @@ METADATA = {
     "non_finite_channels": [0, 300],
     "notices": NOTICES,
     "compute_nanos": 1234,
+    "remaps": [{"stage": "s", "key": "k", "kept": ["a", "b"], "added": ["c"], "removed": ["d"]}],
+    "uncalibrated": [{"stage": "s", "key": "k", "channels": ["c"]}],
 }
 NAMED = [{"name": "o", "layout": LAYOUT | {"chunk_dim_guessed": True}, "layout_id": 3}, {"name": "unknown"}]
 SETTING = {
@@ -166,8 +170,15 @@ REQUESTS = [
         ("open", {"restore": PART}),
         *(("process", {"input": "in", "chunk": chunk}) for chunk in CHUNKS),
         ("update", {"updates": [{"stage": "s", "settings": MAP}, {"bypass": False}]}),
+        ("process", {"chunk": CHUNKS[0], "updates": [{"stage": "s", "settings": MAP}]}),
+        ("open", {"pipeline": {}, "options": OPTIONS | {"on_layout_change": "BREAK_POLICY_REMAP"}}),
+        ("finish", {}),
+        ("finish", {"key": ""}),
+        ("fit", {"stage": "s", "key": "k"}),
+        ("read_calibration", {"key": "k"}),
+        ("load_calibration", {"key": "k", "calibration": bytes(300)}),
         ("reset", {}),
-        ("reset", {"stage": "s", "key": ""}),
+        ("reset", {"stage": "s", "key": "", "keep_calibration": True}),
         ("snapshot", {"offset": 1, "snapshot_id": 2}),
         ("read_state", {"stage": "s", "key": "k"}),
         ("load_state", {"stage": "s", "state": STATE}),
@@ -186,7 +197,13 @@ RESPONSES = [
     StreamResponse(
         process={"metadata": METADATA, "outputs": [{"name": "a", "chunks": CHUNKS}, {"name": "b"}]}
     ),
-    *(StreamResponse(**{call: {"metadata": METADATA}}) for call in ("update", "reset", "load_state")),
+    *(
+        StreamResponse(**{call: {"metadata": METADATA}})
+        for call in ("update", "reset", "load_state", "load_calibration")
+    ),
+    StreamResponse(finish={"metadata": METADATA, "outputs": [{"name": "a", "chunks": CHUNKS}]}),
+    StreamResponse(fit={"metadata": METADATA, "rows": 7, "score": 0.5, "facts": MAP}),
+    StreamResponse(read_calibration={"calibration": bytes(300)}),
     StreamResponse(snapshot={"part": PART, "snapshot_id": 1, "next_sequence": 2}),
     StreamResponse(read_state={"state": STATE}),
     StreamResponse(ping={"next_sequence": 1, "draining": True}),
@@ -194,7 +211,15 @@ RESPONSES = [
     StreamResponse(check={"stages": [REPORT], "inputs": ["i"], "outputs": NAMED, "notices": NOTICES}),
     StreamResponse(list_processors={"processors": [PROCESSOR]}),
     StreamResponse(
-        get_server_info={"version": "v", "numerics_id": "n", "simd": "s", "workers": 2, "limits": MAP}
+        get_server_info={
+            "version": "v",
+            "numerics_id": "n",
+            "simd": "s",
+            "workers": 2,
+            "limits": MAP,
+            "calls": ["fit"],
+            "options": ["updates"],
+        }
     ),
     StreamResponse(error={"code": 3, "reason": "r", "message": "m", "next_sequence": 1, "sequence": 2}),
 ]
@@ -324,7 +349,8 @@ REFUSALS = {
     "nest more than 16": with_attr(nested(17)),
     "attrs[0].value.tensor.data: has 0 bytes": with_attr({"tensor": TENSOR | {"data": b""}}),
     '"v0" is given twice': process(trigger={}, attrs=MAP + MAP[:1]),
-    "not a known BreakPolicy": StreamRequest(open={"options": {"on_gap": 3}}),
+    "not a known BreakPolicy": StreamRequest(open={"options": {"on_gap": 4}}),
+    "on_gap: cannot be remap": StreamRequest(open={"options": {"on_gap": "BREAK_POLICY_REMAP"}}),
     "idle_timeout: is -1": StreamRequest(open={"options": {"idle_timeout": -1}}),
 }
 

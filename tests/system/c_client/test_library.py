@@ -25,6 +25,10 @@ def test_every_call_with_a_private_server(programs):
     run(programs / "calls")
 
 
+def test_every_call_embedded(programs):
+    run(programs / "calls", "embedded")
+
+
 def test_every_call_over_tls(programs, start_server, tmp_path):
     authority = Authority(tmp_path)
     run(programs / "calls", start_server(*tls_flags(authority.issue("server"))).url, authority.certificate)
