@@ -17,6 +17,7 @@ foreach family : [
   'event',
   'math',
   'combine',
+  'formula',
 ]
   subdir('stages' / family)
   foreach name : families[family]

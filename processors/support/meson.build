@@ -2,6 +2,7 @@ processor_sources += files(
   'along.c',
   'backlog.c',
   'bins.c',
+  'broadcast.c',
   'cast.c',
   'channel_list.c',
   'elementwise.c',

@@ -11,4 +11,4 @@ shared_library(
   'native/timing.c',
   dependencies: [dependency('fftw3f'), dependency('openblas'), cc.find_library('liquid'), math_dep],
 )
-executable('bench_echo', 'native/echo.c', 'native/timing.c', dependencies: openssl_dep)
+executable('bench_echo', 'native/echo.c', 'native/timing.c', dependencies: dependency('openssl'))

@@ -17,6 +17,7 @@ GROUPS = {
     "files": "axdsp run, which needs 1 GB of temporary space",
     "scaling": "more channels, rows, sessions and workers; few and dead channels",
     "stages": "every processor; the parts are their names",
+    "formulas": "expr beside NumPy, numexpr and the built-in stages",
     "soak": "ten minutes of 200 sessions; a part is another number of seconds",
 }
 CHARTED = ("engine", "kernels", "transport", "clients", "files")

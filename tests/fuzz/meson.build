@@ -2,6 +2,7 @@
 link_harness_dep = declare_dependency(sources: files('link_harness.c'), dependencies: server_dep)
 fuzz_targets = {
   'engine': rig_dep,
+  'formula': rig_dep,
   'grpc_framing': link_harness_dep,
   'nng_framing': link_harness_dep,
   'pipeline_text': rig_dep,

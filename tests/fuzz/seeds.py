@@ -19,6 +19,15 @@ def pipeline_text(client):
     return [example.encode() for processor in client.processors() for example in processor.examples]
 
 
+def formula(client):
+    examples = [example.split('"')[1] for example in client.processors("expr")[0].examples]
+    others = [
+        "where(x > 0 and not y <= k, gain ** x, -1.5e3 % t)",
+        "arcsin(y[-2] / 2j) - clip(out[-1], 0, pi)",
+    ]
+    return [text.encode() for text in examples + others]
+
+
 def engine(client):
     generator = random.Random(1)
     return [
@@ -110,7 +119,7 @@ def nng_framing(client):
     return [bytes([manner]) + b"".join(frames[manner % len(frames) :][:3]) for manner in range(0, 256, 17)]
 
 
-TARGETS = [readers, pipeline_text, engine, snapshot, token, request, response, nng_framing]
+TARGETS = [readers, pipeline_text, formula, engine, snapshot, token, request, response, nng_framing]
 
 
 def main(corpus):

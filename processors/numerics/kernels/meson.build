@@ -8,6 +8,7 @@ kernel_sources = files(
   'fir.c',
   'fold.c',
   'iir.c',
+  'lanewise.c',
   'level.c',
   'linear.c',
   'matrix.c',

@@ -1,46 +1,20 @@
-/* Taylor series on reduced arguments. The few lanes that those do not suit go to the maths library. */
+/* The few lanes that the series do not suit go to the maths library. */
 #include "numerics/kernels/polar.h"
 #include "numerics/kernels/across.h"
-
-enum {
-    ARCTANGENT_TERMS = AX_BY_TYPE(8, 20),
-    SINE_TERMS = AX_BY_TYPE(5, 9),
-};
+#include "numerics/kernels/trigonometry.h"
 
 typedef struct {
     ax_vec first, second;
 } pair;
 
-AX_INLINE ax_vec magnitude(ax_vec value)
+AX_INLINE pair polar_of(pair given)
 {
-    return (ax_vec)((ax_mask)value & ~(ax_mask)ax_splat(-0.0F));
-}
-
-/* For |t| up to tan(pi / 8). */
-AX_INLINE ax_vec arctangent(ax_vec t)
-{
-    ax_vec series = ax_splat(0);
-#pragma GCC unroll 20
-    for (int n = ARCTANGENT_TERMS; n > 0; n--)
-        series = ax_fma(series, -(t * t), ax_splat((ax_real)(1.0 / (2 * n + 1))));
-    return ax_fma(series * t, -(t * t), t);
-}
-
-AX_INLINE pair polar_of(pair point)
-{
-    const ax_real least = AX_BY_TYPE(1e-15F, 1e-140), most = 1 / least;
-    ax_vec x = point.first, y = point.second, across = magnitude(x), up = magnitude(y);
-    ax_mask steep = up > across;
-    ax_vec small = ax_select(steep, across, up), large = ax_select(steep, up, across);
-    ax_mask diagonal = small > large * (ax_real)(M_SQRT2 - 1);
-    ax_vec ratio = ax_select(diagonal, small - large, small) / ax_select(diagonal, small + large, large);
-    ax_vec angle = arctangent(ratio) + ax_select(diagonal, ax_splat((ax_real)M_PI_4), ax_splat(0));
-    angle = ax_select(steep, (ax_real)M_PI_2 - angle, angle);
+    ax_points point = {given.first, given.second};
+    ax_vec x = point.x, y = point.y, angle = ax_quadrant_angle(point);
     angle = ax_select(x < 0, (ax_real)M_PI - angle, angle);
-    angle = ax_select(large == 0, ax_splat(0), ax_select(y < 0, -angle, angle));
-    pair result = {ax_sqrt(ax_fma(x, x, y * y)), angle};
+    pair result = {ax_sqrt(ax_fma(x, x, y * y)), ax_select(y < 0, -angle, angle)};
 
-    ax_mask unusual = ~((across + up < most) & ((large > least) | (across + up == 0)));
+    ax_mask unusual = ax_is_extreme(point);
     for (size_t lane = 0; ax_any(unusual) && lane < AX_LANES; lane++) {
         if (unusual[lane]) {
             result.first[lane] = (ax_real)hypot(x[lane], y[lane]);
@@ -50,34 +24,13 @@ AX_INLINE pair polar_of(pair point)
     return result;
 }
 
-/* The sum of (-square)^n / (2n + odd)!: a cosine, or with `odd` a sine over its argument. */
-AX_INLINE ax_vec alternating_series(ax_vec square, int odd)
+AX_INLINE pair cartesian_of(pair given)
 {
-    ax_vec series = ax_splat(1);
-#pragma GCC unroll 9
-    for (int n = SINE_TERMS; n > 0; n--)
-        series = ax_fma(series, square * (ax_real)(-1.0 / ((2 * n + odd) * (2 * n + odd - 1))), ax_splat(1));
-    return series;
-}
+    ax_vec radius = given.first, angle = given.second;
+    ax_points unit = ax_unit_circle(angle);
+    pair result = {radius * unit.x, radius * unit.y};
 
-AX_INLINE pair cartesian_of(pair point)
-{
-    /* pi / 2 in three parts. The first two are so short that their multiples are exact up to `most`. */
-    const ax_real parts[] = {AX_BY_TYPE(0x1.92p0F, 0x1.921fb544p0),
-                             AX_BY_TYPE(0x1.fb4p-12F, 0x1.0b4611a6p-34),
-                             AX_BY_TYPE(0x1.4442d2p-24F, 0x1.3198a2e037073p-69)};
-    const ax_real most = AX_BY_TYPE(4096, 1e6), rounder = AX_BY_TYPE(0x1.8p23F, 0x1.8p52);
-    ax_vec radius = point.first, angle = point.second, rest = angle;
-    /* Adding `rounder` leaves the nearest number of quarter turns in the lowest bits. */
-    ax_vec rounded = angle * (ax_real)M_2_PI + rounder;
-    for (size_t i = 0; i < 3; i++)
-        rest = ax_fma(rounder - rounded, ax_splat(parts[i]), rest);
-    ax_vec cosine = alternating_series(rest * rest, 0), sine = rest * alternating_series(rest * rest, 1);
-    ax_mask quarter = ((ax_mask)rounded & 1) != 0, half = ((ax_mask)rounded & 2) != 0;
-    ax_vec scale = ax_select(half, -radius, radius);
-    pair result = {scale * ax_select(quarter, -sine, cosine), scale * ax_select(quarter, cosine, sine)};
-
-    ax_mask unusual = magnitude(angle) > most;
+    ax_mask unusual = ax_magnitude(angle) > AX_LARGEST_ANGLE;
     for (size_t lane = 0; ax_any(unusual) && lane < AX_LANES; lane++) {
         if (unusual[lane]) {
             double turned = angle[lane];

@@ -27,7 +27,7 @@ from workloads import REFERENCE, Lap, noise_lap, result_of, without_loop
 
 CHANNELS = 256
 # The reference has none of these.
-OURS_ALONE = {"compare"}
+OURS_ALONE = {"compare", "divide", "expr", "multiply", "softmax"}
 # Nearly all of the reference's time for these is one BLAS call.
 BLAS = {"affine_transform"}
 

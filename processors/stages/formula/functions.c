@@ -1,0 +1,128 @@
+/* Defines NumPy's functions by a few operations on real numbers. The inverse functions of complex numbers
+ * follow Kahan, "Branch Cuts for Complex Elementary Functions" (1987). */
+#include "stages/formula/functions.h"
+
+#define OF_BOTH(formula) .of_real = (formula), .of_complex = (formula)
+
+const ax_formula_function ax_formula_functions[] = {
+    /* Arithmetic */
+    {"positive", 1, OF_BOTH("a")},
+    {"negative", 1, NULL, "complex(-p, -q)", AX_LANE_NEGATIVE},
+    {"add", 2, NULL, "complex(p + r, q + s)", AX_LANE_ADD},
+    {"subtract", 2, NULL, "complex(p - r, q - s)", AX_LANE_SUBTRACT},
+    {"multiply", 2, NULL, "complex(p * r - q * s, p * s + q * r)", AX_LANE_MULTIPLY},
+    {"divide", 2, NULL, "_quotient(a, b, max(abs(r), abs(s)))", AX_LANE_DIVIDE},
+    /* Scaling b by c keeps its square from overflowing. */
+    {"_quotient", 3, NULL, "_shrink(a * complex(r / c, -s / c), r * (r / c) + s * (s / c))"},
+    {"_shrink", 2, NULL, "complex(p / b, q / b)"},
+    {"reciprocal", 1, OF_BOTH("1 / a")},
+    {"square", 1, OF_BOTH("a * a")},
+    {"power", 2, NULL, "where(b == 0, 1, where(a == 0 and r > 0, 0, exp(b * log(complex(p, q)))))",
+     AX_LANE_POWER},
+    {"sqrt", 1, NULL, "_root(a, sqrt(abs(p) / 2 + abs(a) / 2))", AX_LANE_SQRT},
+    {"_root", 2, NULL, "_place_root(a, b, where(b == 0, 0, abs(q) / (2 * b)))"},
+    {"_place_root", 3, NULL, "complex(where(p < 0, c, b), copysign(where(p < 0, b, c), q))"},
+    {"cbrt", 1, "copysign(abs(a) ^ (1 / 3), a)"},
+    {"hypot", 2, .operation = AX_LANE_HYPOT},
+    {"fmod", 2, .operation = AX_LANE_FMOD},
+    {"mod", 2, "copysign(fmod(a, b) + where(fmod(a, b) != 0 and (a < 0) != (b < 0), b, 0), b)"},
+    {"floor_divide", 2, "where(b == 0, a / b, rint((a - fmod(a, b)) / b) - (mod(a, b) != fmod(a, b)))"},
+
+    /* Signs, parts and rounding */
+    {"abs", 1, NULL, "hypot(p, q)", AX_LANE_ABSOLUTE},
+    {"sign", 1, "where(isnan(a), a, (a > 0) - (a < 0))", "where(a == 0, 0, _shrink(a, abs(a)))"},
+    {"copysign", 2, .operation = AX_LANE_COPYSIGN},
+    {"heaviside", 2, "where(a == 0, b, where(isnan(a), a, a > 0))"},
+    {"complex", 2},
+    {"real", 1, OF_BOTH("p")},
+    {"imag", 1, OF_BOTH("q")},
+    {"conj", 1, "a", "complex(p, -q)"},
+    {"angle", 1, OF_BOTH("arctan2(q, p)")},
+    {"rint", 1, NULL, "complex(rint(p), rint(q))", AX_LANE_RINT},
+    {"floor", 1, "rint(a) - (rint(a) > a)"},
+    {"ceil", 1, "-floor(-a)"},
+    {"trunc", 1, "copysign(floor(abs(a)), a)"},
+
+    /* Comparing and choosing */
+    {"less", 2, .operation = AX_LANE_LESS},
+    {"less_equal", 2, .operation = AX_LANE_LESS_EQUAL},
+    {"greater", 2, "b < a"},
+    {"greater_equal", 2, "b <= a"},
+    {"equal", 2, NULL, "(p == r) * (q == s)", AX_LANE_EQUAL},
+    {"not_equal", 2, NULL, "max(p != r, q != s)", AX_LANE_NOT_EQUAL},
+    {"logical_not", 1, OF_BOTH("a == 0")},
+    {"logical_and", 2, OF_BOTH("where(a, b != 0, 0)")},
+    {"logical_or", 2, OF_BOTH("where(a, 1, b != 0)")},
+    {"logical_xor", 2, OF_BOTH("(a != 0) != (b != 0)")},
+    {"where", 3, NULL, "complex(where(a, r, real(c)), where(a, s, imag(c)))", AX_LANE_WHERE},
+    {"min", 2, .operation = AX_LANE_MINIMUM},
+    {"max", 2, .operation = AX_LANE_MAXIMUM},
+    {"fmin", 2, "where(a < b or isnan(b), a, b)"},
+    {"fmax", 2, "where(a > b or isnan(b), a, b)"},
+    {"clip", 3, "min(max(a, b), c)"},
+    {"isnan", 1, OF_BOTH("a != a")},
+    {"isinf", 1, "abs(a) == inf", "isinf(p) or isinf(q)"},
+    {"isfinite", 1, "abs(a) < inf", "isfinite(p) and isfinite(q)"},
+
+    /* Exponentials and logarithms */
+    {"exp", 1, NULL, "complex(exp(p) * cos(q), exp(p) * sin(q))", AX_LANE_EXP},
+    {"exp2", 1, OF_BOTH("2 ^ a")},
+    {"expm1", 1, NULL, "complex(expm1(p) * cos(q) - 2 * sin(q / 2) ^ 2, exp(p) * sin(q))", AX_LANE_EXPM1},
+    {"log", 1, NULL, "complex(log(abs(a)), angle(a))", AX_LANE_LOG},
+    {"log2", 1, OF_BOTH("log(a) / log(2)")},
+    {"log10", 1, OF_BOTH("log(a) / log(10)")},
+    /* The second term makes up for what rounding took from 1 + a. */
+    {"log1p", 1, "log(1 + a) + where(isfinite(log(1 + a)), (a - ((1 + a) - 1)) / (1 + a), 0)",
+     "log(complex(1 + p, q))"},
+    {"logaddexp", 2, "max(a, b) + log1p(exp(-where(a == b, 0, abs(a - b))))"},
+    {"sigmoid", 1, OF_BOTH("1 / (1 + exp(-a))")},
+
+    /* Circular functions */
+    {"sin", 1, NULL, "complex(sin(p) * cosh(q), cos(p) * sinh(q))", AX_LANE_SIN},
+    {"cos", 1, NULL, "complex(cos(p) * cosh(q), -sin(p) * sinh(q))", AX_LANE_COS},
+    {"tan", 1, "sin(a) / cos(a)", "complex(tan(p), tanh(q)) / complex(1, -tan(p) * tanh(q))"},
+    {"sinc", 1, OF_BOTH("where(a == 0, 1, sin(pi * a) / (pi * a))")},
+    {"arctan2", 2, .operation = AX_LANE_ARCTAN2},
+    {"arcsin", 1, "arctan2(a, sqrt((1 - a) * (1 + a)))",
+     "_arcsin(sqrt(complex(1 - p, -q)), sqrt(complex(1 + p, q)), p)"},
+    {"_arcsin", 3, NULL, "complex(arctan2(c, p * r - q * s), arcsinh(p * s - q * r))"},
+    {"arccos", 1, "arctan2(sqrt((1 - a) * (1 + a)), a)",
+     "_arccos(sqrt(complex(1 - p, -q)), sqrt(complex(1 + p, q)))"},
+    {"_arccos", 2, NULL, "complex(2 * arctan2(p, r), arcsinh(r * q - s * p))"},
+    {"arctan", 1, "arctan2(a, 1)", "_swap(arctanh(_swap(a)))"},
+    {"_swap", 1, NULL, "complex(q, p)"},
+    {"deg2rad", 1, "a * (pi / 180)"},
+    {"rad2deg", 1, "a * (180 / pi)"},
+
+    /* Hyperbolic functions */
+    {"sinh", 1, "(expm1(a) - expm1(-a)) / 2", "_swap(sin(_swap(a)))"},
+    {"cosh", 1, "(exp(a) + exp(-a)) / 2", "cos(complex(-q, p))"},
+    {"tanh", 1, "copysign(expm1(-2 * abs(a)) / (expm1(-2 * abs(a)) + 2), a)", "_swap(tan(_swap(a)))"},
+    {"arcsinh", 1, "where(isinf(a), a, copysign(log1p(abs(a) + a * (a / (1 + hypot(1, a)))), a))",
+     "_swap(arcsin(_swap(a)))"},
+    {"arccosh", 1, "log1p(a - 1 + sqrt(a - 1) * sqrt(a + 1))",
+     "_arccosh(sqrt(complex(p - 1, q)), sqrt(complex(p + 1, q)))"},
+    {"_arccosh", 2, NULL, "complex(arcsinh(p * r + q * s), 2 * arctan2(q, r))"},
+    {"arctanh", 1, "(log1p(a) - log1p(-a)) / 2",
+     "complex(copysign(log1p(4 * abs(p) / ((1 - abs(p)) ^ 2 + q ^ 2)) / 4, p),"
+     "        arctan2(2 * q, (1 - p) * (1 + p) - q ^ 2) / 2)"},
+
+    /* Other spellings */
+    {"absolute", 1, OF_BOTH("abs(a)")},
+    {"conjugate", 1, OF_BOTH("conj(a)")},
+    {"round", 1, OF_BOTH("rint(a)")},
+    {"pow", 2, OF_BOTH("a ^ b")},
+    {"remainder", 2, "a % b"},
+    {"minimum", 2, "min(a, b)"},
+    {"maximum", 2, "max(a, b)"},
+    {"radians", 1, "deg2rad(a)"},
+    {"degrees", 1, "rad2deg(a)"},
+    {"asin", 1, OF_BOTH("arcsin(a)")},
+    {"acos", 1, OF_BOTH("arccos(a)")},
+    {"atan", 1, OF_BOTH("arctan(a)")},
+    {"atan2", 2, "arctan2(a, b)"},
+    {"asinh", 1, OF_BOTH("arcsinh(a)")},
+    {"acosh", 1, OF_BOTH("arccosh(a)")},
+    {"atanh", 1, OF_BOTH("arctanh(a)")},
+    {0},
+};
