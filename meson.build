@@ -65,6 +65,9 @@ subdir('proto')
 subdir('processors')
 subdir('server')
 subdir('client')
+if get_option('wheel') or not (get_option('tests').disabled() or meson.is_cross_build())
+  subdir('client/python/native')
+endif
 if not get_option('tests').disabled()
   subdir('tests')
 endif

@@ -37,7 +37,7 @@ class Server:
     of `urls`, `address` its HOST:PORT, and `log` what the server has written to standard error.
     """
 
-    def __init__(self, directory, *flags, env=None, **popen_arguments):
+    def __init__(self, directory, *flags, env=None, program=SERVER, **popen_arguments):
         flags = [str(flag) for flag in flags]
         listeners = sum(flag == "--listen" or flag.startswith("--listen=") for flag in flags)
         if not listeners and "AXDSP_LISTEN" not in (env or {}):
@@ -48,7 +48,7 @@ class Server:
         # Files rather than pipes, so that a talkative server never blocks.
         with self._output_path.open("wb") as output, self.log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                [SERVER, *flags], stdout=output, stderr=log, env=clean_environment(env), **popen_arguments
+                [program, *flags], stdout=output, stderr=log, env=clean_environment(env), **popen_arguments
             )
         self.pid = self.process.pid
         try:

@@ -1,6 +1,6 @@
-"""A client for axdsp, a service for real-time signal processing.
+"""Real-time signal processing, in this process or on an axdsp server.
 
-with axdsp.connect() as client, client.open("butterworth_filter(order=4, cutoff=50)") as session:
+with axdsp.open("butterworth_filter(order=4, cutoff=50)") as session:
     reply = session.process(axdsp.AxisArray.from_samples(samples, rate=1000))
     filtered = reply.outputs["output"][0].data
 """
@@ -8,6 +8,7 @@ with axdsp.connect() as client, client.open("butterworth_filter(order=4, cutoff=
 from axdsp import aio
 from axdsp.array import AxisArray, CoordinateAxis, LinearAxis, Trigger
 from axdsp.client import Client, Session, connect
+from axdsp.client import open as open  # Not in __all__, where it would hide the built-in one.
 from axdsp.config import Failover, Tls
 from axdsp.errors import Error
 from axdsp.hashing import layout_hash

@@ -20,17 +20,22 @@ from collections.abc import (
     Sequence,
 )
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from axdsp._core import connecting
 from axdsp._core.client import ClientCore, ClientFacts
 from axdsp._core.session import SessionCore, SessionFacts
+from axdsp._embedded.session import ADDRESS as EMBEDDED
 from axdsp._transport import forks
 from axdsp._transport.runtimes import AsyncioRuntime
 from axdsp.array import Chunk
 from axdsp.config import Failover, Tls, Token
 from axdsp.errors import Error
+from axdsp.pipeline import Options, PipelineLike
 from axdsp.results import Reply
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = ["Client", "Opening", "Session", "connect"]
 
@@ -225,5 +230,20 @@ def connect(
         return Client(
             await connecting.connect(AsyncioRuntime(), address, token, tls, failover, timeout, spin, limits)
         )
+
+    return Opening(start)
+
+
+def open(
+    pipeline: PipelineLike = "",
+    arrays: Mapping[str, Any] | None = None,
+    *,
+    limits: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
+) -> Opening[Session]:
+    """Starts a session in this process, as `axdsp.open` does. Its chunks run on the event loop's thread."""
+
+    async def start() -> Session:
+        return await (await connect(EMBEDDED, limits=limits)).open(pipeline, arrays, **options)
 
     return Opening(start)

@@ -5,16 +5,22 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from axdsp._core import connecting
 from axdsp._core.client import ClientCore, ClientFacts
-from axdsp._core.session import SessionCore, SessionFacts
+from axdsp._core.session import SessionCore, SessionFacts, Updates
+from axdsp._embedded.session import ADDRESS as EMBEDDED
+from axdsp._embedded.session import EmbeddedSession
 from axdsp._transport import forks
 from axdsp._transport.runtimes import BlockingRuntime, run_to_end
 from axdsp.array import Chunk
 from axdsp.config import Failover, Tls, Token
+from axdsp.pipeline import Options, PipelineLike
 from axdsp.results import Reply
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,7 +41,7 @@ def _session_call(
 
 
 class Session(SessionFacts):
-    """A pipeline and its state on a server. Calls from several threads take turns."""
+    """A pipeline and its state. Calls from several threads take turns."""
 
     def __init__(self, core: SessionCore) -> None:
         super().__init__(core)
@@ -86,6 +92,15 @@ class Session(SessionFacts):
         self.close()
 
 
+class _EmbeddedSession(Session):
+    _core: EmbeddedSession
+
+    @functools.wraps(Session.process, updated=())
+    def process(self, chunk: Chunk, *, input: str | None = None, updates: Updates | None = None) -> Reply:
+        with self._lock:
+            return self._core.process_now(chunk, input, updates)
+
+
 def _client_call(
     method: Callable[Concatenate[ClientCore, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Client, P], T]:
@@ -106,13 +121,14 @@ def _starts_session(
 
     @functools.wraps(method, updated=())
     def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Session:
-        return Session(run_to_end(getattr(self._core, name)(*args, **kwargs)))
+        core = run_to_end(getattr(self._core, name)(*args, **kwargs))
+        return _EmbeddedSession(core) if isinstance(core, EmbeddedSession) else Session(core)
 
     return call
 
 
 class Client(ClientFacts):
-    """The way to one server or to a set of replicas. Threads may share it."""
+    """The way to one server, to a set of replicas, or to the engine in this process. Threads may share it."""
 
     open = _starts_session(ClientCore.open)
     restore = _starts_session(ClientCore.restore)
@@ -143,17 +159,34 @@ def connect(
 
     Args:
         address: A tcp://, ipc://, tls+tcp://, grpc:// or grpcs:// URL, or a list of replicas. With none, a
-            private server is started, which ends with the client or with this process.
+            private server is started, which ends with the client or with this process. With "embedded" there
+            is no server, and sessions run in the thread that calls them.
         token: A bearer token, or a function that gives the current one.
         tls: Certificates for tls+tcp:// and grpcs://.
         failover: Whether and how sessions outlive their server. By default they do if `address` is a list.
             A lost connection is mended either way.
         timeout: Seconds of silence after which a connection counts as lost.
         spin: Seconds for which to poll for a reply before sleeping. It has no effect on gRPC.
-        limits: For a private server, by the names of its flags, such as {"max_session_memory": "2GiB"}.
+        limits: Of embedded sessions or a private server, such as {"max_session_memory": "2GiB"}.
     """
     return Client(
         run_to_end(
             connecting.connect(BlockingRuntime(), address, token, tls, failover, timeout, spin, limits)
         )
     )
+
+
+def connect_embedded(options: dict[str, Any]) -> Client:
+    """Takes out of `axdsp.open`'s options those that are the client's, and leaves the session's."""
+    return connect(EMBEDDED, limits=options.pop("limits", None))
+
+
+def open(
+    pipeline: PipelineLike = "",
+    arrays: Mapping[str, Any] | None = None,
+    *,
+    limits: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
+) -> Session:
+    """Starts a session in this process. It is short for `connect("embedded", limits=limits).open(...)`."""
+    return connect(EMBEDDED, limits=limits).open(pipeline, arrays, **options)

@@ -94,20 +94,25 @@ def _decode_column(column: array_pb2.Column) -> npt.NDArray[Any]:
     return np.frombuffer(column.data, DTYPES[column.dtype])
 
 
-def _decode_axis(axis: array_pb2.Axis, lengths: dict[str, int]) -> Axis:
-    if axis.HasField("linear"):
-        return LinearAxis(axis.linear.gain, axis.linear.offset, axis.unit)
-    columns = {column.name: _decode_column(column) for column in axis.coordinate.columns}
+def join_columns(columns: dict[str, npt.NDArray[Any]], shape: Sequence[int]) -> npt.NDArray[Any]:
+    """Read-only coordinates: the column without a name, or else a structured array of all."""
     values = columns.get("")
     if values is None:
         count = len(next(iter(columns.values())))
         values = np.empty(count, [(name, column.dtype) for name, column in columns.items()])
         for name, column in columns.items():
             values[name] = column
-    dims = list(axis.coordinate.dims) or [axis.name]
-    values = values.reshape([lengths[dim] for dim in dims])
+    values = values.reshape(shape)
     values.flags.writeable = False
-    return CoordinateAxis(values, dims, axis.unit)
+    return values
+
+
+def _decode_axis(axis: array_pb2.Axis, lengths: dict[str, int]) -> Axis:
+    if axis.HasField("linear"):
+        return LinearAxis(axis.linear.gain, axis.linear.offset, axis.unit)
+    columns = {column.name: _decode_column(column) for column in axis.coordinate.columns}
+    dims = list(axis.coordinate.dims) or [axis.name]
+    return CoordinateAxis(join_columns(columns, [lengths[dim] for dim in dims]), dims, axis.unit)
 
 
 class ReplyLayout:

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from axdsp._core.client import ClientCore
 from axdsp._core.connection import Dialer
 from axdsp._core.remote import RemoteClient
+from axdsp._embedded.client import EmbeddedClient, is_installed
+from axdsp._embedded.session import ADDRESS as EMBEDDED
 from axdsp._transport.link import Endpoint, Runtime
 from axdsp._transport.private import PrivateServer
 from axdsp.config import Failover, Tls, Token
@@ -19,7 +21,7 @@ DEFAULT_TIMEOUT = 30.0
 
 def local_address() -> str | None:
     """Where pipelines run for the bridges, when they are given no address. None is a private server."""
-    return None
+    return EMBEDDED if is_installed() else None
 
 
 async def connect(
@@ -36,6 +38,8 @@ async def connect(
         raise invalid("bad_option", f"timeout is {timeout}; it must be above 0 and under a million seconds")
     if not 0 <= spin < math.inf:
         raise invalid("bad_option", f"spin is {spin}; it must be 0 or more seconds, and finite")
+    if address in (EMBEDDED, [EMBEDDED], (EMBEDDED,)):
+        return EmbeddedClient(runtime, limits or {})
     if failover is None:
         failover = not (address is None or isinstance(address, str))
     private = None

@@ -128,10 +128,6 @@ class RemoteSession(SessionCore):
         self.channel.end(Error("FAILED_PRECONDITION", "closed", "the session is detached"))
         return self.opened.session_id
 
-    def _unread_refusal(self) -> Error | None:
-        latest = self.submitted[-1].outcome if self.submitted else None
-        return latest if isinstance(latest, Error) else None
-
     def _sized(self, kind: str, body: bytes, source: object = None) -> Request:
         self.channel.check_alive()
         limit = self.channel.opened.max_message_bytes
@@ -152,8 +148,7 @@ class RemoteSession(SessionCore):
             return outcome
         if outcome and not self._unread_refusal():
             raise outcome
-        cause = f"receive() must first report that an earlier chunk was refused: {self._unread_refusal()}"
-        raise Error("ABORTED", "earlier_refusal", cause)
+        raise self._refusal_after_another()
 
 
 class RemoteClient(ClientCore):

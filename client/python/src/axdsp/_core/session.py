@@ -111,6 +111,14 @@ class SessionCore(ABC):
     async def detach(self) -> str:
         """Leaves the session on its server, and returns the id with which any client may resume it."""
 
+    def _unread_refusal(self) -> Error | None:
+        latest = self.submitted[-1].outcome if self.submitted else None
+        return latest if isinstance(latest, Error) else None
+
+    def _refusal_after_another(self) -> Error:
+        cause = f"receive() must first report that an earlier chunk was refused: {self._unread_refusal()}"
+        return Error("ABORTED", "earlier_refusal", cause)
+
     def _refusal_while_pending(self) -> Error:
         message = f"{len(self.submitted)} earlier chunks await receive(), which must come before process()"
         return Error("FAILED_PRECONDITION", "replies_pending", message)

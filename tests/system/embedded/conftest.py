@@ -1,0 +1,11 @@
+"""An embedded client."""
+
+import pytest
+
+import axdsp
+
+
+@pytest.fixture
+def embedded():
+    with axdsp.connect("embedded") as connected:
+        yield connected
