@@ -13,6 +13,16 @@
 
 #define DEFAULT_IDLE_SECONDS 300.0
 
+/* What GetServerInfo lists. A client sends nothing newer than the first release unless it is named here. */
+static const char *const known_calls[] = {"open",     "process",    "update",           "reset",
+                                          "snapshot", "read_state", "load_state",       "ping",
+                                          "close",    "check",      "list_processors",  "get_server_info",
+                                          "finish",   "fit",        "read_calibration", "load_calibration"};
+static const char *const known_options[] = {
+    "on_layout_change", "gap_tolerance",    "on_gap",  "rate_tolerance", "non_finite",
+    "max_streams",      "streaming_dims",   "window",  "idle_timeout",   "reply_layout_ids",
+    "updates",          "keep_calibration", "channels"};
+
 static void name_numerics(ax_host *host)
 {
     struct utsname system;
@@ -49,6 +59,34 @@ ax_status ax_host_settle_options(const ax_host *host, ax_session_options *option
     return AX_OK;
 }
 
+ax_status ax_host_note_unknown_options(const ax_unknown_options *unknown, ax_transaction *transaction,
+                                       const ax_notice **notices, size_t *count)
+{
+    if (!unknown->count)
+        return AX_OK;
+    ax_arena *arena = transaction->arena;
+    ax_error *error = transaction->error;
+    ax_notice *all = ax_arena_alloc(arena, *count + unknown->count, sizeof *all, error);
+    if (!all)
+        return error->code;
+    for (size_t i = 0; i < *count; i++)
+        all[i] = (*notices)[i];
+    *notices = all;
+    for (size_t i = 0; i < unknown->count; i++) {
+        ax_notice *notice = &all[(*count)++];
+        *notice = (ax_notice){
+            "unknown_option", "",
+            ax_arena_format(arena, error,
+                            "field %u of SessionOptions has no effect, since axdsp %s does not know it",
+                            unknown->fields[i], AX_VERSION)};
+        if (!notice->message)
+            return error->code;
+        AX_TRY(ax_map_set(arena, &notice->values, "field",
+                          (ax_value){AX_VALUE_INTEGER, .integer = unknown->fields[i]}, error));
+    }
+    return AX_OK;
+}
+
 static ax_status check(const ax_host *host, ax_budget *budget, const ax_check_request *request,
                        ax_transaction *transaction, ax_check_report *report)
 {
@@ -56,8 +94,10 @@ static ax_status check(const ax_host *host, ax_budget *budget, const ax_check_re
     AX_TRY(ax_host_settle_options(host, &options, transaction->error));
     ax_engine_host allowed = host->engine;
     allowed.budget = budget;
-    return ax_engine_check(&allowed, &request->pipeline, request->inputs, request->input_count, transaction,
-                           report);
+    AX_TRY(ax_engine_check(&allowed, &request->pipeline, request->inputs, request->input_count, transaction,
+                           report));
+    return ax_host_note_unknown_options(&request->unknown_options, transaction, &report->notices,
+                                        &report->notice_count);
 }
 
 ax_status ax_host_answer(const ax_host *host, ax_budget *budget, const ax_request *request,
@@ -72,8 +112,11 @@ ax_status ax_host_answer(const ax_host *host, ax_budget *budget, const ax_reques
                                       &response->processors.items, &response->processors.count,
                                       transaction->error);
     case AX_CALL_GET_SERVER_INFO:
-        response->server_info = (ax_server_info){
-            .version = AX_VERSION, .numerics_id = host->numerics_id, .simd = ax_simd_name(host->engine.simd)};
+        response->server_info = (ax_server_info){.version = AX_VERSION,
+                                                 .numerics_id = host->numerics_id,
+                                                 .simd = ax_simd_name(host->engine.simd),
+                                                 .calls = {AX_COUNT(known_calls), known_calls},
+                                                 .options = {AX_COUNT(known_options), known_options}};
         return AX_OK;
     default:
         return ax_error_set(transaction->error, AX_INTERNAL, "wrong_call", "call %d needs a session",

@@ -25,6 +25,11 @@ AX_MUST_CHECK ax_status ax_host_start(ax_host *host, ax_error *error);
 AX_MUST_CHECK ax_status ax_host_settle_options(const ax_host *host, ax_session_options *options,
                                                ax_error *error);
 
+/* Adds a notice for each option that a request set and this release does not know. */
+AX_MUST_CHECK ax_status ax_host_note_unknown_options(const ax_unknown_options *unknown,
+                                                     ax_transaction *transaction, const ax_notice **notices,
+                                                     size_t *count);
+
 /* Answers check, list_processors and get_server_info; the last one's `workers` and `limits` are left to
  * the caller. `budget` stands for a session's while a pipeline is checked. */
 AX_MUST_CHECK ax_status ax_host_answer(const ax_host *host, ax_budget *budget, const ax_request *request,

@@ -110,6 +110,8 @@ ax_status ax_host_session_open(ax_host_session *session, const ax_open_request *
         AX_TRY(restore(session, request->restore.data, owner, transaction, response));
     else
         AX_TRY(start(session, request, transaction));
+    AX_TRY(ax_host_note_unknown_options(&request->unknown_options, transaction, &response->notices,
+                                        &response->notice_count));
     return ax_host_session_describe(session, transaction, response);
 }
 

@@ -7,6 +7,7 @@ endif
 host_lib = static_library(
   'ax_host',
   files(
+    'calibration_file.c',
     'host.c',
     'host_session.c',
     'seal.c',

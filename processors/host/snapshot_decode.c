@@ -3,6 +3,9 @@
 
 #include "axdsp/v1/snapshot.pb.h"
 #include "base/text.h"
+#include "codec/layout_codec.h"
+#include "codec/pipeline_codec.h"
+#include "codec/value_codec.h"
 #include "host/snapshot_content.h"
 
 /* Lists are bounded by the request's memory and then by the engine's limits. */
@@ -26,7 +29,7 @@ static void read_layout(ax_reader *reader, void *object)
 {
     axdsp_v1_SavedLayout fields = {0};
     ax_read_fields(reader, axdsp_v1_SavedLayout_fields, &fields);
-    if (!(*(const ax_layout **)object = ax_read_layout(reader, AX_FIELD(layout), fields.traits)))
+    if (!(*(const ax_layout **)object = ax_read_layout(reader, AX_WIRE(layout), fields.traits)))
         ax_read_fail(reader, "layout", "bad_snapshot", "is missing");
 }
 static const ax_message_type layout_type = {sizeof(const ax_layout *), read_layout};
@@ -37,7 +40,7 @@ static void read_layout_id(ax_reader *reader, void *object)
     ax_read_fields(reader, axdsp_v1_SavedLayoutId_fields, &fields);
     ax_named_layout *entry = object;
     entry->layout_id = fields.layout_id;
-    entry->name = ax_read_text(reader, AX_FIELD(name));
+    entry->name = ax_read_text(reader, AX_WIRE(name));
     if (!(entry->layout = layout_at(reader, fields.layout_number)))
         ax_read_fail(reader, "layout", "bad_snapshot", "is missing");
 }
@@ -54,7 +57,7 @@ static void read_input(ax_reader *reader, void *object)
                               .last_offset = fields.last_offset,
                               .reset_run = fields.reset_run,
                               .stall_run = fields.stall_run};
-    ax_read_message(reader, AX_FIELD(held), &ax_tensor_type, &input->held);
+    ax_read_message(reader, AX_WIRE(held), &ax_tensor_type, &input->held);
 }
 static const ax_message_type input_type = {sizeof(ax_saved_input), read_input};
 
@@ -63,16 +66,16 @@ static void read_stage(ax_reader *reader, void *object)
     axdsp_v1_SavedStage fields = {0};
     ax_read_fields(reader, axdsp_v1_SavedStage_fields, &fields);
     ax_saved_stage *stage = object;
-    stage->name = ax_read_text(reader, AX_FIELD(name));
+    stage->name = ax_read_text(reader, AX_WIRE(name));
     stage->forgotten_inputs = fields.forgotten_inputs;
     stage->chunk_rows = fields.chunk_rows;
     const uint64_t *positions =
-        ax_read_varints(reader, AX_FIELD(input_layout_numbers), ANY_COUNT, &stage->input_count);
+        ax_read_varints(reader, AX_WIRE(input_layout_numbers), ANY_COUNT, &stage->input_count);
     const ax_layout **inputs = ax_read_alloc(reader, stage->input_count, sizeof *inputs);
     for (size_t port = 0; inputs && port < stage->input_count; port++)
         inputs[port] = layout_at(reader, positions[port]);
     stage->inputs = inputs;
-    ax_read_message(reader, AX_FIELD(state), &ax_stage_state_type, &stage->state);
+    ax_read_message(reader, AX_WIRE(state), &ax_stage_state_type, &stage->state);
 }
 static const ax_message_type stage_type = {sizeof(ax_saved_stage), read_stage};
 
@@ -81,8 +84,8 @@ static void read_chain(ax_reader *reader, void *object)
     axdsp_v1_SavedChain fields = {0};
     ax_read_fields(reader, axdsp_v1_SavedChain_fields, &fields);
     ax_saved_chain *chain = object;
-    chain->inputs = ax_read_list(reader, AX_FIELD(inputs), &input_type, ANY_COUNT, &chain->input_count);
-    chain->stages = ax_read_list(reader, AX_FIELD(stages), &stage_type, ANY_COUNT, &chain->stage_count);
+    chain->inputs = ax_read_list(reader, AX_WIRE(inputs), &input_type, ANY_COUNT, &chain->input_count);
+    chain->stages = ax_read_list(reader, AX_WIRE(stages), &stage_type, ANY_COUNT, &chain->stage_count);
 }
 static const ax_message_type chain_type = {sizeof(ax_saved_chain), read_chain};
 
@@ -91,9 +94,9 @@ static void read_load(ax_reader *reader, void *object)
     axdsp_v1_SavedLoad fields = {0};
     ax_read_fields(reader, axdsp_v1_SavedLoad_fields, &fields);
     ax_saved_load *load = object;
-    load->stage = ax_read_text(reader, AX_FIELD(stage));
-    load->key = fields.key.count ? ax_read_text(reader, AX_FIELD(key)) : NULL;
-    ax_read_message(reader, AX_FIELD(state), &ax_stage_state_type, &load->state);
+    load->stage = ax_read_text(reader, AX_WIRE(stage));
+    load->key = fields.key.count ? ax_read_text(reader, AX_WIRE(key)) : NULL;
+    ax_read_message(reader, AX_WIRE(state), &ax_stage_state_type, &load->state);
 }
 static const ax_message_type load_type = {sizeof(ax_saved_load), read_load};
 
@@ -110,21 +113,21 @@ static void read_session(ax_reader *reader, void *object)
     ax_read_fields(reader, axdsp_v1_SavedSession_fields, &fields);
     ax_snapshot_content *content = object;
     ax_saved_engine *engine = &content->engine;
-    content->numerics_id = ax_read_text(reader, AX_FIELD(numerics_id));
+    content->numerics_id = ax_read_text(reader, AX_WIRE(numerics_id));
     content->next_sequence = fields.next_sequence;
     if (fields.next_sequence == 0 || fields.next_sequence > INT64_MAX)
         ax_read_fail(reader, "next_sequence", "bad_snapshot", "is out of range");
-    if (!ax_read_message(reader, AX_FIELD(pipeline), &ax_pipeline_type, &engine->pipeline))
+    if (!ax_read_message(reader, AX_WIRE(pipeline), &ax_pipeline_type, &engine->pipeline))
         ax_read_fail(reader, "pipeline", "bad_snapshot", "is missing");
-    ax_read_message(reader, AX_FIELD(options), &ax_options_type, &engine->options);
+    ax_read_message(reader, AX_WIRE(options), &ax_options_type, &engine->options);
 
     layout_list list = {0};
-    list.layouts = ax_read_list(reader, AX_FIELD(layouts), &layout_type, ANY_COUNT, &list.count);
+    list.layouts = ax_read_list(reader, AX_WIRE(layouts), &layout_type, ANY_COUNT, &list.count);
     reader->context = &list;
-    engine->chains = ax_read_list(reader, AX_FIELD(chains), &chain_type, ANY_COUNT, &engine->chain_count);
-    engine->loads = ax_read_list(reader, AX_FIELD(loads), &load_type, ANY_COUNT, &engine->load_count);
-    content->request_layouts = read_layout_ids(reader, AX_FIELD(request_layout_ids));
-    content->reply_layouts = read_layout_ids(reader, AX_FIELD(reply_layout_ids));
+    engine->chains = ax_read_list(reader, AX_WIRE(chains), &chain_type, ANY_COUNT, &engine->chain_count);
+    engine->loads = ax_read_list(reader, AX_WIRE(loads), &load_type, ANY_COUNT, &engine->load_count);
+    content->request_layouts = read_layout_ids(reader, AX_WIRE(request_layout_ids));
+    content->reply_layouts = read_layout_ids(reader, AX_WIRE(reply_layout_ids));
     reader->context = NULL;
 }
 static const ax_message_type session_type = {sizeof(ax_snapshot_content), read_session};

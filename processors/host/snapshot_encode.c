@@ -2,6 +2,9 @@
 #include <string.h>
 
 #include "axdsp/v1/snapshot.pb.h"
+#include "codec/layout_codec.h"
+#include "codec/pipeline_codec.h"
+#include "codec/value_codec.h"
 #include "host/snapshot_content.h"
 
 /* The distinct layouts in the order of first use, with an open-addressed index of their positions. */

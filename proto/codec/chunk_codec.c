@@ -1,29 +1,46 @@
 /* AxisArray on the wire: a layout or its id, and a dense, sparse or trigger payload. */
+#include "codec/chunk_codec.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "axdsp/v1/array.pb.h"
-#include "codec/internal.h"
+#include "codec/layout_codec.h"
+#include "codec/value_codec.h"
 
 enum {
     DEFAULT_MAX_DENSE_BYTES = 256 << 20
 };
+
+/* The plain form is a trigger's two numbers. */
+static void read_period(ax_reader *reader, void *object)
+{
+    double *period = object;
+    axdsp_v1_Period fields = {0};
+    ax_read_fields(reader, axdsp_v1_Period_fields, &fields);
+    period[0] = fields.start;
+    period[1] = fields.end;
+}
+
+static void write_period(ax_writer *writer, const void *object)
+{
+    const double *period = object;
+    ax_write_fields(writer, axdsp_v1_Period_fields, &(axdsp_v1_Period){period[0], period[1]});
+}
+
+static const ax_message_type period_type = {2 * sizeof(double), read_period, write_period};
 
 static void read_trigger(ax_reader *reader, void *object)
 {
     ax_trigger *trigger = object;
     axdsp_v1_Trigger fields = {0};
     ax_read_fields(reader, axdsp_v1_Trigger_fields, &fields);
-    *trigger = (ax_trigger){
-        .has_timestamp = fields.has_timestamp,
-        .has_period = fields.has_period,
-        .timestamp = fields.timestamp,
-        .period = {fields.period.start, fields.period.end},
-    };
-    if (!isfinite(fields.timestamp) || !isfinite(fields.period.start) || !isfinite(fields.period.end))
+    *trigger = (ax_trigger){.has_timestamp = fields.has_timestamp, .timestamp = fields.timestamp};
+    trigger->has_period = ax_read_message(reader, AX_WIRE(period), &period_type, trigger->period);
+    if (!isfinite(trigger->timestamp) || !isfinite(trigger->period[0]) || !isfinite(trigger->period[1]))
         ax_read_fail(reader, NULL, "bad_trigger", "its timestamp and period must be finite");
-    ax_read_message(reader, AX_FIELD(value), &ax_value_type, &trigger->value);
+    ax_read_message(reader, AX_WIRE(value), &ax_value_type, &trigger->value);
 }
 
 static void write_trigger(ax_writer *writer, const void *object)
@@ -32,8 +49,7 @@ static void write_trigger(ax_writer *writer, const void *object)
     axdsp_v1_Trigger fields = {
         .has_timestamp = trigger->has_timestamp,
         .timestamp = trigger->timestamp,
-        .has_period = trigger->has_period,
-        .period = {trigger->period[0], trigger->period[1]},
+        .period = ax_slot_message(&period_type, trigger->has_period ? trigger->period : NULL),
         .value =
             ax_slot_message(&ax_value_type, trigger->value.kind == AX_VALUE_NONE ? NULL : &trigger->value),
     };
@@ -64,8 +80,8 @@ static void read_sparse(ax_reader *reader, void *object)
     axdsp_v1_Sparse fields = {0};
     ax_read_fields(reader, axdsp_v1_Sparse_fields, &fields);
     size_t count;
-    const uint64_t *indices = ax_read_varints(reader, AX_FIELD(indices), elements, &count);
-    const char *values = ax_read_elements(reader, AX_FIELD(values), chunk->layout->dtype, count);
+    const uint64_t *indices = ax_read_varints(reader, AX_WIRE(indices), elements, &count);
+    const char *values = ax_read_elements(reader, AX_WIRE(values), chunk->layout->dtype, count);
     char *dense = new_dense(reader, ax_chunk_bytes(chunk));
     for (size_t i = 0; dense && i < count; i++) {
         if (indices[i] >= elements || (i && indices[i] <= indices[i - 1])) {
@@ -203,7 +219,7 @@ static void read_array(ax_reader *reader, axdsp_v1_AxisArray fields, bool is_req
         ax_read_fail(reader, "rows", "bad_shape", "%" PRIu64 " is over the limit of %u", fields.rows,
                      AX_MAX_LENGTH);
     else if (fields.layout.count)
-        ax_read_message(reader, AX_FIELD(layout), &ax_wire_layout_type, &wire);
+        ax_read_message(reader, AX_WIRE(layout), &ax_wire_layout_type, &wire);
     else if (fields.layout_id)
         wire.layout = quoted_layout(reader, fields.layout_id, form);
     else
@@ -217,12 +233,12 @@ static void read_array(ax_reader *reader, axdsp_v1_AxisArray fields, bool is_req
     chunk->rows = wire.rows;
     chunk->offset = fields.has_offset ? fields.offset : wire.offset;
     check_rows_and_offset(reader, fields.has_rows || fields.layout.count, chunk);
-    read_row_axes(reader, AX_FIELD(row_axes), &wire, chunk);
+    read_row_axes(reader, AX_WIRE(row_axes), &wire, chunk);
     if (form == AX_FORM_SPARSE)
-        ax_read_message(reader, AX_FIELD(sparse), &sparse_type, chunk);
+        ax_read_message(reader, AX_WIRE(sparse), &sparse_type, chunk);
     else if (fields.dense.size == ax_chunk_bytes(chunk))
         chunk->data =
-            ax_read_elements(reader, AX_FIELD(dense), chunk->layout->dtype, ax_chunk_elements(chunk));
+            ax_read_elements(reader, AX_WIRE(dense), chunk->layout->dtype, ax_chunk_elements(chunk));
     else
         ax_read_fail(reader, "dense", "bad_shape",
                      "has %zu bytes, but the shape %s with %zu rows of %s needs %zu", fields.dense.size,
@@ -234,7 +250,7 @@ static void read_chunk(ax_reader *reader, bool is_request, ax_chunk *chunk)
 {
     axdsp_v1_AxisArray fields = {0};
     ax_read_fields(reader, axdsp_v1_AxisArray_fields, &fields);
-    chunk->attrs = ax_read_map(reader, AX_FIELD(attrs));
+    chunk->attrs = ax_read_map(reader, AX_WIRE(attrs));
     if (reader->status != AX_OK)
         return;
     if (fields.which_payload != axdsp_v1_AxisArray_trigger_tag) {
@@ -242,7 +258,7 @@ static void read_chunk(ax_reader *reader, bool is_request, ax_chunk *chunk)
         return;
     }
     ax_trigger *trigger = ax_read_alloc(reader, 1, sizeof *trigger);
-    ax_read_message(reader, AX_FIELD(trigger), &trigger_type, trigger);
+    ax_read_message(reader, AX_WIRE(trigger), &trigger_type, trigger);
     chunk->layout = ax_layout_of_triggers();
     chunk->rows = 1;
     chunk->trigger = trigger;

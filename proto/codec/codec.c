@@ -1,8 +1,13 @@
 /* The outside of a message: the StreamRequest or StreamResponse around it, and a request's header. */
+#include "codec/codec.h"
+
+#include <pb_common.h>
 #include <string.h>
 
 #include "axdsp/v1/service.pb.h"
-#include "codec/internal.h"
+#include "codec/request_codec.h"
+#include "codec/response_codec.h"
+#include "codec/wire_walk.h"
 
 _Static_assert(AX_CALL_OPEN == axdsp_v1_StreamRequest_open_tag &&
                    AX_CALL_LOAD_CALIBRATION == axdsp_v1_StreamRequest_load_calibration_tag,
@@ -46,19 +51,23 @@ static ax_status unknown_call(ax_error *error)
 }
 
 /* A StreamResponse has the fields of a StreamRequest, and the error. All of them share one slot. */
-ax_status ax_message_unwrap(ax_bytes message, ax_call *call, ax_bytes *bare, ax_error *error)
+static ax_status unwrap(ax_bytes message, ax_arena *arena, ax_call *call, ax_bytes *bare, ax_error *error)
 {
-    ax_decoder decoder = {.transaction = &(ax_transaction){.error = error}};
+    ax_decoder decoder = {.transaction = &(ax_transaction){.arena = arena, .error = error}};
     ax_reader reader = {.decoder = &decoder, .message = message};
     axdsp_v1_StreamResponse fields = {0};
     ax_read_fields(&reader, axdsp_v1_StreamResponse_fields, &fields);
     *call = (ax_call)fields.which_response;
-    ax_field field = {&fields.open, ax_call_name(*call)};
-    if (field.slot->count > 1)
-        ax_read_fail(&reader, field.name, "bad_message", "is given more than once");
-    *bare = ax_read_span(&reader, field);
+    *bare = ax_read_merged(&reader, (ax_field){&fields.open, ax_call_name(*call)});
     AX_TRY(reader.status);
     return *call == AX_CALL_NONE ? unknown_call(error) : AX_OK;
+}
+
+ax_status ax_message_unwrap(ax_bytes message, ax_call *call, ax_bytes *bare, ax_error *error)
+{
+    /* This codec never splits a message, so nothing is allocated to join one. */
+    ax_arena no_memory = {.budget = &(ax_budget){.name = "an unsplit message"}};
+    return unwrap(message, &no_memory, call, bare, error);
 }
 
 typedef struct {
@@ -88,7 +97,7 @@ ax_status ax_envelope_decode(ax_bytes message, ax_call unary, ax_arena *arena, a
     *envelope = (ax_envelope){.header = {.session_id = "", .token = ""}, .body = message};
     ax_call call = unary;
     if (unary == AX_CALL_NONE)
-        AX_TRY(ax_message_unwrap(message, &call, &envelope->body, error));
+        AX_TRY(unwrap(message, arena, &call, &envelope->body, error));
     if (call >= AX_CALL_COUNT || call == AX_CALL_ERROR)
         return unknown_call(error);
     envelope->call = call;
@@ -98,20 +107,17 @@ ax_status ax_envelope_decode(ax_bytes message, ax_call unary, ax_arena *arena, a
     ax_reader reader = {.decoder = &decoder, .message = envelope->body};
     axdsp_v1_PingRequest fields = {0};
     ax_read_fields(&reader, axdsp_v1_PingRequest_fields, &fields);
-    ax_read_message(&reader, AX_FIELD(header), &ax_header_type, &envelope->header);
+    ax_read_message(&reader, AX_WIRE(header), &ax_header_type, &envelope->header);
     return reader.status;
 }
 
 uint64_t ax_envelope_digest(const ax_envelope *envelope, uint64_t (*hash)(const void *bytes, size_t size))
 {
-    uint64_t digest = envelope->call;
-    for (ax_field_walk walk = ax_field_walk_start(envelope->body); ax_field_walk_next(&walk);) {
-        if (walk.tag == HEADER_TAG)
-            continue;
-        uint64_t link[] = {digest, walk.tag, hash(walk.value.data, walk.value.size)};
-        digest = hash(link, sizeof link);
-    }
-    return digest;
+    pb_field_iter_t call;
+    if (!pb_field_iter_begin_const(&call, axdsp_v1_StreamRequest_fields, NULL) ||
+        !pb_field_iter_find(&call, envelope->call))
+        return 0;
+    return envelope->call + ax_wire_digest(envelope->body, call.submsg_desc, HEADER_TAG, hash);
 }
 
 ax_status ax_request_decode(const ax_decoder *decoder, const ax_envelope *envelope, ax_request *request)
@@ -162,7 +168,8 @@ ax_status ax_response_decode(const ax_decoder *decoder, ax_bytes message, ax_cal
     memset(response, 0, sizeof *response);
     response->call = unary;
     if (unary == AX_CALL_NONE)
-        AX_TRY(ax_message_unwrap(message, &response->call, &message, decoder->transaction->error));
+        AX_TRY(unwrap(message, decoder->transaction->arena, &response->call, &message,
+                      decoder->transaction->error));
     ax_reader reader = {.decoder = decoder, .message = message};
     ax_response_types[response->call].read(&reader, response);
     return reader.status;

@@ -1,10 +1,12 @@
 /* Empties the slots that nanopb has filled, checking all that it takes from them. */
+#include <pb_decode.h>
 #include <pb_encode.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "codec/internal.h"
+#include "codec/fields.h"
+#include "codec/wire_walk.h"
 
 bool ax_slot_callback(pb_istream_t *input, pb_ostream_t *output, const pb_field_t *field)
 {
@@ -14,37 +16,14 @@ bool ax_slot_callback(pb_istream_t *input, pb_ostream_t *output, const pb_field_
     ax_slot *slot = field->pData;
     if (PB_HTYPE(field->type) == PB_HTYPE_ONEOF && *(pb_size_t *)field->pSize != field->tag) {
         *(pb_size_t *)field->pSize = field->tag;
-        slot->count = 0;
+        slot->count = slot->total_size = 0;
     }
     slot->data = input->state;
     slot->size = input->bytes_left;
     slot->count++;
+    slot->total_size += slot->size;
     slot->tag = field->tag;
     return pb_read(input, NULL, input->bytes_left);
-}
-
-ax_field_walk ax_field_walk_start(ax_bytes message)
-{
-    return (ax_field_walk){.stream = pb_istream_from_buffer(message.data, message.size)};
-}
-
-bool ax_field_walk_next(ax_field_walk *walk)
-{
-    pb_istream_t *stream = &walk->stream;
-    bool at_end;
-    if (!stream->bytes_left || !pb_decode_tag(stream, &walk->wire_type, &walk->tag, &at_end))
-        return false;
-    if (walk->wire_type == PB_WT_STRING) {
-        uint32_t size;
-        if (!pb_decode_varint32(stream, &size))
-            return false;
-        walk->value = (ax_bytes){stream->state, size};
-        return pb_read(stream, NULL, size);
-    }
-    walk->value = (ax_bytes){stream->state, stream->bytes_left};
-    bool skipped = pb_skip_field(stream, walk->wire_type);
-    walk->value.size -= stream->bytes_left;
-    return skipped;
 }
 
 static void append_path(char *path, size_t size, const ax_reader_step *step)
@@ -94,11 +73,15 @@ void *ax_read_alloc(ax_reader *reader, size_t count, size_t size)
 
 void ax_read_fields(ax_reader *reader, const pb_msgdesc_t *descriptor, void *fields)
 {
-    if (reader->status != AX_OK || !reader->message.size)
-        return;
-    pb_istream_t stream = pb_istream_from_buffer(reader->message.data, reader->message.size);
-    if (!pb_decode_ex(&stream, descriptor, fields, PB_DECODE_NOINIT))
-        ax_read_fail(reader, NULL, "bad_message", "not valid protobuf (%s)", PB_GET_ERROR(&stream));
+    for (ax_bytes rest = reader->message; reader->status == AX_OK && rest.size;) {
+        pb_istream_t stream = pb_istream_from_buffer(rest.data, rest.size);
+        if (pb_decode_ex(&stream, descriptor, fields, PB_DECODE_NOINIT))
+            return;
+        /* nanopb gives up at a group's opening tag. It can go on behind the group. */
+        const void *tag_end;
+        if (!ax_wire_find_group(rest, &tag_end, &rest) || tag_end != stream.state)
+            ax_read_fail(reader, NULL, "bad_message", "not valid protobuf (%s)", PB_GET_ERROR(&stream));
+    }
 }
 
 static bool is_present(const ax_reader *reader, ax_field field)
@@ -161,18 +144,6 @@ static void read_nested(ax_reader *reader, ax_reader_step step, ax_bytes message
     reader->message = outer;
 }
 
-bool ax_read_message(ax_reader *reader, ax_field field, const ax_message_type *type, void *object)
-{
-    /* Protobuf would merge the two. No encoder does this by itself, and keeping one would lose the other. */
-    if (field.slot->count > 1)
-        ax_read_fail(reader, field.name, "bad_message", "is given more than once");
-    ax_bytes message = ax_read_span(reader, field);
-    if (!is_present(reader, field))
-        return false;
-    read_nested(reader, (ax_reader_step){reader->step, field.name, SIZE_MAX}, message, type, object);
-    return reader->status == AX_OK;
-}
-
 static void *new_list(ax_reader *reader, ax_field field, size_t count, size_t max_count, size_t size)
 {
     if (count > max_count)
@@ -192,6 +163,36 @@ static bool next_element(ax_reader *reader, ax_field field, ax_field_walk *walk)
     }
     ax_read_fail(reader, field.name, "bad_message", "not valid protobuf");
     return false;
+}
+
+ax_bytes ax_read_merged(ax_reader *reader, ax_field field)
+{
+    const ax_slot *slot = field.slot;
+    if (slot->count < 2)
+        return ax_read_span(reader, field);
+    /* A member of a oneof is void once another has come, so only the last `count` parts are joined. */
+    size_t all = 0, size = 0;
+    ax_field_walk walk = ax_field_walk_start(reader->message);
+    while (ax_field_walk_next(&walk))
+        all += walk.tag == slot->tag;
+    char *joined = ax_read_alloc(reader, slot->total_size, 1);
+    walk = ax_field_walk_start(reader->message);
+    for (size_t i = 0; i < all && next_element(reader, field, &walk); i++) {
+        if (i + slot->count < all || walk.value.size > slot->total_size - size)
+            continue;
+        memcpy(joined + size, walk.value.data, walk.value.size);
+        size += walk.value.size;
+    }
+    return reader->status == AX_OK ? (ax_bytes){joined, size} : (ax_bytes){"", 0};
+}
+
+bool ax_read_message(ax_reader *reader, ax_field field, const ax_message_type *type, void *object)
+{
+    ax_bytes message = ax_read_merged(reader, field);
+    if (!is_present(reader, field))
+        return false;
+    read_nested(reader, (ax_reader_step){reader->step, field.name, SIZE_MAX}, message, type, object);
+    return reader->status == AX_OK;
 }
 
 ax_names ax_read_names(ax_reader *reader, ax_field field, size_t max_count)

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "codec/internal.h"
+#include "codec/fields.h"
 
 enum {
     FIRST_CAPACITY = 256,

@@ -11,7 +11,16 @@
 
 #include <pb.h>
 
-#include "codec/codec.h"
+#include "codec/coding.h"
+
+enum {
+    AX_MAX_ITEMS = 65536, /* in a list that is not data: stages, names, attrs and the like */
+    AX_MAX_ROW_AXES = 8,
+    AX_MAX_AXES = AX_MAX_RANK + AX_MAX_EXTRA_AXES + AX_MAX_ROW_AXES,
+};
+
+/* The longest dimension. Only an array without elements could claim more. */
+#define AX_MAX_LENGTH UINT32_MAX
 
 typedef struct ax_reader ax_reader;
 typedef struct ax_writer ax_writer;
@@ -22,11 +31,12 @@ struct ax_message_type {
     void (*write)(ax_writer *writer, const void *object); /* ends in ax_write_fields */
 };
 
-/* Once read: the field's last value, how often it came, and its number. To be written: see ax_slot_*. */
+/* Once read: the field's last value, how often it came, the size of all its values, and its number. To be
+ * written: see ax_slot_*. */
 typedef struct {
     const void *data;
     size_t size;
-    size_t count;
+    size_t count, total_size;
     union {
         uint32_t tag;
         const ax_message_type *type;
@@ -43,7 +53,7 @@ typedef struct {
     const ax_slot *slot;
     const char *name;
 } ax_field;
-#define AX_FIELD(member) ((ax_field){&fields.member, #member})
+#define AX_WIRE(member) ((ax_field){&fields.member, #member})
 
 /* One step of the way to the message that is being read. */
 typedef struct ax_reader_step {
@@ -79,6 +89,13 @@ void ax_read_fields(ax_reader *reader, const pb_msgdesc_t *descriptor, void *fie
 ax_bytes ax_read_bytes(ax_reader *reader, ax_field field);
 const char *ax_read_text(ax_reader *reader, ax_field field);
 
+/* As ax_read_bytes, but never a copy. */
+ax_bytes ax_read_span(ax_reader *reader, ax_field field);
+
+/* The bytes of a nested message. If it came in several parts they are joined, which is how protobuf merges
+ * them. */
+ax_bytes ax_read_merged(ax_reader *reader, ax_field field);
+
 /* Reads a nested message into a zeroed object. Returns whether it was there and sound. */
 bool ax_read_message(ax_reader *reader, ax_field field, const ax_message_type *type, void *object);
 
@@ -87,12 +104,6 @@ ax_names ax_read_names(ax_reader *reader, ax_field field, size_t max_count);
 uint64_t *ax_read_varints(ax_reader *reader, ax_field field, size_t max_count, size_t *count);
 void *ax_read_list(ax_reader *reader, ax_field field, const ax_message_type *type, size_t max_count,
                    size_t *count);
-
-/* Repeated NamedValue, whose names must differ. */
-ax_map ax_read_map(ax_reader *reader, ax_field field);
-
-/* A Layout, given its traits (see ax_layout_traits), or NULL if the field is absent. */
-const ax_layout *ax_read_layout(ax_reader *reader, ax_field field, uint32_t traits);
 
 /* Writing. What a slot points to must last until ax_write_fields returns, and bytes until ax_encoded_copy. */
 
@@ -120,6 +131,12 @@ void *ax_write_alloc(ax_writer *writer, size_t count, size_t size);
 
 void ax_write_fields(ax_writer *writer, const pb_msgdesc_t *descriptor, const void *fields);
 
+/* The half of ax_slot_callback that writes. */
+bool ax_write_slot(ax_writer *writer, const pb_field_t *field);
+
+/* Writes the start of a nested message: its first field, with a length that counts `rest` more bytes. */
+void ax_write_prefix(ax_writer *writer, uint32_t tag, uint32_t first_tag, ax_slot first, size_t rest);
+
 /* Empty text and bytes are left out, unless they belong to a oneof. */
 ax_slot ax_slot_text(const char *text);
 ax_slot ax_slot_bytes(ax_bytes bytes);
@@ -133,6 +150,5 @@ ax_slot ax_slot_message(const ax_message_type *type, const void *object);
 ax_slot ax_slot_names(ax_names names);
 ax_slot ax_slot_numbers(const uint64_t *numbers, size_t count);
 ax_slot ax_slot_list(const ax_message_type *type, const void *objects, size_t count);
-ax_slot ax_slot_map(ax_map map);
 
 #endif

@@ -3,10 +3,12 @@
  * A plain client sends its layout with every chunk, and a channel map costs far more to decode than the
  * chunk does. So the bytes are first compared with those of recent layouts: whole, and then axis by axis,
  * since the length and offset that such a client states in the layout change each time. */
+#include "codec/layout_codec.h"
+
 #include <string.h>
 
 #include "axdsp/v1/array.pb.h"
-#include "codec/internal.h"
+#include "codec/value_codec.h"
 
 enum {
     FORM_MASK = 3,
@@ -32,12 +34,12 @@ static void read_column(ax_reader *reader, void *object)
     ax_column *column = object;
     axdsp_v1_Column fields = {0};
     ax_read_fields(reader, axdsp_v1_Column_fields, &fields);
-    column->name = ax_read_text(reader, AX_FIELD(name));
+    column->name = ax_read_text(reader, AX_WIRE(name));
     if (fields.dtype ? fields.texts.count : fields.data.size) {
         ax_read_fail(reader, NULL, "bad_axis", "a column has either texts, or a dtype and data");
     } else if (fields.dtype) {
         column->dtype = ax_read_dtype(reader, fields.dtype);
-        const void *data = ax_read_elements(reader, AX_FIELD(data), column->dtype, count);
+        const void *data = ax_read_elements(reader, AX_WIRE(data), column->dtype, count);
         void *aligned = ax_read_alloc(reader, count, ax_dtype_size(column->dtype));
         column->values = aligned ? memcpy(aligned, data, fields.data.size) : NULL;
     } else if (fields.texts.count != count) {
@@ -45,7 +47,7 @@ static void read_column(ax_reader *reader, void *object)
                      fields.texts.count, count);
     } else {
         column->values =
-            count ? ax_read_names(reader, AX_FIELD(texts), count).items : ax_read_alloc(reader, 0, 1);
+            count ? ax_read_names(reader, AX_WIRE(texts), count).items : ax_read_alloc(reader, 0, 1);
     }
 }
 
@@ -82,7 +84,7 @@ static void read_coords(ax_reader *reader, void *object)
     ax_coords *coords = object;
     axdsp_v1_CoordinateAxis fields = {0};
     ax_read_fields(reader, axdsp_v1_CoordinateAxis_fields, &fields);
-    ax_names dims = ax_read_names(reader, AX_FIELD(dims), AX_MAX_RANK);
+    ax_names dims = ax_read_names(reader, AX_WIRE(dims), AX_MAX_RANK);
     for (size_t i = 0; i < ax_size_max(dims.count, 1); i++) {
         const char *name = dims.count ? dims.items[i] : coords->dims[0];
         int dim = ax_layout_find(context->layout, name);
@@ -102,7 +104,7 @@ static void read_coords(ax_reader *reader, void *object)
         count = ax_size_multiply(count, coords->shape[i]);
     reader->context = &count;
     coords->columns =
-        ax_read_list(reader, AX_FIELD(columns), &column_type, AX_MAX_COLUMNS, &coords->column_count);
+        ax_read_list(reader, AX_WIRE(columns), &column_type, AX_MAX_COLUMNS, &coords->column_count);
     reader->context = context;
     check_column_names(reader, coords);
 }
@@ -145,6 +147,23 @@ static const ax_wire_axis *find_recent_axis(const axis_context *context, ax_byte
     return NULL;
 }
 
+static void read_linear(ax_reader *reader, void *object)
+{
+    ax_axis *axis = object;
+    axdsp_v1_LinearAxis fields = {0};
+    ax_read_fields(reader, axdsp_v1_LinearAxis_fields, &fields);
+    axis->gain = fields.gain;
+    axis->offset = fields.offset;
+}
+
+static void write_linear(ax_writer *writer, const void *object)
+{
+    const ax_axis *axis = object;
+    ax_write_fields(writer, axdsp_v1_LinearAxis_fields, &(axdsp_v1_LinearAxis){axis->gain, axis->offset});
+}
+
+static const ax_message_type linear_type = {sizeof(ax_axis), read_linear, write_linear};
+
 static void read_axis(ax_reader *reader, void *object)
 {
     ax_wire_axis *axis = object;
@@ -156,18 +175,19 @@ static void read_axis(ax_reader *reader, void *object)
     axdsp_v1_Axis fields = {0};
     ax_read_fields(reader, axdsp_v1_Axis_fields, &fields);
     axis->message = reader->message;
-    axis->name = ax_read_text(reader, AX_FIELD(name));
-    const char *unit = ax_read_text(reader, AX_FIELD(unit));
+    axis->name = ax_read_text(reader, AX_WIRE(name));
+    const char *unit = ax_read_text(reader, AX_WIRE(unit));
     if (!*axis->name) {
         ax_read_fail(reader, "name", "bad_axis", "is missing");
     } else if (fields.which_kind == axdsp_v1_Axis_linear_tag) {
-        axis->axis = ax_linear_axis(unit, fields.linear.gain, fields.linear.offset);
+        axis->axis = ax_linear_axis(unit, 0, 0);
+        ax_read_message(reader, AX_WIRE(linear), &linear_type, &axis->axis);
     } else if (fields.which_kind == axdsp_v1_Axis_coordinate_tag) {
         ax_coords *coords = ax_read_alloc(reader, 1, sizeof *coords);
         if (!coords)
             return;
         *coords = (ax_coords){.unit = unit, .dims = {axis->name}};
-        ax_read_message(reader, AX_FIELD(coordinate), &coords_type, coords);
+        ax_read_message(reader, AX_WIRE(coordinate), &coords_type, coords);
         axis->axis = ax_coordinate_axis(coords);
     } else {
         ax_read_fail(reader, NULL, "bad_axis", "the axis \"%s\" is neither linear nor coordinate",
@@ -183,7 +203,7 @@ static void write_axis(ax_writer *writer, const void *object)
     if (axis->kind == AX_AXIS_LINEAR) {
         fields.unit = ax_slot_text(axis->unit);
         fields.which_kind = axdsp_v1_Axis_linear_tag;
-        fields.linear = (axdsp_v1_LinearAxis){axis->gain, axis->offset};
+        fields.linear = ax_slot_message(&linear_type, axis);
     } else {
         fields.unit = ax_slot_text(axis->coords->unit);
         fields.which_kind = axdsp_v1_Axis_coordinate_tag;
@@ -315,13 +335,13 @@ static void read_wire_layout(ax_reader *reader, void *object)
     axdsp_v1_Layout fields = {0};
     ax_read_fields(reader, axdsp_v1_Layout_fields, &fields);
     ax_layout draft = {
-        .key = ax_read_text(reader, AX_FIELD(key)),
+        .key = ax_read_text(reader, AX_WIRE(key)),
         .form = (ax_form)(wire->traits & FORM_MASK),
         .chunk_dim = AX_NO_DIM,
     };
     draft.dtype = ax_read_dtype(reader, fields.dtype);
-    read_dims(reader, AX_FIELD(dims), AX_FIELD(shape), wire->traits, &draft);
-    choose_chunk_dim(reader, wire, ax_read_text(reader, AX_FIELD(chunk_dim)), fields.chunk_dim_guessed,
+    read_dims(reader, AX_WIRE(dims), AX_WIRE(shape), wire->traits, &draft);
+    choose_chunk_dim(reader, wire, ax_read_text(reader, AX_WIRE(chunk_dim)), fields.chunk_dim_guessed,
                      &draft);
 
     ax_dim absent = {.length = 1};
@@ -331,7 +351,7 @@ static void read_wire_layout(ax_reader *reader, void *object)
         wire->rows = recent.stated_rows;
     size_t axis_count;
     const ax_wire_axis *axes =
-        ax_read_axes(reader, AX_FIELD(axes), &draft, wire->rows, wire->table, &axis_count);
+        ax_read_axes(reader, AX_WIRE(axes), &draft, wire->rows, wire->table, &axis_count);
     place_axes(reader, axes, axis_count, &draft, wire);
     wire->offset = recent.stated_offset = chunk_dim->axis.offset;
     chunk_dim->length = 0;

@@ -1,7 +1,7 @@
 /* Binds layouts to ids, and remembers recent ones, through transactions. */
-#include <string.h>
+#include "codec/layout_table.h"
 
-#include "codec/internal.h"
+#include <string.h>
 
 enum {
     MAX_RECENT_BYTES = 1 << 20 /* a larger layout is decoded each time rather than kept twice */

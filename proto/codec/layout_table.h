@@ -2,8 +2,8 @@
 #ifndef AX_CODEC_LAYOUT_TABLE_H
 #define AX_CODEC_LAYOUT_TABLE_H
 
-#include "array/pipeline.h"
 #include "base/transaction.h"
+#include "codec/messages.h"
 
 enum {
     AX_MAX_LAYOUT_ID = 256,
@@ -41,5 +41,28 @@ AX_MUST_CHECK ax_status ax_layout_table_assign(ax_layout_table *table, ax_transa
  * goes on to assign the same ids. */
 AX_MUST_CHECK ax_status ax_layout_table_list(const ax_layout_table *table, ax_arena *arena,
                                              const ax_named_layout **entries, size_t *count, ax_error *error);
+
+/* The plain form of an Axis. */
+typedef struct {
+    const char *name;
+    ax_axis axis;
+    ax_bytes message;
+} ax_wire_axis;
+
+/* A layout that came lately. Its bytes, and those of its axes, are its own. */
+typedef struct ax_recent_layout {
+    ax_bytes message;
+    const ax_layout *layout;
+    size_t stated_rows;
+    double stated_offset;
+    bool had_row_axes; /* then the layout alone does not stand for the bytes */
+    size_t axis_count;
+    ax_wire_axis axes[]; /* those with coordinates, which are the layout's frozen ones */
+} ax_recent_layout;
+
+/* Copies `recent`, with those of `axes` that the layout keeps, in the place of the oldest. */
+AX_MUST_CHECK ax_status ax_layout_table_remember(ax_layout_table *table, ax_transaction *transaction,
+                                                 const ax_recent_layout *recent, const ax_wire_axis *axes,
+                                                 size_t axis_count);
 
 #endif

@@ -12,6 +12,7 @@ codec_lib = static_library(
     'request_codec.c',
     'response_codec.c',
     'value_codec.c',
+    'wire_walk.c',
   ),
   dependencies: [array_dep, nanopb_dep],
 )

@@ -58,12 +58,20 @@ typedef enum {
     AX_OPEN_RESTORE,
 } ax_open_kind;
 
+/* The numbers of the first few fields of a SessionOptions that this release does not know. Only for decoding.
+ */
+typedef struct {
+    size_t count;
+    uint32_t fields[8];
+} ax_unknown_options;
+
 typedef struct {
     ax_bytes open_id;
     ax_open_kind kind;
     ax_pipeline pipeline;
     ax_snapshot_part restore;
     ax_session_options options;
+    ax_unknown_options unknown_options;
 } ax_open_request;
 
 typedef struct {
@@ -95,6 +103,7 @@ typedef struct {
     size_t input_count;
     const ax_named_layout *inputs; /* chunk dimensions are guessed from the options */
     ax_session_options options;
+    ax_unknown_options unknown_options;
 } ax_check_request;
 
 typedef struct {

@@ -1,19 +1,25 @@
 /* The messages of pipeline.proto on the wire. */
-#include <math.h>
+#include "codec/pipeline_codec.h"
 
+#include <math.h>
+#include <pb_common.h>
+
+#include "axdsp/v1/calibration.pb.h"
 #include "axdsp/v1/pipeline.pb.h"
-#include "codec/internal.h"
+#include "codec/layout_codec.h"
+#include "codec/value_codec.h"
+#include "codec/wire_walk.h"
 
 static void read_stage(ax_reader *reader, void *object)
 {
     axdsp_v1_Stage fields = {0};
     ax_read_fields(reader, axdsp_v1_Stage_fields, &fields);
     *(ax_stage_spec *)object = (ax_stage_spec){
-        .name = ax_read_text(reader, AX_FIELD(name)),
-        .processor = ax_read_text(reader, AX_FIELD(processor)),
-        .settings = ax_read_map(reader, AX_FIELD(settings)),
-        .inputs = ax_read_names(reader, AX_FIELD(inputs), AX_MAX_ITEMS),
-        .outputs = ax_read_names(reader, AX_FIELD(outputs), AX_MAX_ITEMS),
+        .name = ax_read_text(reader, AX_WIRE(name)),
+        .processor = ax_read_text(reader, AX_WIRE(processor)),
+        .settings = ax_read_map(reader, AX_WIRE(settings)),
+        .inputs = ax_read_names(reader, AX_WIRE(inputs), AX_MAX_ITEMS),
+        .outputs = ax_read_names(reader, AX_WIRE(outputs), AX_MAX_ITEMS),
         .bypass = fields.bypass,
     };
 }
@@ -39,8 +45,8 @@ static void read_output(ax_reader *reader, void *object)
     ax_output_spec *output = object;
     axdsp_v1_PipelineOutput fields = {0};
     ax_read_fields(reader, axdsp_v1_PipelineOutput_fields, &fields);
-    output->name = ax_read_text(reader, AX_FIELD(name));
-    output->signal = ax_read_text(reader, AX_FIELD(signal));
+    output->name = ax_read_text(reader, AX_WIRE(name));
+    output->signal = ax_read_text(reader, AX_WIRE(signal));
 }
 
 static void write_output(ax_writer *writer, const void *object)
@@ -58,13 +64,13 @@ static void read_pipeline(ax_reader *reader, void *object)
     ax_pipeline *pipeline = object;
     axdsp_v1_Pipeline fields = {0};
     ax_read_fields(reader, axdsp_v1_Pipeline_fields, &fields);
-    pipeline->text = ax_read_text(reader, AX_FIELD(text));
+    pipeline->text = ax_read_text(reader, AX_WIRE(text));
     pipeline->stages =
-        ax_read_list(reader, AX_FIELD(stages), &stage_type, AX_MAX_ITEMS, &pipeline->stage_count);
-    pipeline->inputs = ax_read_names(reader, AX_FIELD(inputs), AX_MAX_ITEMS);
+        ax_read_list(reader, AX_WIRE(stages), &stage_type, AX_MAX_ITEMS, &pipeline->stage_count);
+    pipeline->inputs = ax_read_names(reader, AX_WIRE(inputs), AX_MAX_ITEMS);
     pipeline->outputs =
-        ax_read_list(reader, AX_FIELD(outputs), &output_type, AX_MAX_ITEMS, &pipeline->output_count);
-    pipeline->arrays = ax_read_map(reader, AX_FIELD(arrays));
+        ax_read_list(reader, AX_WIRE(outputs), &output_type, AX_MAX_ITEMS, &pipeline->output_count);
+    pipeline->arrays = ax_read_map(reader, AX_WIRE(arrays));
 }
 
 static void write_pipeline(ax_writer *writer, const void *object)
@@ -122,7 +128,7 @@ static void read_options(ax_reader *reader, void *object)
         .rate_tolerance = read_not_negative(reader, "rate_tolerance", fields.rate_tolerance),
         .non_finite = read_non_finite(reader, fields.non_finite),
         .max_streams = fields.max_streams,
-        .streaming_dims = ax_read_names(reader, AX_FIELD(streaming_dims), MAX_STREAMING_DIMS),
+        .streaming_dims = ax_read_names(reader, AX_WIRE(streaming_dims), MAX_STREAMING_DIMS),
         .window = fields.window,
         .idle_timeout = read_not_negative(reader, "idle_timeout", fields.idle_timeout),
         .reply_layout_ids = fields.reply_layout_ids,
@@ -156,13 +162,30 @@ static void write_options(ax_writer *writer, const void *object)
 
 const ax_message_type ax_options_type = {sizeof(ax_session_options), read_options, write_options};
 
+static void read_unknown_options(ax_reader *reader, void *object)
+{
+    ax_unknown_options *unknown = object;
+    pb_field_iter_t known;
+    pb_field_iter_begin_const(&known, axdsp_v1_SessionOptions_fields, NULL);
+    ax_field_walk walk = ax_field_walk_start(reader->message);
+    while (unknown->count < AX_COUNT(unknown->fields) && ax_field_walk_next(&walk)) {
+        bool is_new = !pb_field_iter_find(&known, walk.tag);
+        for (size_t i = 0; i < unknown->count; i++)
+            is_new &= unknown->fields[i] != walk.tag;
+        if (is_new)
+            unknown->fields[unknown->count++] = walk.tag;
+    }
+}
+
+const ax_message_type ax_unknown_options_type = {sizeof(ax_unknown_options), read_unknown_options, NULL};
+
 static void read_state_block(ax_reader *reader, void *object)
 {
     ax_state_block *block = object;
     axdsp_v1_StateBlock fields = {0};
     ax_read_fields(reader, axdsp_v1_StateBlock_fields, &fields);
-    block->name = ax_read_text(reader, AX_FIELD(name));
-    if (!ax_read_message(reader, AX_FIELD(value), &ax_tensor_type, &block->value))
+    block->name = ax_read_text(reader, AX_WIRE(name));
+    if (!ax_read_message(reader, AX_WIRE(value), &ax_tensor_type, &block->value))
         ax_read_fail(reader, "value", "bad_state", "is missing");
 }
 
@@ -183,13 +206,13 @@ static void read_stage_state(ax_reader *reader, void *object)
     ax_stage_state *state = object;
     axdsp_v1_StageState fields = {0};
     ax_read_fields(reader, axdsp_v1_StageState_fields, &fields);
-    state->processor = ax_read_text(reader, AX_FIELD(processor));
+    state->processor = ax_read_text(reader, AX_WIRE(processor));
     state->state_version = fields.state_version;
     state->layout_hash = fields.layout_hash;
     state->blocks =
-        ax_read_list(reader, AX_FIELD(blocks), &ax_state_block_type, AX_MAX_ITEMS, &state->block_count);
-    state->channels = ax_read_names(reader, AX_FIELD(channels), SIZE_MAX);
-    state->outputs = ax_read_names(reader, AX_FIELD(outputs), SIZE_MAX);
+        ax_read_list(reader, AX_WIRE(blocks), &ax_state_block_type, AX_MAX_ITEMS, &state->block_count);
+    state->channels = ax_read_names(reader, AX_WIRE(channels), SIZE_MAX);
+    state->outputs = ax_read_names(reader, AX_WIRE(outputs), SIZE_MAX);
 }
 
 static void write_stage_state(ax_writer *writer, const void *object)
@@ -208,19 +231,57 @@ static void write_stage_state(ax_writer *writer, const void *object)
 
 const ax_message_type ax_stage_state_type = {sizeof(ax_stage_state), read_stage_state, write_stage_state};
 
+static void read_stage_calibration(ax_reader *reader, void *object)
+{
+    ax_named_state *named = object;
+    axdsp_v1_StageCalibration fields = {0};
+    ax_read_fields(reader, axdsp_v1_StageCalibration_fields, &fields);
+    named->stage = ax_read_text(reader, AX_WIRE(stage));
+    if (!ax_read_message(reader, AX_WIRE(state), &ax_stage_state_type, &named->state))
+        ax_read_fail(reader, "state", "bad_state", "is missing");
+}
+
+static void write_stage_calibration(ax_writer *writer, const void *object)
+{
+    const ax_named_state *named = object;
+    axdsp_v1_StageCalibration fields = {.stage = ax_slot_text(named->stage),
+                                        .state = ax_slot_message(&ax_stage_state_type, &named->state)};
+    ax_write_fields(writer, axdsp_v1_StageCalibration_fields, &fields);
+}
+
+static const ax_message_type stage_calibration_type = {sizeof(ax_named_state), read_stage_calibration,
+                                                       write_stage_calibration};
+
+static void read_calibration(ax_reader *reader, void *object)
+{
+    ax_calibration_set *set = object;
+    axdsp_v1_Calibration fields = {0};
+    ax_read_fields(reader, axdsp_v1_Calibration_fields, &fields);
+    set->stages = ax_read_list(reader, AX_WIRE(stages), &stage_calibration_type, AX_MAX_ITEMS, &set->count);
+}
+
+static void write_calibration(ax_writer *writer, const void *object)
+{
+    const ax_calibration_set *set = object;
+    axdsp_v1_Calibration fields = {.stages = ax_slot_list(&stage_calibration_type, set->stages, set->count)};
+    ax_write_fields(writer, axdsp_v1_Calibration_fields, &fields);
+}
+
+const ax_message_type ax_calibration_type = {sizeof(ax_calibration_set), read_calibration, write_calibration};
+
 static void read_named_layout(ax_reader *reader, bool is_request, ax_named_layout *named)
 {
     axdsp_v1_NamedLayout fields = {0};
     ax_read_fields(reader, axdsp_v1_NamedLayout_fields, &fields);
-    named->name = ax_read_text(reader, AX_FIELD(name));
+    named->name = ax_read_text(reader, AX_WIRE(name));
     named->layout_id = fields.layout_id;
-    if (is_request && fields.layout.size) {
+    if (is_request && fields.layout.total_size) {
         ax_wire_layout wire = {.is_request = true, .streaming_dims = *(const ax_names *)reader->context};
-        ax_read_message(reader, AX_FIELD(layout), &ax_wire_layout_type, &wire);
+        ax_read_message(reader, AX_WIRE(layout), &ax_wire_layout_type, &wire);
         named->layout = wire.layout;
         named->rows = wire.rows;
     } else {
-        named->layout = ax_read_layout(reader, AX_FIELD(layout), 0);
+        named->layout = ax_read_layout(reader, AX_WIRE(layout), 0);
     }
 }
 
@@ -265,14 +326,14 @@ static void read_stage_report(ax_reader *reader, void *object)
     ax_stage_report *report = object;
     axdsp_v1_StageReport fields = {0};
     ax_read_fields(reader, axdsp_v1_StageReport_fields, &fields);
-    report->name = ax_read_text(reader, AX_FIELD(name));
-    report->processor = ax_read_text(reader, AX_FIELD(processor));
+    report->name = ax_read_text(reader, AX_WIRE(name));
+    report->processor = ax_read_text(reader, AX_WIRE(processor));
     reader->tensors_lack_data = true;
-    report->settings = ax_read_map(reader, AX_FIELD(settings));
+    report->settings = ax_read_map(reader, AX_WIRE(settings));
     reader->tensors_lack_data = false;
     report->outputs =
-        ax_read_list(reader, AX_FIELD(outputs), &ax_layout_type, AX_MAX_ITEMS, &report->output_count);
-    report->facts = ax_read_map(reader, AX_FIELD(facts));
+        ax_read_list(reader, AX_WIRE(outputs), &ax_layout_type, AX_MAX_ITEMS, &report->output_count);
+    report->facts = ax_read_map(reader, AX_WIRE(facts));
     report->delay = fields.delay;
     report->chunk_sensitive = fields.chunk_sensitive;
 }
@@ -299,15 +360,15 @@ static void read_setting_info(ax_reader *reader, void *object)
     axdsp_v1_SettingInfo fields = {0};
     ax_read_fields(reader, axdsp_v1_SettingInfo_fields, &fields);
     *(ax_setting_info *)object = (ax_setting_info){
-        .name = ax_read_text(reader, AX_FIELD(name)),
-        .type = ax_read_text(reader, AX_FIELD(type)),
-        .default_value = ax_read_text(reader, AX_FIELD(default_value)),
+        .name = ax_read_text(reader, AX_WIRE(name)),
+        .type = ax_read_text(reader, AX_WIRE(type)),
+        .default_value = ax_read_text(reader, AX_WIRE(default_value)),
         .has_range = fields.has_min || fields.has_max,
         .min = fields.has_min ? fields.min : -INFINITY,
         .max = fields.has_max ? fields.max : INFINITY,
-        .choices = ax_read_names(reader, AX_FIELD(choices), AX_MAX_ITEMS),
-        .unit = ax_read_text(reader, AX_FIELD(unit)),
-        .help = ax_read_text(reader, AX_FIELD(help)),
+        .choices = ax_read_names(reader, AX_WIRE(choices), AX_MAX_ITEMS),
+        .unit = ax_read_text(reader, AX_WIRE(unit)),
+        .help = ax_read_text(reader, AX_WIRE(help)),
         .live = fields.live,
         .nullable = fields.nullable,
     };
@@ -342,20 +403,20 @@ static void read_processor_info(ax_reader *reader, void *object)
     axdsp_v1_ProcessorInfo fields = {0};
     ax_read_fields(reader, axdsp_v1_ProcessorInfo_fields, &fields);
     *info = (ax_processor_info){
-        .name = ax_read_text(reader, AX_FIELD(name)),
-        .family = ax_read_text(reader, AX_FIELD(family)),
-        .summary = ax_read_text(reader, AX_FIELD(summary)),
-        .details = ax_read_text(reader, AX_FIELD(details)),
+        .name = ax_read_text(reader, AX_WIRE(name)),
+        .family = ax_read_text(reader, AX_WIRE(family)),
+        .summary = ax_read_text(reader, AX_WIRE(summary)),
+        .details = ax_read_text(reader, AX_WIRE(details)),
         .min_inputs = fields.min_inputs,
         .max_inputs = fields.max_inputs,
         .max_outputs = fields.max_outputs,
-        .chunking = ax_read_text(reader, AX_FIELD(chunking)),
-        .examples = ax_read_names(reader, AX_FIELD(examples), AX_MAX_ITEMS),
+        .chunking = ax_read_text(reader, AX_WIRE(chunking)),
+        .examples = ax_read_names(reader, AX_WIRE(examples), AX_MAX_ITEMS),
         .stateless = fields.stateless,
         .state_version = fields.state_version,
     };
     info->settings =
-        ax_read_list(reader, AX_FIELD(settings), &setting_info_type, AX_MAX_ITEMS, &info->setting_count);
+        ax_read_list(reader, AX_WIRE(settings), &setting_info_type, AX_MAX_ITEMS, &info->setting_count);
 }
 
 static void write_processor_info(ax_writer *writer, const void *object)

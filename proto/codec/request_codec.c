@@ -1,17 +1,21 @@
 /* The requests of service.proto on the wire. */
+#include "codec/request_codec.h"
+
 #include "axdsp/v1/service.pb.h"
-#include "codec/internal.h"
+#include "codec/chunk_codec.h"
+#include "codec/pipeline_codec.h"
+#include "codec/value_codec.h"
 
 static void read_header(ax_reader *reader, void *object)
 {
     axdsp_v1_Header fields = {0};
     ax_read_fields(reader, axdsp_v1_Header_fields, &fields);
     *(ax_header *)object = (ax_header){
-        .session_id = ax_read_text(reader, AX_FIELD(session_id)),
+        .session_id = ax_read_text(reader, AX_WIRE(session_id)),
         .epoch = fields.epoch,
         .sequence = fields.sequence,
         .acknowledged = fields.acknowledged,
-        .token = ax_read_text(reader, AX_FIELD(token)),
+        .token = ax_read_text(reader, AX_WIRE(token)),
     };
 }
 
@@ -44,7 +48,7 @@ static void read_snapshot_part(ax_reader *reader, void *object)
     axdsp_v1_SnapshotPart fields = {0};
     ax_read_fields(reader, axdsp_v1_SnapshotPart_fields, &fields);
     *(ax_snapshot_part *)object =
-        (ax_snapshot_part){ax_read_bytes(reader, AX_FIELD(data)), fields.offset, fields.total_size};
+        (ax_snapshot_part){ax_read_bytes(reader, AX_WIRE(data)), fields.offset, fields.total_size};
 }
 
 static void write_snapshot_part(ax_writer *writer, const void *object)
@@ -61,26 +65,35 @@ static void write_snapshot_part(ax_writer *writer, const void *object)
 const ax_message_type ax_snapshot_part_type = {sizeof(ax_snapshot_part), read_snapshot_part,
                                                write_snapshot_part};
 
+static void write_resume(ax_writer *writer, const void *object)
+{
+    (void)object;
+    ax_write_fields(writer, axdsp_v1_Resume_fields, &(axdsp_v1_Resume){0});
+}
+
+static const ax_message_type resume_type = {sizeof(ax_open_request), NULL, write_resume};
+
 static void read_open(ax_reader *reader, void *object)
 {
     ax_open_request *open = &((ax_request *)object)->open;
     axdsp_v1_OpenRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_OpenRequest_fields, &fields);
-    open->open_id = ax_read_bytes(reader, AX_FIELD(open_id));
+    open->open_id = ax_read_bytes(reader, AX_WIRE(open_id));
     open->pipeline.text = "";
     if (fields.which_kind == axdsp_v1_OpenRequest_pipeline_tag) {
-        ax_read_message(reader, AX_FIELD(pipeline), &ax_pipeline_type, &open->pipeline);
+        ax_read_message(reader, AX_WIRE(pipeline), &ax_pipeline_type, &open->pipeline);
     } else if (fields.which_kind == axdsp_v1_OpenRequest_resume_tag) {
         open->kind = AX_OPEN_RESUME;
     } else if (fields.which_kind == axdsp_v1_OpenRequest_restore_tag) {
         open->kind = AX_OPEN_RESTORE;
-        ax_read_message(reader, AX_FIELD(restore), &ax_snapshot_part_type, &open->restore);
+        ax_read_message(reader, AX_WIRE(restore), &ax_snapshot_part_type, &open->restore);
     }
-    ax_read_message(reader, AX_FIELD(options), &ax_options_type, &open->options);
+    ax_read_message(reader, AX_WIRE(options), &ax_options_type, &open->options);
+    ax_read_message(reader, AX_WIRE(options), &ax_unknown_options_type, &open->unknown_options);
     /* Or a resume whose empty message was left unset would get a fresh session that filters nothing. */
     if (!fields.which_kind)
         ax_read_fail(reader, NULL, "bad_message", "an open needs one of pipeline, resume and restore");
-    else if (open->kind != AX_OPEN_NEW && fields.options.size)
+    else if (open->kind != AX_OPEN_NEW && fields.options.total_size)
         ax_read_fail(reader, "options", "bad_option", "a resumed or restored session keeps its own");
 }
 
@@ -94,6 +107,7 @@ static void write_open(ax_writer *writer, const void *object)
         fields.options = ax_slot_message(&ax_options_type, &open->options);
     } else if (open->kind == AX_OPEN_RESUME) {
         fields.which_kind = axdsp_v1_OpenRequest_resume_tag;
+        fields.resume = ax_slot_message(&resume_type, open);
     } else {
         fields.which_kind = axdsp_v1_OpenRequest_restore_tag;
         fields.restore = ax_slot_message(&ax_snapshot_part_type, &open->restore);
@@ -106,8 +120,8 @@ static void read_stage_update(ax_reader *reader, void *object)
     axdsp_v1_StageUpdate fields = {0};
     ax_read_fields(reader, axdsp_v1_StageUpdate_fields, &fields);
     *(ax_stage_update *)object = (ax_stage_update){
-        .stage = ax_read_text(reader, AX_FIELD(stage)),
-        .settings = ax_read_map(reader, AX_FIELD(settings)),
+        .stage = ax_read_text(reader, AX_WIRE(stage)),
+        .settings = ax_read_map(reader, AX_WIRE(settings)),
         .has_bypass = fields.has_bypass,
         .bypass = fields.bypass,
     };
@@ -133,11 +147,11 @@ static void read_process(ax_reader *reader, void *object)
     ax_process_request *process = &((ax_request *)object)->process;
     axdsp_v1_ProcessRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_ProcessRequest_fields, &fields);
-    process->input = ax_read_text(reader, AX_FIELD(input));
-    if (!ax_read_message(reader, AX_FIELD(chunk), &ax_request_chunk_type, &process->chunk))
+    process->input = ax_read_text(reader, AX_WIRE(input));
+    if (!ax_read_message(reader, AX_WIRE(chunk), &ax_request_chunk_type, &process->chunk))
         ax_read_fail(reader, "chunk", "bad_message", "is missing");
     process->update.updates =
-        ax_read_list(reader, AX_FIELD(updates), &stage_update_type, AX_MAX_ITEMS, &process->update.count);
+        ax_read_list(reader, AX_WIRE(updates), &stage_update_type, AX_MAX_ITEMS, &process->update.count);
 }
 
 static void write_process(ax_writer *writer, const void *object)
@@ -159,7 +173,7 @@ static void read_update(ax_reader *reader, void *object)
     axdsp_v1_UpdateRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_UpdateRequest_fields, &fields);
     update->updates =
-        ax_read_list(reader, AX_FIELD(updates), &stage_update_type, AX_MAX_ITEMS, &update->count);
+        ax_read_list(reader, AX_WIRE(updates), &stage_update_type, AX_MAX_ITEMS, &update->count);
 }
 
 static void write_update(ax_writer *writer, const void *object)
@@ -182,8 +196,8 @@ static void read_reset(ax_reader *reader, void *object)
     axdsp_v1_ResetRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_ResetRequest_fields, &fields);
     ((ax_request *)object)->stage = (ax_stage_request){
-        .stage = ax_read_text(reader, AX_FIELD(stage)),
-        .key = read_key(reader, AX_FIELD(key)),
+        .stage = ax_read_text(reader, AX_WIRE(stage)),
+        .key = read_key(reader, AX_WIRE(key)),
         .keep_calibration = fields.keep_calibration,
     };
 }
@@ -213,10 +227,10 @@ static void read_stage_request(ax_reader *reader, void *object)
     ax_request *request = object;
     axdsp_v1_LoadStateRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_LoadStateRequest_fields, &fields);
-    request->stage.stage = ax_read_text(reader, AX_FIELD(stage));
-    request->stage.key = read_key(reader, AX_FIELD(key));
+    request->stage.stage = ax_read_text(reader, AX_WIRE(stage));
+    request->stage.key = read_key(reader, AX_WIRE(key));
     if (request->call == AX_CALL_LOAD_STATE &&
-        !ax_read_message(reader, AX_FIELD(state), &ax_stage_state_type, &request->stage.state))
+        !ax_read_message(reader, AX_WIRE(state), &ax_stage_state_type, &request->stage.state))
         ax_read_fail(reader, "state", "bad_state", "is missing");
 }
 
@@ -244,9 +258,9 @@ static void read_stream_request(ax_reader *reader, void *object)
     axdsp_v1_LoadCalibrationRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_LoadCalibrationRequest_fields, &fields);
     request->stage.stage = "";
-    request->stage.key = read_key(reader, AX_FIELD(key));
+    request->stage.key = read_key(reader, AX_WIRE(key));
     if (request->call == AX_CALL_LOAD_CALIBRATION)
-        request->stage.calibration = ax_read_bytes(reader, AX_FIELD(calibration));
+        request->stage.calibration = ax_read_bytes(reader, AX_WIRE(calibration));
 }
 
 static void write_stream_request(ax_writer *writer, const void *object)
@@ -284,10 +298,11 @@ static void read_check(ax_reader *reader, void *object)
     axdsp_v1_CheckRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_CheckRequest_fields, &fields);
     check->pipeline.text = "";
-    ax_read_message(reader, AX_FIELD(pipeline), &ax_pipeline_type, &check->pipeline);
-    ax_read_message(reader, AX_FIELD(options), &ax_options_type, &check->options);
+    ax_read_message(reader, AX_WIRE(pipeline), &ax_pipeline_type, &check->pipeline);
+    ax_read_message(reader, AX_WIRE(options), &ax_options_type, &check->options);
+    ax_read_message(reader, AX_WIRE(options), &ax_unknown_options_type, &check->unknown_options);
     reader->context = &check->options.streaming_dims;
-    check->inputs = ax_read_list(reader, AX_FIELD(inputs), &ax_request_named_layout_type, AX_MAX_LAYOUT_ID,
+    check->inputs = ax_read_list(reader, AX_WIRE(inputs), &ax_request_named_layout_type, AX_MAX_LAYOUT_ID,
                                  &check->input_count);
 }
 
@@ -307,7 +322,7 @@ static void read_list_processors(ax_reader *reader, void *object)
 {
     axdsp_v1_ListProcessorsRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_ListProcessorsRequest_fields, &fields);
-    ((ax_request *)object)->processor_name = ax_read_text(reader, AX_FIELD(name));
+    ((ax_request *)object)->processor_name = ax_read_text(reader, AX_WIRE(name));
 }
 
 static void write_list_processors(ax_writer *writer, const void *object)

@@ -1,16 +1,21 @@
 /* The responses of service.proto on the wire. */
+#include "codec/response_codec.h"
+
 #include "axdsp/v1/service.pb.h"
-#include "codec/internal.h"
+#include "codec/chunk_codec.h"
+#include "codec/pipeline_codec.h"
+#include "codec/request_codec.h"
+#include "codec/value_codec.h"
 
 static void read_notice(ax_reader *reader, void *object)
 {
     axdsp_v1_Notice fields = {0};
     ax_read_fields(reader, axdsp_v1_Notice_fields, &fields);
     *(ax_notice *)object = (ax_notice){
-        .kind = ax_read_text(reader, AX_FIELD(kind)),
-        .stage = ax_read_text(reader, AX_FIELD(stage)),
-        .message = ax_read_text(reader, AX_FIELD(message)),
-        .values = ax_read_map(reader, AX_FIELD(values)),
+        .kind = ax_read_text(reader, AX_WIRE(kind)),
+        .stage = ax_read_text(reader, AX_WIRE(stage)),
+        .message = ax_read_text(reader, AX_WIRE(message)),
+        .values = ax_read_map(reader, AX_WIRE(values)),
     };
 }
 
@@ -33,12 +38,12 @@ static void read_stage_reset(ax_reader *reader, void *object)
     axdsp_v1_StageReset fields = {0};
     ax_read_fields(reader, axdsp_v1_StageReset_fields, &fields);
     *(ax_stage_reset *)object = (ax_stage_reset){
-        .stage = ax_read_text(reader, AX_FIELD(stage)),
+        .stage = ax_read_text(reader, AX_WIRE(stage)),
         /* A newer server may know more reasons; the reset must be reported all the same. */
         .reason =
             (unsigned)fields.reason < AX_RESET_REASON_COUNT ? (ax_reset_reason)fields.reason : AX_RESET_NONE,
-        .detail = ax_read_text(reader, AX_FIELD(detail)),
-        .key = ax_read_text(reader, AX_FIELD(key)),
+        .detail = ax_read_text(reader, AX_WIRE(detail)),
+        .key = ax_read_text(reader, AX_WIRE(key)),
     };
 }
 
@@ -61,11 +66,11 @@ static void read_remap(ax_reader *reader, void *object)
     axdsp_v1_StageRemap fields = {0};
     ax_read_fields(reader, axdsp_v1_StageRemap_fields, &fields);
     *(ax_stage_remap *)object = (ax_stage_remap){
-        .stage = ax_read_text(reader, AX_FIELD(stage)),
-        .key = ax_read_text(reader, AX_FIELD(key)),
-        .kept = ax_read_names(reader, AX_FIELD(kept), SIZE_MAX),
-        .added = ax_read_names(reader, AX_FIELD(added), SIZE_MAX),
-        .removed = ax_read_names(reader, AX_FIELD(removed), SIZE_MAX),
+        .stage = ax_read_text(reader, AX_WIRE(stage)),
+        .key = ax_read_text(reader, AX_WIRE(key)),
+        .kept = ax_read_names(reader, AX_WIRE(kept), SIZE_MAX),
+        .added = ax_read_names(reader, AX_WIRE(added), SIZE_MAX),
+        .removed = ax_read_names(reader, AX_WIRE(removed), SIZE_MAX),
     };
 }
 
@@ -89,9 +94,9 @@ static void read_uncalibrated(ax_reader *reader, void *object)
     axdsp_v1_Uncalibrated fields = {0};
     ax_read_fields(reader, axdsp_v1_Uncalibrated_fields, &fields);
     *(ax_uncalibrated *)object = (ax_uncalibrated){
-        .stage = ax_read_text(reader, AX_FIELD(stage)),
-        .key = ax_read_text(reader, AX_FIELD(key)),
-        .channels = ax_read_names(reader, AX_FIELD(channels), SIZE_MAX),
+        .stage = ax_read_text(reader, AX_WIRE(stage)),
+        .key = ax_read_text(reader, AX_WIRE(key)),
+        .channels = ax_read_names(reader, AX_WIRE(channels), SIZE_MAX),
     };
 }
 
@@ -118,14 +123,13 @@ static void read_metadata(ax_reader *reader, void *object)
     change->sequence = fields.sequence;
     change->compute_nanos = fields.compute_nanos;
     report->layout_hash = fields.layout_hash;
-    report->resets =
-        ax_read_list(reader, AX_FIELD(resets), &stage_reset_type, SIZE_MAX, &report->reset_count);
+    report->resets = ax_read_list(reader, AX_WIRE(resets), &stage_reset_type, SIZE_MAX, &report->reset_count);
     report->offset_jump = fields.offset_jump;
     report->non_finite_channels =
-        ax_read_varints(reader, AX_FIELD(non_finite_channels), SIZE_MAX, &report->non_finite_count);
-    report->notices = ax_read_list(reader, AX_FIELD(notices), &notice_type, SIZE_MAX, &report->notice_count);
-    report->remaps = ax_read_list(reader, AX_FIELD(remaps), &remap_type, SIZE_MAX, &report->remap_count);
-    report->uncalibrated = ax_read_list(reader, AX_FIELD(uncalibrated), &uncalibrated_type, SIZE_MAX,
+        ax_read_varints(reader, AX_WIRE(non_finite_channels), SIZE_MAX, &report->non_finite_count);
+    report->notices = ax_read_list(reader, AX_WIRE(notices), &notice_type, SIZE_MAX, &report->notice_count);
+    report->remaps = ax_read_list(reader, AX_WIRE(remaps), &remap_type, SIZE_MAX, &report->remap_count);
+    report->uncalibrated = ax_read_list(reader, AX_WIRE(uncalibrated), &uncalibrated_type, SIZE_MAX,
                                         &report->uncalibrated_count);
 }
 
@@ -154,9 +158,9 @@ static void read_output(ax_reader *reader, void *object)
     ax_output *output = object;
     axdsp_v1_Output fields = {0};
     ax_read_fields(reader, axdsp_v1_Output_fields, &fields);
-    output->name = ax_read_text(reader, AX_FIELD(name));
+    output->name = ax_read_text(reader, AX_WIRE(name));
     output->chunks =
-        ax_read_list(reader, AX_FIELD(chunks), &ax_reply_chunk_type, SIZE_MAX, &output->chunk_count);
+        ax_read_list(reader, AX_WIRE(chunks), &ax_reply_chunk_type, SIZE_MAX, &output->chunk_count);
 }
 
 static void write_output(ax_writer *writer, const void *object)
@@ -178,9 +182,9 @@ static void read_change(ax_reader *reader, void *object)
     ax_change_response *change = &((ax_response *)object)->change;
     axdsp_v1_ProcessResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_ProcessResponse_fields, &fields);
-    ax_read_message(reader, AX_FIELD(metadata), &metadata_type, change);
+    ax_read_message(reader, AX_WIRE(metadata), &metadata_type, change);
     change->report.outputs =
-        ax_read_list(reader, AX_FIELD(outputs), &output_type, AX_MAX_ITEMS, &change->report.output_count);
+        ax_read_list(reader, AX_WIRE(outputs), &output_type, AX_MAX_ITEMS, &change->report.output_count);
 }
 
 static void write_change(ax_writer *writer, const void *object)
@@ -198,8 +202,8 @@ static void read_fit(ax_reader *reader, void *object)
     ax_change_response *change = &((ax_response *)object)->change;
     axdsp_v1_FitResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_FitResponse_fields, &fields);
-    ax_read_message(reader, AX_FIELD(metadata), &metadata_type, change);
-    change->fit = (ax_fit_result){fields.rows, fields.score, ax_read_map(reader, AX_FIELD(facts))};
+    ax_read_message(reader, AX_WIRE(metadata), &metadata_type, change);
+    change->fit = (ax_fit_result){fields.rows, fields.score, ax_read_map(reader, AX_WIRE(facts))};
 }
 
 static void write_fit(ax_writer *writer, const void *object)
@@ -218,7 +222,7 @@ static void read_calibration(ax_reader *reader, void *object)
 {
     axdsp_v1_ReadCalibrationResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_ReadCalibrationResponse_fields, &fields);
-    ((ax_response *)object)->calibration = ax_read_bytes(reader, AX_FIELD(calibration));
+    ((ax_response *)object)->calibration = ax_read_bytes(reader, AX_WIRE(calibration));
 }
 
 static void write_calibration(ax_writer *writer, const void *object)
@@ -234,20 +238,20 @@ static void read_open(ax_reader *reader, void *object)
     axdsp_v1_OpenResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_OpenResponse_fields, &fields);
     *open = (ax_open_response){
-        .session_id = ax_read_text(reader, AX_FIELD(session_id)),
+        .session_id = ax_read_text(reader, AX_WIRE(session_id)),
         .epoch = fields.epoch,
         .next_sequence = fields.next_sequence,
-        .inputs = ax_read_names(reader, AX_FIELD(inputs), AX_MAX_ITEMS),
-        .outputs = ax_read_names(reader, AX_FIELD(outputs), AX_MAX_ITEMS),
-        .stages = ax_read_names(reader, AX_FIELD(stages), AX_MAX_ITEMS),
-        .numerics_id = ax_read_text(reader, AX_FIELD(numerics_id)),
+        .inputs = ax_read_names(reader, AX_WIRE(inputs), AX_MAX_ITEMS),
+        .outputs = ax_read_names(reader, AX_WIRE(outputs), AX_MAX_ITEMS),
+        .stages = ax_read_names(reader, AX_WIRE(stages), AX_MAX_ITEMS),
+        .numerics_id = ax_read_text(reader, AX_WIRE(numerics_id)),
         .max_message_bytes = fields.max_message_bytes,
         .max_layout_id = fields.max_layout_id,
     };
-    ax_read_message(reader, AX_FIELD(options), &ax_options_type, &open->options);
-    open->output_layouts = ax_read_list(reader, AX_FIELD(output_layouts), &ax_reply_named_layout_type,
+    ax_read_message(reader, AX_WIRE(options), &ax_options_type, &open->options);
+    open->output_layouts = ax_read_list(reader, AX_WIRE(output_layouts), &ax_reply_named_layout_type,
                                         AX_MAX_ITEMS, &open->output_layout_count);
-    open->notices = ax_read_list(reader, AX_FIELD(notices), &notice_type, AX_MAX_ITEMS, &open->notice_count);
+    open->notices = ax_read_list(reader, AX_WIRE(notices), &notice_type, AX_MAX_ITEMS, &open->notice_count);
 }
 
 static void write_open(ax_writer *writer, const void *object)
@@ -276,7 +280,7 @@ static void read_snapshot(ax_reader *reader, void *object)
     ax_snapshot_response *snapshot = &((ax_response *)object)->snapshot;
     axdsp_v1_SnapshotResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_SnapshotResponse_fields, &fields);
-    ax_read_message(reader, AX_FIELD(part), &ax_snapshot_part_type, &snapshot->part);
+    ax_read_message(reader, AX_WIRE(part), &ax_snapshot_part_type, &snapshot->part);
     snapshot->snapshot_id = fields.snapshot_id;
     snapshot->next_sequence = fields.next_sequence;
 }
@@ -298,7 +302,7 @@ static void read_state(ax_reader *reader, void *object)
     axdsp_v1_ReadStateResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_ReadStateResponse_fields, &fields);
     state->processor = "";
-    ax_read_message(reader, AX_FIELD(state), &ax_stage_state_type, state);
+    ax_read_message(reader, AX_WIRE(state), &ax_stage_state_type, state);
 }
 
 static void write_state(ax_writer *writer, const void *object)
@@ -341,12 +345,11 @@ static void read_check(ax_reader *reader, void *object)
     axdsp_v1_CheckResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_CheckResponse_fields, &fields);
     check->stages =
-        ax_read_list(reader, AX_FIELD(stages), &ax_stage_report_type, AX_MAX_ITEMS, &check->stage_count);
-    check->inputs = ax_read_names(reader, AX_FIELD(inputs), AX_MAX_ITEMS);
-    check->outputs = ax_read_list(reader, AX_FIELD(outputs), &ax_reply_named_layout_type, AX_MAX_ITEMS,
+        ax_read_list(reader, AX_WIRE(stages), &ax_stage_report_type, AX_MAX_ITEMS, &check->stage_count);
+    check->inputs = ax_read_names(reader, AX_WIRE(inputs), AX_MAX_ITEMS);
+    check->outputs = ax_read_list(reader, AX_WIRE(outputs), &ax_reply_named_layout_type, AX_MAX_ITEMS,
                                   &check->output_count);
-    check->notices =
-        ax_read_list(reader, AX_FIELD(notices), &notice_type, AX_MAX_ITEMS, &check->notice_count);
+    check->notices = ax_read_list(reader, AX_WIRE(notices), &notice_type, AX_MAX_ITEMS, &check->notice_count);
 }
 
 static void write_check(ax_writer *writer, const void *object)
@@ -367,7 +370,7 @@ static void read_processors(ax_reader *reader, void *object)
     axdsp_v1_ListProcessorsResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_ListProcessorsResponse_fields, &fields);
     list->items =
-        ax_read_list(reader, AX_FIELD(processors), &ax_processor_info_type, AX_MAX_ITEMS, &list->count);
+        ax_read_list(reader, AX_WIRE(processors), &ax_processor_info_type, AX_MAX_ITEMS, &list->count);
 }
 
 static void write_processors(ax_writer *writer, const void *object)
@@ -384,13 +387,13 @@ static void read_server_info(ax_reader *reader, void *object)
     axdsp_v1_GetServerInfoResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_GetServerInfoResponse_fields, &fields);
     ((ax_response *)object)->server_info = (ax_server_info){
-        .version = ax_read_text(reader, AX_FIELD(version)),
-        .numerics_id = ax_read_text(reader, AX_FIELD(numerics_id)),
-        .simd = ax_read_text(reader, AX_FIELD(simd)),
+        .version = ax_read_text(reader, AX_WIRE(version)),
+        .numerics_id = ax_read_text(reader, AX_WIRE(numerics_id)),
+        .simd = ax_read_text(reader, AX_WIRE(simd)),
         .workers = fields.workers,
-        .limits = ax_read_map(reader, AX_FIELD(limits)),
-        .calls = ax_read_names(reader, AX_FIELD(calls), AX_MAX_ITEMS),
-        .options = ax_read_names(reader, AX_FIELD(options), AX_MAX_ITEMS),
+        .limits = ax_read_map(reader, AX_WIRE(limits)),
+        .calls = ax_read_names(reader, AX_WIRE(calls), AX_MAX_ITEMS),
+        .options = ax_read_names(reader, AX_WIRE(options), AX_MAX_ITEMS),
     };
 }
 
@@ -416,8 +419,8 @@ static void read_error(ax_reader *reader, void *object)
     ((ax_response *)object)->error = (ax_error_response){
         .code =
             fields.code > AX_OK && fields.code <= AX_UNAUTHENTICATED ? (ax_status)fields.code : AX_UNKNOWN,
-        .reason = ax_read_text(reader, AX_FIELD(reason)),
-        .message = ax_read_text(reader, AX_FIELD(message)),
+        .reason = ax_read_text(reader, AX_WIRE(reason)),
+        .message = ax_read_text(reader, AX_WIRE(message)),
         .next_sequence = fields.next_sequence,
         .sequence = fields.sequence,
     };

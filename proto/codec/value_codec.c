@@ -1,10 +1,11 @@
 /* Tensors, values and maps on the wire. */
+#include "codec/value_codec.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "axdsp/v1/array.pb.h"
-#include "codec/internal.h"
 
 ax_dtype ax_read_dtype(ax_reader *reader, unsigned number)
 {
@@ -53,9 +54,9 @@ static void read_tensor(ax_reader *reader, void *object)
     axdsp_v1_Tensor fields = {0};
     ax_read_fields(reader, axdsp_v1_Tensor_fields, &fields);
     tensor->dtype = ax_read_dtype(reader, fields.dtype);
-    tensor->rank = ax_read_shape(reader, AX_FIELD(shape), tensor->shape);
+    tensor->rank = ax_read_shape(reader, AX_WIRE(shape), tensor->shape);
     if (fields.data.size || !reader->tensors_lack_data)
-        tensor->data = ax_read_elements(reader, AX_FIELD(data), tensor->dtype, ax_tensor_count(tensor));
+        tensor->data = ax_read_elements(reader, AX_WIRE(data), tensor->dtype, ax_tensor_count(tensor));
 }
 
 static void write_tensor(ax_writer *writer, const void *object)
@@ -85,7 +86,7 @@ static void read_list(ax_reader *reader, void *object)
     ax_value *value = object;
     axdsp_v1_ValueList fields = {0};
     ax_read_fields(reader, axdsp_v1_ValueList_fields, &fields);
-    value->list.items = ax_read_list(reader, AX_FIELD(items), &ax_value_type, SIZE_MAX, &value->list.count);
+    value->list.items = ax_read_list(reader, AX_WIRE(items), &ax_value_type, SIZE_MAX, &value->list.count);
 }
 
 static void write_list(ax_writer *writer, const void *object)
@@ -101,7 +102,7 @@ static void read_map(ax_reader *reader, void *object)
 {
     axdsp_v1_ValueMap fields = {0};
     ax_read_fields(reader, axdsp_v1_ValueMap_fields, &fields);
-    *(ax_map *)object = ax_read_map(reader, AX_FIELD(entries));
+    *(ax_map *)object = ax_read_map(reader, AX_WIRE(entries));
 }
 
 static void write_map(ax_writer *writer, const void *object)
@@ -139,6 +140,9 @@ static void read_value(ax_reader *reader, void *object)
     ax_value *value = object;
     axdsp_v1_Value fields = {0};
     ax_read_fields(reader, axdsp_v1_Value_fields, &fields);
+    /* To take it for none would turn a band-pass into a high-pass without a word. */
+    if (!fields.which_kind && reader->message.size)
+        ax_read_fail(reader, NULL, "bad_value", "is a kind of Value that axdsp %s does not know", AX_VERSION);
     value->kind = reader->status == AX_OK ? (ax_value_kind)fields.which_kind : AX_VALUE_NONE;
     switch (value->kind) {
     case AX_VALUE_NONE:
@@ -153,25 +157,25 @@ static void read_value(ax_reader *reader, void *object)
         value->number = fields.number;
         break;
     case AX_VALUE_TEXT:
-        value->text = ax_read_text(reader, AX_FIELD(text));
+        value->text = ax_read_text(reader, AX_WIRE(text));
         break;
     case AX_VALUE_WORD:
-        value->text = ax_read_text(reader, AX_FIELD(word));
+        value->text = ax_read_text(reader, AX_WIRE(word));
         break;
     case AX_VALUE_BLOB: {
-        ax_bytes blob = ax_read_bytes(reader, AX_FIELD(blob));
+        ax_bytes blob = ax_read_bytes(reader, AX_WIRE(blob));
         value->blob.size = blob.size;
         value->blob.bytes = blob.data;
         break;
     }
     case AX_VALUE_LIST:
-        read_container(reader, AX_FIELD(list), &list_type, value);
+        read_container(reader, AX_WIRE(list), &list_type, value);
         break;
     case AX_VALUE_MAP:
-        read_container(reader, AX_FIELD(map), &ax_map_type, &value->map);
+        read_container(reader, AX_WIRE(map), &ax_map_type, &value->map);
         break;
     case AX_VALUE_TENSOR:
-        value->tensor = read_new_tensor(reader, AX_FIELD(tensor));
+        value->tensor = read_new_tensor(reader, AX_WIRE(tensor));
         break;
     }
 }
@@ -227,8 +231,8 @@ static void read_named_value(ax_reader *reader, void *object)
     ax_named_value *named = object;
     axdsp_v1_NamedValue fields = {0};
     ax_read_fields(reader, axdsp_v1_NamedValue_fields, &fields);
-    named->name = ax_read_text(reader, AX_FIELD(name));
-    ax_read_message(reader, AX_FIELD(value), &ax_value_type, &named->value);
+    named->name = ax_read_text(reader, AX_WIRE(name));
+    ax_read_message(reader, AX_WIRE(value), &ax_value_type, &named->value);
 }
 
 static void write_named_value(ax_writer *writer, const void *object)

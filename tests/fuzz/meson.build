@@ -1,6 +1,7 @@
 # fuzz_NAME.c is a libFuzzer target; its value here is what it links.
 link_harness_dep = declare_dependency(sources: files('link_harness.c'), dependencies: server_dep)
 fuzz_targets = {
+  'calibration': host_dep,
   'engine': rig_dep,
   'formula': rig_dep,
   'grpc_framing': link_harness_dep,

@@ -11,7 +11,7 @@ import numpy as np
 
 import axdsp
 from axdsp._codec.chunks import ChunkEncoder
-from axdsp.v1 import service_pb2
+from axdsp.v1 import calibration_pb2, service_pb2
 from support import fixtures, paths
 
 
@@ -114,12 +114,27 @@ def response(_):
     return _encoded(kind, [kind(process={"outputs": [{"chunks": [chunk]}]}) for chunk in _chunks()])
 
 
+def calibration(_):
+    return _encoded(calibration_pb2.Calibration, [])
+
+
 def nng_framing(client):
     frames = [struct.pack(">QI", 4 + len(body), 1 << 31) + body for body in request(client)]
     return [bytes([manner]) + b"".join(frames[manner % len(frames) :][:3]) for manner in range(0, 256, 17)]
 
 
-TARGETS = [readers, pipeline_text, formula, engine, snapshot, token, request, response, nng_framing]
+TARGETS = [
+    readers,
+    pipeline_text,
+    formula,
+    engine,
+    snapshot,
+    token,
+    request,
+    response,
+    calibration,
+    nng_framing,
+]
 
 
 def main(corpus):

@@ -10,6 +10,8 @@
 #include <xxhash.h>
 
 #include "codec/codec.h"
+#include "codec/layout_codec.h"
+#include "codec/value_codec.h"
 
 #define OK(call)                                                                                             \
     do {                                                                                                     \

@@ -2,7 +2,7 @@
  * recognised by content: all that decides it is gathered in a signature, and compared with known ones. */
 #include "python_input.h"
 
-#include "codec/codec.h"
+#include "codec/layout_codec.h"
 
 enum {
     MOST_PARTS = 160,

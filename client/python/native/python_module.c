@@ -2,6 +2,7 @@
 #include "python_session.h"
 
 #include "codec/codec.h"
+#include "codec/value_codec.h"
 #include "embedded/embedded_host.h"
 
 static void free_host(ax_embedded_host *host)

@@ -1,5 +1,5 @@
 # nanopb's code for each file of the schema, included as "axdsp/v1/NAME.pb.h".
-schema_names = ['array', 'pipeline', 'service', 'snapshot']
+schema_names = ['array', 'calibration', 'pipeline', 'service', 'snapshot']
 
 schema_files = []
 foreach name : schema_names

@@ -1,14 +1,16 @@
 """The C codec against Google's protobuf: what it reads and writes again must be what Python wrote."""
 
+import random
 import struct
 import subprocess
 
 import numpy as np
 import pytest
 
-from axdsp.v1 import array_pb2
+from axdsp.v1 import array_pb2, pipeline_pb2
 from axdsp.v1.service_pb2 import StreamRequest, StreamResponse
 from support import raw
+from support.scrambling import scrambled
 
 HEADER = {"session_id": "séance", "epoch": 2, "sequence": 2**63, "acknowledged": 7, "token": "t" * 300}
 TENSOR = {"dtype": "D_TYPE_FLOAT64", "shape": [20, 3], "data": np.arange(60.0).tobytes()}
@@ -261,6 +263,65 @@ def test_messages_come_back_byte_for_byte(recode, kind, messages):
         assert answer == message.SerializeToString(), StreamResponse.FromString(answer).error
 
 
+@pytest.mark.parametrize(("kind", "messages"), [("requests", REQUESTS), ("responses", RESPONSES)])
+def test_fields_may_be_shuffled_split_and_mixed_with_groups(recode, kind, messages):
+    chance = random.Random(1)
+    messages = messages * 10
+    variants = [scrambled(message, chance, splits=True, strangers=True) for message in messages]
+    for message, variant, answer in zip(messages, variants, recode(kind, variants), strict=True):
+        googles = type(message).FromString(variant)
+        googles.DiscardUnknownFields()
+        assert answer == googles.SerializeToString() == message.SerializeToString()
+
+
+def test_a_member_of_a_oneof_voids_the_parts_before_it(recode):
+    parts = [
+        {"process": {"input": "void"}},
+        {"ping": {}},
+        {"process": {"chunk": {"trigger": {}}}},
+        {"process": {}},
+    ]
+    joined = b"".join(StreamRequest(**part).SerializeToString() for part in parts)
+    assert recode("requests", [joined]) == [StreamRequest.FromString(joined).SerializeToString()]
+
+
+def test_a_repeat_may_come_in_another_order_but_not_with_other_content(server):
+    chance = random.Random(2)
+    with raw.RawClient(server.url) as client:
+        opened = client.open("ewma(time_constant=1)")
+
+        def request(labels="ab", attr=1):
+            chunk = raw.chunk(np.eye(2), labels=list(labels))
+            chunk.attrs.add(name="a", value={"list": {"items": [{"integer": attr}, {"integer": 0}]}})
+            return StreamRequest(process={"header": raw.header(opened, 1), "chunk": chunk})
+
+        first = client.exchange(request().SerializeToString())
+        assert first.HasField("process")
+        for _ in range(20):
+            assert client.exchange(scrambled(request(), chance, strangers=True)) == first
+        for other in (request(labels="ba"), request(attr=2)):
+            assert client.exchange(scrambled(other, chance)).error.reason == "sequence_reused"
+
+
+@pytest.mark.parametrize("call", ["open", "check"])
+def test_an_unknown_option_gets_a_notice(server, call):
+    options = pipeline_pb2.SessionOptions.FromString(b"\xf8\x07\x01\xf8\x07\x02\x82\x08\x01x")
+    with raw.RawClient(server.url) as client:
+        notices = client.ok(**{call: {"pipeline": {"text": "abs"}, "options": options}}).notices
+    assert [(n.kind, n.values[0].value.integer) for n in notices] == [
+        ("unknown_option", 127),
+        ("unknown_option", 128),
+    ]
+
+
+def test_the_server_lists_the_schemas_calls_and_options(server):
+    with raw.RawClient(server.url) as client:
+        info = client.ok(get_server_info={})
+    assert set(info.calls) == set(StreamRequest.DESCRIPTOR.fields_by_name)
+    in_requests = {"updates", "keep_calibration", "channels"}
+    assert set(info.options) == set(pipeline_pb2.SessionOptions.DESCRIPTOR.fields_by_name) | in_requests
+
+
 def test_the_examples_cover_the_whole_schema():
     service = StreamRequest.DESCRIPTOR.file
     files = [service, *service.dependencies]
@@ -321,7 +382,8 @@ REFUSALS = {
     "names no call": b"",
     "not valid protobuf": b"\x12\x05\x1a",
     "wrong protobuf wire type": b"\x12\x02\x10\x01",
-    "chunk: is given more than once": b"\x12\x04\x1a\x00\x1a\x00",
+    "not valid protobuf (invalid wire_type)": b"\x42\x02\x7b\x74",  # a group that ends as another
+    "attrs[0].value: is a kind of Value": with_attr(array_pb2.Value.FromString(b"\xf8\x07\x01")),
     "input: is not valid UTF-8": b"\x12\x03\x12\x01\xff",
     "layout.key: is not valid UTF-8, or holds a NUL": with_layout(key="a\0b"),
     "chunk: is missing": StreamRequest(process={}),
