@@ -11,6 +11,7 @@ from pathlib import Path
 
 GROUPS = {
     "engine": "the spike chain, the example pipelines and the layout check",
+    "embedded_python": "sessions inside Python; the parts are spikes, pipelines and threads",
     "kernels": "IIR, FIR, FFT and matrix stages beside specialised libraries",
     "transport": "round trips from C; the parts are echo, tls, spikes and paced",
     "clients": "the parts are python, go, failover and pause",
@@ -20,7 +21,7 @@ GROUPS = {
     "formulas": "expr beside NumPy, numexpr and the built-in stages",
     "soak": "ten minutes of 200 sessions; a part is another number of seconds",
 }
-CHARTED = ("engine", "kernels", "transport", "clients", "files")
+CHARTED = ("engine", "embedded_python", "kernels", "transport", "clients", "files")
 
 
 def prepare() -> None:
@@ -45,7 +46,7 @@ def hardware() -> str:
 
 
 def main() -> int:
-    listing = "groups:\n" + "\n".join(f"  {name:<10} {about}" for name, about in GROUPS.items())
+    listing = "groups:\n" + "\n".join(f"  {name:<16} {about}" for name, about in GROUPS.items())
     parser = argparse.ArgumentParser(
         "./dev bench",
         description=__doc__,
@@ -69,7 +70,7 @@ def main() -> int:
     print(hardware())
     results, charted = [], []
     for name, _, parts in chosen:
-        print(f"\n### {name.capitalize()}\n\n{report.HEAD}", flush=True)
+        print(f"\n### {name.capitalize().replace('_', ' ')}\n\n{report.HEAD}", flush=True)
         for result in importlib.import_module(f"groups.{name}").run(*filter(None, parts.split(","))):
             print(report.line(result), flush=True)
             results.append(result)
