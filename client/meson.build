@@ -61,7 +61,11 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-laxdsp'],
 )
 
-axdsp_dep = declare_dependency(link_with: libaxdsp, include_directories: client_include)
+# A wheel has no place for a shared library, so its command line holds the library.
+axdsp_dep = declare_dependency(
+  link_with: get_option('wheel') ? client_objects : libaxdsp,
+  include_directories: client_include,
+)
 
 subdir('formats')
 subdir('cli')
