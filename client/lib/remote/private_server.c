@@ -2,6 +2,7 @@
 #include "remote/private_server.h"
 
 #include <dlfcn.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -65,6 +66,25 @@ static char **filter_environment(ax_arena *arena, ax_error *error)
     return kept;
 }
 
+/* A descriptor of the caller's, such as a pipe whose end someone awaits, must not stay open in the server. */
+static int close_the_rest(posix_spawn_file_actions_t *actions)
+{
+#if __GLIBC_PREREQ(2, 34)
+    return posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
+#else
+    DIR *open_now = opendir("/proc/self/fd");
+    int failure = open_now ? 0 : errno;
+    for (const struct dirent *each; !failure && (each = readdir(open_now));) {
+        int number = (int)strtol(each->d_name, NULL, 10);
+        if (number > STDERR_FILENO)
+            failure = posix_spawn_file_actions_addclose(actions, number);
+    }
+    if (open_now)
+        closedir(open_now);
+    return failure;
+#endif
+}
+
 /* In a process group of its own, the server outlasts a Ctrl-C until its client has finished. Returns an
  * errno. */
 static int spawn(pid_t *process, char **arguments, char **environment, int input, int output)
@@ -83,10 +103,8 @@ static int spawn(pid_t *process, char **arguments, char **environment, int input
     int failure = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     if (!failure)
         failure = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    /* A descriptor of the caller's, such as a pipe whose end someone awaits, must not stay open in the
-     * server. */
     if (!failure)
-        failure = posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+        failure = close_the_rest(&actions);
     if (!failure)
         failure = posix_spawnp(process, arguments[0], &actions, &attributes, arguments, environment);
     posix_spawnattr_destroy(&attributes);
