@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: collect-image.sh FOLDER
-# Copies the installed programs into FOLDER, with each library that they load and its licence.
+# Copies the installed programs into FOLDER, with each library and iconv module that they load and its licence.
 set -eu
 image=$1
 programs='/usr/bin/axdsp-server /usr/bin/axdsp'
@@ -12,5 +12,11 @@ for file in $programs $(ldd $programs | grep -o '/[^ :]* ' | sort -u); do
     if [ -n "$package" ] && [ -f "/usr/share/doc/$package/copyright" ]; then
         install -D -m 644 "/usr/share/doc/$package/copyright" "$image/usr/share/doc/$package/copyright"
     fi
+done
+
+# iconv loads these when a text file is not UTF-8, so ldd does not show them.
+modules=$(dirname "$(ldd /usr/bin/axdsp | grep -o '/[^ :]*/libc\.so[^ ]*' | xargs realpath)")/gconv
+for module in gconv-modules CP1252.so UTF-16.so UTF-32.so; do
+    install -D -m 644 "$modules/$module" "$image$modules/$module"
 done
 install -D -m 644 LICENSE "$image/usr/share/doc/axdsp/copyright"

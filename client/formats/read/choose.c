@@ -191,6 +191,14 @@ static ax_status settle_rate(ax_recording *reader)
     size_t kept = 0;
     for (size_t i = 0; i < reader->width; i++)
         mixed |= reader->signals[reader->chosen[i]].rate != stated;
+    if (mixed && given == 0 && reader->frame_rate > 0) {
+        stated = reader->frame_rate;
+        mixed = false;
+        ax_recording_note(reader,
+                          "has signals at several rates, which are averaged down to %.9g Hz; to read some at "
+                          "their own rate, choose them with --select or --rate",
+                          stated);
+    }
     for (size_t i = 0; mixed && i < reader->width; i++) {
         double rate = reader->signals[reader->chosen[i]].rate;
         if (kept > 0 ? rate == stated : same_rate(given, rate)) {

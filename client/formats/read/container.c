@@ -2,6 +2,7 @@
 #include "formats/read/container.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -65,17 +66,17 @@ static uint64_t padded_end(const container *kind, const chunk *it)
 }
 
 /* Leaves `exists` false if there is no such chunk. */
-static ax_status find_samples(ax_recording *reader, const container *kind, chunk *samples)
+static ax_status find_chunk(ax_recording *reader, const container *kind, const char *name, chunk *found)
 {
     uint64_t position = kind->first_chunk;
-    for (size_t i = 0; i < MOST_CHUNKS; i++, position = padded_end(kind, samples)) {
-        AX_TRY(read_chunk(reader, kind, position, samples));
-        if (memcmp(samples->name, kind->samples, sizeof samples->name) == 0)
+    for (size_t i = 0; i < MOST_CHUNKS; i++, position = padded_end(kind, found)) {
+        AX_TRY(read_chunk(reader, kind, position, found));
+        if (memcmp(found->name, name, sizeof found->name) == 0)
             return AX_OK;
-        if (!fits(reader, samples))
+        if (!fits(reader, found))
             break;
     }
-    samples->exists = false;
+    found->exists = false;
     return AX_OK;
 }
 
@@ -124,7 +125,24 @@ static bool is_placeholder(const container *kind, uint64_t length)
     return (length >= 0x7EFF0000 && length <= 0x80010000) || length >= 0xFFFF0000;
 }
 
-ax_status ax_check_sound_container(ax_recording *reader)
+/* AIFF's COMM chunk gives the rate as an 80-bit float, which libsndfile cuts to a whole number. */
+static ax_status read_aiff_rate(ax_recording *reader, const container *kind, double *rate)
+{
+    enum {
+        RATE_AT = 8,
+        EXPONENT_BIAS = 16383 + 63,
+    };
+    chunk common;
+    uint8_t bytes[10];
+    AX_TRY(find_chunk(reader, kind, "COMM", &common));
+    if (!fits(reader, &common) || common.length < RATE_AT + sizeof bytes)
+        return AX_OK;
+    AX_TRY(ax_source_read_at(&reader->source, common.start + RATE_AT, bytes, sizeof bytes, reader->error));
+    *rate = ldexp((double)decode(bytes + 2, 8, true), (int)decode(bytes, 2, true) - EXPONENT_BIAS);
+    return AX_OK;
+}
+
+ax_status ax_check_sound_container(ax_recording *reader, double *rate)
 {
     uint8_t start[DS64_DATA_LENGTH + 8];
     if (reader->source.size < sizeof start)
@@ -135,9 +153,11 @@ ax_status ax_check_sound_container(ax_recording *reader)
         kind = memcmp(start, containers[i].magic, 4) == 0 ? &containers[i] : kind;
     chunk samples = {0};
     if (kind)
-        AX_TRY(find_samples(reader, kind, &samples));
+        AX_TRY(find_chunk(reader, kind, kind->samples, &samples));
     if (!kind || !samples.exists)
         return AX_OK;
+    if (strcmp(kind->magic, "FORM") == 0)
+        AX_TRY(read_aiff_rate(reader, kind, rate));
     if (kind->has_ds64 && memcmp(start + kind->first_chunk, "ds64", 4) == 0)
         samples.length = decode(start + DS64_DATA_LENGTH, 8, false);
     if (fits(reader, &samples))

@@ -59,6 +59,13 @@ typedef struct {
     double *values; /* one for each of the file's signals; `chosen` tells which are read */
 } ax_signal_property;
 
+/* What the steps of a dimension other than time stand for. All of it may be NULL. */
+typedef struct {
+    const char *unit;
+    double *numbers;
+    const char **labels;
+} ax_recorded_axis;
+
 /* Rows that follow each other without a break. The data is valid until the next read, and need not be
  * aligned. Time comes first in it, whatever `time_dim` says. */
 typedef struct {
@@ -80,16 +87,18 @@ enum {
 
 typedef struct ax_recording {
     const char *path, *name; /* the name is for messages */
+    const char *header_path; /* what `source` was opened on: `path`, unless that led to a header */
     const struct ax_format *format;
     const char *companions[AX_MAX_COMPANIONS]; /* other files of the same recording, or NULL */
 
     ax_dtype dtype;
     size_t rank, time_dim;
     const char *dims[AX_MAX_RANK];
-    size_t shape[AX_MAX_RANK]; /* 0 for time */
-    size_t width;              /* elements in a row */
-    const char **labels;       /* `width` of them, or NULL */
-    const char **units;        /* the same; "" where one is not known */
+    size_t shape[AX_MAX_RANK];          /* 0 for time */
+    size_t width;                       /* elements in a row */
+    const char **labels;                /* `width` of them, or NULL */
+    const char **units;                 /* the same; "" where one is not known */
+    ax_recorded_axis axes[AX_MAX_RANK]; /* for dimensions that `labels` does not describe */
     ax_signal_property properties[AX_MAX_PROPERTIES];
     size_t property_count;
     double rate;
@@ -114,6 +123,7 @@ typedef struct ax_recording {
     uint64_t rows_read;  /* before the read in progress */
     uint64_t anchor_row; /* the first row since the last break */
     double anchor_time;  /* and its time */
+    double frame_rate;   /* if not 0, signals of several rates are read at this one */
     bool take_what_is_ready;
     void *rooms[3];
     size_t room_sizes[3];
@@ -133,9 +143,14 @@ enum {
 typedef struct ax_format {
     const char *name;
     const char *extensions; /* between spaces */
+    bool has_streams;       /* it takes the option `stream` */
 
     /* Optional. Sees the first AX_MAGIC_BYTES bytes, padded with zeros. */
     bool (*recognise)(const uint8_t *start);
+
+    /* Optional. Whether a path names a folder or another part of such a recording. If so, stores the path of
+     * its header, which is opened instead. `reader->path` stays what the user gave. */
+    ax_status (*find_header)(ax_recording *reader, const char **header);
 
     /* Lists the signals, calls ax_recording_choose, and sets `stored_dtype`. */
     ax_status (*open)(ax_recording *reader);
@@ -150,8 +165,8 @@ typedef struct ax_format {
     void (*close)(ax_recording *reader);
 } ax_format;
 
-extern const ax_format ax_brainvision_format, ax_edf_format, ax_npy_format, ax_raw_format, ax_table_format,
-    ax_wav_format, ax_wfdb_format;
+extern const ax_format ax_brainvision_format, ax_edf_format, ax_npy_format, ax_npz_format,
+    ax_open_ephys_format, ax_raw_format, ax_spikeglx_format, ax_table_format, ax_wav_format, ax_wfdb_format;
 
 /* Returns INVALID_ARGUMENT. */
 ax_status ax_recording_fail(ax_recording *reader, const char *format, ...) AX_PRINTF(2, 3);

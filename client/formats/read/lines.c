@@ -36,27 +36,31 @@ static size_t decode(iconv_t decoder, size_t unit, const char *in, size_t *left,
     return (size_t)(to - out);
 }
 
+char *ax_decode_text(ax_arena *arena, const char *encoding, size_t unit, const char *bytes, size_t size,
+                     ax_error *error)
+{
+    iconv_t decoder;
+    char *text = ax_arena_zeroed(arena, size + 1, 3, error);
+    if (!text || open_decoder(encoding, &decoder, error) != AX_OK)
+        return NULL;
+    decode(decoder, unit, bytes, &(size_t){size}, text, 3 * size);
+    iconv_close(decoder);
+    return text;
+}
+
 char *ax_clean_text(ax_arena *arena, const char *bytes, size_t size, ax_error *error)
 {
     for (; size > 0 && (uint8_t)*bytes <= ' '; size--)
         bytes++;
     while (size > 0 && (uint8_t)bytes[size - 1] <= ' ')
         size--;
-    bool is_utf8 = ax_text_is_valid(bytes, size);
-    char *text = ax_arena_zeroed(arena, size + 1, is_utf8 ? 1 : 3, error);
-    iconv_t decoder;
-    if (!text || (!is_utf8 && open_decoder("WINDOWS-1252", &decoder, error) != AX_OK))
-        return NULL;
-    if (is_utf8) {
-        memcpy(text, bytes, size);
-    } else {
-        size = decode(decoder, 1, bytes, &(size_t){size}, text, 3 * size);
-        iconv_close(decoder);
-    }
-    for (size_t i = 0; i < size; i++)
+    char *text = ax_arena_substring(arena, bytes, size, error);
+    for (size_t i = 0; text && i < size; i++)
         if ((uint8_t)text[i] < ' ' || text[i] == 0x7F)
             text[i] = ' ';
-    return text;
+    return !text || ax_text_is_valid(text, size)
+               ? text
+               : ax_decode_text(arena, "WINDOWS-1252", 1, text, size, error);
 }
 
 /* In any language: #DIV/0!, #NAME?, #ЗНАЧ!, #N/A, #NV. */

@@ -43,4 +43,9 @@ bool ax_line_is_comment(const char *text);
  * Returns NULL with an error. */
 AX_MUST_CHECK char *ax_clean_text(ax_arena *arena, const char *bytes, size_t size, ax_error *error);
 
+/* A UTF-8 copy of text in an encoding of iconv's, whose code units have `unit` bytes; or NULL with an error.
+ */
+AX_MUST_CHECK char *ax_decode_text(ax_arena *arena, const char *encoding, size_t unit, const char *bytes,
+                                   size_t size, ax_error *error);
+
 #endif

@@ -1,5 +1,5 @@
 # The readers call nothing of libaxdsp, so that the fuzzer can link them alone.
-formats_read_deps = [formats_common_dep, dependency('sndfile')]
+formats_read_deps = [formats_common_dep, dependency('sndfile'), dependency('libzip')]
 formats_read_lib = static_library(
   'ax_formats_read',
   files(
@@ -17,17 +17,24 @@ formats_read_lib = static_library(
     'format.c',
     'ini.c',
     'lines.c',
+    'neuropixels.c',
+    'npy_array.c',
     'npy_reader.c',
+    'npz_reader.c',
+    'open_ephys.c',
     'packed_samples.c',
     'preamble.c',
     'recording.c',
     'shape.c',
     'source.c',
+    'spikeglx.c',
     'table_clock.c',
     'text_table.c',
     'trigger_table.c',
     'wav.c',
     'wfdb.c',
+    'wfdb_frames.c',
+    'wfdb_header.c',
     'whole.c',
   ),
   dependencies: formats_read_deps,

@@ -1,90 +1,7 @@
 /* Bare arrays: NumPy's .npy files, and raw files that the user describes. */
-#include <ctype.h>
-#include <stdlib.h>
+#include "formats/read/npy_reader.h"
+
 #include <string.h>
-
-#include "formats/read/packed_samples.h"
-
-enum {
-    LARGEST_HEADER = 1 << 20
-};
-
-typedef struct {
-    size_t rank;
-    size_t shape[AX_MAX_RANK];
-    bool fortran_order;
-} array_shape;
-
-typedef struct {
-    ax_packed packed;
-    uint64_t stated_rows;
-} array_file;
-
-/* The text after `'key':` in the header's dictionary, or "". */
-static const char *find_entry(const char *header, const char *key)
-{
-    const char *entry = strstr(header, key);
-    if (!entry || !(entry = strchr(entry, ':')))
-        return "";
-    return entry + 1 + strspn(entry + 1, " ");
-}
-
-static ax_status parse_shape(ax_recording *reader, const char *text, array_shape *array)
-{
-    if (*text++ != '(')
-        return ax_recording_fail(reader, "its header gives no shape");
-    while (*(text += strspn(text, " ,L")) != ')') {
-        char *rest;
-        if (!isdigit((unsigned char)*text))
-            return ax_recording_fail(reader, "its header has a damaged shape");
-        if (array->rank == AX_MAX_RANK)
-            return ax_recording_fail(reader, "has more than %d dimensions", AX_MAX_RANK);
-        array->shape[array->rank] = strtoull(text, &rest, 10);
-        if (array->shape[array->rank++] > INT64_MAX)
-            return ax_recording_fail(reader, "its header has a damaged shape");
-        text = rest;
-    }
-    if (array->rank == 0)
-        array->shape[array->rank++] = 1;
-    return AX_OK;
-}
-
-static bool recognise_npy(const uint8_t *start)
-{
-    return memcmp(start, "\x93NUMPY", 6) == 0;
-}
-
-static ax_status read_header(ax_recording *reader, ax_encoding *encoding, array_shape *array)
-{
-    ax_source *source = &reader->source;
-    AX_TRY(ax_source_fill(source, 12, 0, reader->error));
-    if (source->available < 12 || !recognise_npy(source->bytes) || source->bytes[6] < 1 ||
-        source->bytes[6] > 3)
-        return ax_recording_fail(reader, "is not a .npy file of version 1, 2 or 3");
-    size_t length_bytes = source->bytes[6] == 1 ? 2 : 4, length = 0;
-    memcpy(&length, source->bytes + 8, length_bytes);
-    ax_source_consume(source, 8 + length_bytes);
-    AX_TRY(ax_source_fill(source, ax_size_min(length, LARGEST_HEADER), 0, reader->error));
-    if (length > LARGEST_HEADER || source->available < length)
-        return ax_recording_fail(reader, "its header is damaged or cut short");
-    const char *header = ax_recording_text(reader, (const char *)source->bytes, length);
-    if (!header)
-        return reader->error->code;
-    ax_source_consume(source, length);
-
-    const char *entry = find_entry(header, "descr");
-    char descriptor[16] = "";
-    if (*entry == '\'' || *entry == '"')
-        strncat(descriptor, entry + 1, ax_size_min(strcspn(entry + 1, "'\""), sizeof descriptor - 1));
-    if (!ax_encoding_of_descriptor(descriptor, encoding))
-        return ax_recording_fail(reader, "holds %s%s, not plain numbers", *descriptor ? "dtype " : "records",
-                                 descriptor);
-    entry = find_entry(header, "fortran_order");
-    array->fortran_order = strncmp(entry, "True", 4) == 0;
-    if (!array->fortran_order && strncmp(entry, "False", 5) != 0)
-        return ax_recording_fail(reader, "its header does not give the order of its data");
-    return parse_shape(reader, find_entry(header, "shape"), array);
-}
 
 static ax_status name_dims(ax_recording *reader, size_t rank)
 {
@@ -123,14 +40,17 @@ static void reverse_row_order(ax_recording *reader)
     }
 }
 
-static ax_status start_array(ax_recording *reader, ax_encoding encoding, const array_shape *array)
+ax_status ax_array_list_signals(ax_recording *reader, const ax_npy_array *array, ax_array_file *file)
 {
-    array_file *file = reader->state = ax_recording_alloc(reader, 1, sizeof *file);
-    if (!file)
-        return reader->error->code;
+    if (!array->holds_numbers)
+        return ax_recording_fail(reader, "holds %s%s, not plain numbers",
+                                 *array->descriptor ? "dtype " : "records", array->descriptor);
+    bool dims_are_known = reader->options.dims || reader->rank > 0;
+    if (reader->rank == 0)
+        AX_TRY(name_dims(reader, array->rank));
     ax_packed *packed = &file->packed;
     file->stated_rows = array->shape[reader->time_dim];
-    *packed = (ax_packed){.encoding = encoding, .lanes = 1, .rows = array->shape[reader->time_dim]};
+    *packed = (ax_packed){.encoding = array->encoding, .lanes = 1, .rows = array->shape[reader->time_dim]};
     size_t width = 1;
     for (size_t dim = 0; dim < array->rank; dim++) {
         if (dim == reader->time_dim)
@@ -140,7 +60,7 @@ static ax_status start_array(ax_recording *reader, ax_encoding encoding, const a
         if ((dim < reader->time_dim) != array->fortran_order)
             packed->lanes = ax_size_multiply(packed->lanes, array->shape[dim]);
     }
-    bool looks_transposed = !reader->options.dims && width > AX_SUSPICIOUS_WIDTH && width > packed->rows;
+    bool looks_transposed = !dims_are_known && width > AX_SUSPICIOUS_WIDTH && width > packed->rows;
     if (looks_transposed && width > AX_MAX_WIDTH)
         return ax_recording_fail(reader,
                                  "would have %zu channels; if time runs along its rows, give --dims "
@@ -150,20 +70,31 @@ static ax_status start_array(ax_recording *reader, ax_encoding encoding, const a
         ax_recording_note(reader,
                           "is read as %zu samples of %zu channels; for the reverse give --dims ch,time",
                           (size_t)packed->rows, width);
-    AX_TRY(ax_recording_list_signals(reader, width, 0));
+    return ax_recording_list_signals(reader, width, 0);
+}
+
+ax_status ax_array_start(ax_recording *reader, const ax_npy_array *array, ax_array_file *file)
+{
     AX_TRY(ax_recording_choose(reader));
     if (array->fortran_order && array->rank > 2)
         reverse_row_order(reader);
-    return ax_packed_start(reader, packed);
+    return ax_packed_start(reader, &file->packed);
+}
+
+static ax_status open_array(ax_recording *reader, const ax_npy_array *array)
+{
+    ax_array_file *file = reader->state = ax_recording_alloc(reader, 1, sizeof *file);
+    if (!file)
+        return reader->error->code;
+    AX_TRY(ax_array_list_signals(reader, array, file));
+    return ax_array_start(reader, array, file);
 }
 
 static ax_status open_npy(ax_recording *reader)
 {
-    ax_encoding encoding = {0};
-    array_shape array = {0};
-    AX_TRY(read_header(reader, &encoding, &array));
-    AX_TRY(name_dims(reader, array.rank));
-    return start_array(reader, encoding, &array);
+    ax_npy_array array;
+    AX_TRY(ax_npy_open(reader, &reader->source, &array));
+    return open_array(reader, &array);
 }
 
 static ax_status open_raw(ax_recording *reader)
@@ -180,9 +111,12 @@ static ax_status open_raw(ax_recording *reader)
         AX_TRY(ax_dtype_of_name(descriptor, &encoding.dtype, reader->error));
     AX_TRY(ax_source_skip(&reader->source, options->skip_bytes, reader->error));
     AX_TRY(name_dims(reader, 2));
-    array_shape array = {.rank = 2, .shape = {options->channels, options->channels}};
+    ax_npy_array array = {.rank = 2,
+                          .shape = {options->channels, options->channels},
+                          .holds_numbers = true,
+                          .encoding = encoding};
     array.shape[reader->time_dim] = AX_ROWS_UNKNOWN;
-    return start_array(reader, encoding, &array);
+    return open_array(reader, &array);
 }
 
 /* Each np.save to an open file adds an array. Nobody sees the notes of a plain array, so that is refused. */
@@ -201,18 +135,22 @@ static ax_status check_end(ax_recording *reader, const ax_packed *packed)
     return AX_OK;
 }
 
-static ax_status read_array(ax_recording *reader, size_t rows, ax_sample_block *block)
+ax_status ax_array_read(ax_recording *reader, ax_array_file *file, size_t rows, ax_sample_block *block)
 {
-    array_file *file = reader->state;
     AX_TRY(ax_packed_read(reader, &file->packed, rows, block));
     return block->rows == 0 && reader->rows_read == file->stated_rows ? check_end(reader, &file->packed)
                                                                       : AX_OK;
 }
 
+static ax_status read_array(ax_recording *reader, size_t rows, ax_sample_block *block)
+{
+    return ax_array_read(reader, reader->state, rows, block);
+}
+
 const ax_format ax_npy_format = {
     .name = "npy",
     .extensions = "npy",
-    .recognise = recognise_npy,
+    .recognise = ax_npy_recognise,
     .open = open_npy,
     .read = read_array,
 };

@@ -16,20 +16,19 @@ enum {
 };
 
 static const ax_format *const formats[] = {
-    &ax_npy_format,  &ax_edf_format, &ax_brainvision_format, &ax_wav_format,
-    &ax_wfdb_format, &ax_raw_format, &ax_table_format,
+    &ax_npy_format, &ax_edf_format,   &ax_brainvision_format, &ax_wav_format,      &ax_wfdb_format,
+    &ax_raw_format, &ax_table_format, &ax_npz_format,         &ax_spikeglx_format, &ax_open_ephys_format,
 };
 
 /* Files that people are likely to try, and what to do instead. */
 static const struct {
     const char *magic, *advice;
 } foreign_files[] = {
-    {"PK\3\4", "is a zip archive, such as .npz or .xlsx; save the array as .npy, or the sheet as CSV"},
     {"\xD0\xCF\x11\xE0", "is an Office document; save the sheet as CSV"},
     {"\x1F\x8B", "is compressed; unpack it, or pipe it in: zcat FILE | axdsp run - ..."},
     {"\x89HDF", "is an HDF5 or NWB file, which axdsp does not read; save the array as .npy"},
     {"MATLAB ", "is a MATLAB file, which axdsp does not read; save the array as .npy or CSV"},
-    {"XDF:", "is an XDF file, which axdsp does not read; save the stream as .npy or CSV"},
+    {"XDF:", "is an XDF file, which axdsp does not read; in Python, give its stream to axdsp.apply"},
 };
 
 static ax_status find_named_format(ax_recording *reader, const char *name)
@@ -44,8 +43,6 @@ static ax_status find_named_format(ax_recording *reader, const char *name)
 static ax_status find_format(ax_recording *reader)
 {
     const ax_read_options *options = &reader->options;
-    if (options->format)
-        return find_named_format(reader, options->format);
     AX_TRY(ax_source_fill(&reader->source, options->dtype ? 1 : LEAST_MAGIC_BYTES, 0, reader->error));
     if (reader->source.available == 0)
         return ax_recording_fail(reader, "is empty");
@@ -72,12 +69,34 @@ static ax_status find_format(ax_recording *reader)
     return find_named_format(reader, "text");
 }
 
+/* With --dtype, the user describes the file itself, whatever lies beside it. */
+static ax_status find_header(ax_recording *reader)
+{
+    const ax_read_options *options = &reader->options;
+    reader->header_path = reader->path;
+    if (options->format)
+        AX_TRY(find_named_format(reader, options->format));
+    for (size_t i = 0; i < AX_COUNT(formats); i++) {
+        const char *header = NULL;
+        if (formats[i]->find_header && (reader->format ? reader->format == formats[i] : !options->dtype))
+            AX_TRY(formats[i]->find_header(reader, &header));
+        reader->format = header ? formats[i] : reader->format;
+        reader->header_path = header ? header : reader->header_path;
+    }
+    return AX_OK;
+}
+
 static ax_status open_reader(ax_recording *reader)
 {
     const ax_read_options *options = &reader->options;
-    AX_TRY(ax_source_open(&reader->source, reader->path, reader->error));
-    AX_TRY(find_format(reader));
-    if (options->dims && reader->format != &ax_npy_format && reader->format != &ax_raw_format)
+    AX_TRY(find_header(reader));
+    AX_TRY(ax_source_open(&reader->source, reader->header_path, reader->error));
+    if (!reader->format)
+        AX_TRY(find_format(reader));
+    if (options->stream && !reader->format->has_streams)
+        return ax_recording_fail(reader, "--stream is for Open Ephys and .npz files, and this one is %s",
+                                 reader->format->name);
+    if (options->dims && !ax_word_is_among(reader->format->name, "npy npz raw"))
         return ax_recording_fail(reader, "--dims is for .npy and raw files, and this one is %s",
                                  reader->format->name);
     AX_TRY(reader->format->open(reader));

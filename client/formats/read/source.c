@@ -80,6 +80,15 @@ static ax_status wait_for_bytes(ax_source *source, ax_error *error)
     return ax_system_error(error, "cannot read");
 }
 
+static ax_status read_descriptor(ax_source *source, void *out, size_t room, size_t *count, ax_error *error)
+{
+    if (!source->seekable)
+        AX_TRY(wait_for_bytes(source, error));
+    ssize_t result = read(source->descriptor, out, room);
+    *count = result < 0 ? 0 : (size_t)result;
+    return result < 0 ? ax_system_error(error, "cannot read") : AX_OK;
+}
+
 ax_status ax_source_fill(ax_source *source, size_t least, size_t most, ax_error *error)
 {
     if (source->available >= least || source->ended)
@@ -88,14 +97,12 @@ ax_status ax_source_fill(ax_source *source, size_t least, size_t most, ax_error 
     size_t goal = ax_size_max(ax_size_max(least, most), LEAST_READ);
     AX_TRY(make_room(source, goal, error));
     while (source->available < least && !source->ended) {
-        if (!source->seekable)
-            AX_TRY(wait_for_bytes(source, error));
-        ssize_t count =
-            read(source->descriptor, source->buffer + source->available, goal - source->available);
-        if (count < 0)
-            return ax_system_error(error, "cannot read");
+        size_t count = 0, room = goal - source->available;
+        uint8_t *out = source->buffer + source->available;
+        AX_TRY(source->produce ? source->produce(source->producer, out, room, &count, error)
+                               : read_descriptor(source, out, room, &count, error));
         source->ended = count == 0;
-        source->available += (size_t)count;
+        source->available += count;
     }
     return AX_OK;
 }
@@ -140,7 +147,7 @@ ax_status ax_source_seek(ax_source *source, uint64_t position, ax_error *error)
 bool ax_source_is_idle(const ax_source *source)
 {
     struct pollfd readable = {.fd = source->descriptor, .events = POLLIN};
-    return !source->seekable && !source->ended && poll(&readable, 1, 0) == 0;
+    return source->open && !source->seekable && !source->ended && poll(&readable, 1, 0) == 0;
 }
 
 static ax_status copy_rest(ax_source *source, int copy, uint64_t *size, ax_error *error)

@@ -19,6 +19,10 @@ typedef struct {
     uint8_t *buffer;
     size_t capacity;
 
+    /* Optional, in place of the descriptor. Stores how many bytes it gave, which is 0 at the end. */
+    ax_status (*produce)(void *context, void *out, size_t room, size_t *count, ax_error *error);
+    void *producer;
+
     /* Optional. Called when a pipe keeps a fill waiting, and again every second. */
     ax_status (*while_idle)(void *context, ax_error *error);
     void *idle_context;

@@ -25,8 +25,9 @@ static ax_status open_wav(ax_recording *reader)
     int encoding = info.format & SF_FORMAT_SUBMASK;
     reader->stored_dtype = encoding == SF_FORMAT_PCM_32 || encoding == SF_FORMAT_DOUBLE ? AX_F64 : AX_F32;
     reader->total_rows = info.frames == SF_COUNT_MAX ? 0 : (uint64_t)info.frames;
-    AX_TRY(ax_check_sound_container(reader));
-    AX_TRY(ax_recording_list_signals(reader, (size_t)info.channels, info.samplerate));
+    double rate = info.samplerate;
+    AX_TRY(ax_check_sound_container(reader, &rate));
+    AX_TRY(ax_recording_list_signals(reader, (size_t)info.channels, rate));
     return ax_recording_choose(reader);
 }
 
