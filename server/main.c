@@ -1,26 +1,24 @@
 /* axdsp-server's main thread: starts the parts, attends to signals and timeouts, and stops them in order. */
 #include <errno.h>
 #include <libgen.h>
-#include <limits.h>
 #include <malloc.h>
-#include <nng/nng.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "fronts/admin/admin.h"
 #include "fronts/grpc/grpc.h"
 #include "fronts/nng/rep.h"
+#include "link/url.h"
 #include "net/network.h"
 #include "platform/event_log.h"
 #include "platform/flags.h"
 #include "platform/priority.h"
+#include "platform/realtime.h"
 #include "usage/explanation.h"
 
 enum {
@@ -33,7 +31,6 @@ typedef struct {
     const ax_config *config;
     ax_service *service;
     ax_network *network;
-    ax_admin *admin;
     int signals;
     uint64_t drain_deadline; /* 0 until it drains */
     bool must_stop;
@@ -44,17 +41,12 @@ static void prepare_process(const ax_config *config)
 #ifdef __GLIBC__
     /* Otherwise each large message is mapped afresh, and faulting its pages in costs more than copying it. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_TRIM_THRESHOLD, config->lock_memory ? -1 : 64 << 20);
     /* Each heap keeps the most that it has ever held, and the default is eight for each CPU of the host. */
     mallopt(M_ARENA_MAX, (int)ax_size_max(config->workers, 2));
 #else
     (void)config;
 #endif
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
     signal(SIGPIPE, SIG_IGN);
     ax_priority_of_io();
 }
@@ -143,16 +135,13 @@ static void serve(server *self)
 }
 
 /* A parent that was killed cannot remove the directory that it made for its private socket. */
-static void remove_socket_directories(const ax_config *config)
+static void remove_socket_directories(const ax_option_list *urls)
 {
-    static const char scheme[] = "ipc://";
-    for (size_t index = 0; index < config->listen.count; index++) {
-        if (strncmp(config->listen.items[index], scheme, strlen(scheme)) != 0)
-            continue;
-        char path[PATH_MAX];
-        ax_text_format(path, sizeof path, "%s", config->listen.items[index] + strlen(scheme));
-        rmdir(dirname(path));
-    }
+    ax_url url;
+    ax_error ignored;
+    for (size_t index = 0; index < urls->count; index++)
+        if (ax_url_parse(urls->items[index], AX_URL_TO_LISTEN, &url, &ignored) == AX_OK && url.is_ipc)
+            rmdir(dirname(url.host));
 }
 
 static ax_status start(server *self, ax_error *error)
@@ -163,18 +152,17 @@ static ax_status start(server *self, ax_error *error)
                                        .json = config->log_format == 1,
                                        .lines_per_second = (unsigned)config->log_rate});
     AX_TRY(watch_signals(self, error));
+    AX_TRY(ax_realtime_prepare(config, error));
     AX_TRY(ax_service_new(config, &self->service, error));
-    static const ax_front *const fronts[] = {&ax_rep_front, &ax_grpc_front, NULL};
-    AX_TRY(ax_network_start(self->service, fronts, &self->network, error));
-    if (config->admin && !(self->admin = ax_admin_start(config, self->service, error)))
-        return error->code;
-    if (self->admin)
-        printf("admin on %s\n", ax_admin_url(self->admin));
-    ax_network_announce(self->network);
+    static const ax_front *const data[] = {&ax_rep_front, &ax_grpc_front, NULL};
+    static const ax_front *const admin[] = {&ax_admin_front, NULL};
+    AX_TRY(ax_network_start(self->service, (ax_fronts){data, admin}, &self->network, error));
     ax_log(AX_LOG_INFO, "started", "axdsp-server %s on %s, with %zu workers and %zu MiB", AX_VERSION,
            ax_simd_name(config->simd), config->workers, config->max_memory >> 20);
     if (config->insecure)
         ax_log(AX_LOG_WARNING, "insecure", "--insecure lets it listen without TLS or authentication");
+    if (config->lanes.count == 0 && (config->spin > 0 || config->lane_cpu_list || config->realtime))
+        ax_log(AX_LOG_WARNING, "no_lane", "--spin, --lane-cpus and --realtime do nothing without a --lane");
     return AX_OK;
 }
 
@@ -188,13 +176,13 @@ static int run(const ax_config *config)
     else
         ax_log(AX_LOG_ERROR, "start_failed", "%s", error.message);
     ax_network_stop(self.network);
-    ax_admin_stop(self.admin);
-    nng_fini();
     ax_service_free(self.service);
     if (!has_started)
         return EXIT_FAILURE;
-    if (config->exit_on_eof)
-        remove_socket_directories(config);
+    if (config->exit_on_eof) {
+        remove_socket_directories(&config->listen);
+        remove_socket_directories(&config->lanes);
+    }
     ax_log(AX_LOG_INFO, "stopped", "stopped in order");
     return EXIT_SUCCESS;
 }

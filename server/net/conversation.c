@@ -126,6 +126,7 @@ static void dispatch(ax_pending_request *pending, ax_link_part body, const ax_er
     request->message = body.bytes;
     request->message_size = body.size;
     request->message_is_lent = !pending->owned.memory;
+    request->has_own_thread = conversation->link->has_own_thread;
     request->needs_worker = ax_clock_now() - conversation->link->advanced_at > AX_LINK_SLICE_NANOS;
     request->deadline = conversation->deadline;
     request->done = on_request_done;
@@ -134,6 +135,9 @@ static void dispatch(ax_pending_request *pending, ax_link_part body, const ax_er
     conversation->unfinished++;
     conversation->link->unfinished_requests++;
     ax_metrics_add(conversation->counter, 1);
+    /* This request may take long, and the replies before it must not wait for that. */
+    if (request->has_own_thread)
+        ax_link_flush(conversation->link);
     if (refusal ? ax_dispatch_refusal(request, refusal) : ax_dispatch(request))
         request_finished(pending);
 }
@@ -159,6 +163,10 @@ static void hand_over(ax_byte_queue *input, ax_pending_request *pending)
 static ax_status admit(const ax_conversation *conversation, ax_byte_queue *input,
                        const ax_frame_header *header, ax_error *error)
 {
+    if (conversation->link->refusal) {
+        *error = *conversation->link->refusal;
+        return error->code;
+    }
     size_t limit = conversation->link->config->max_message_bytes;
     if (header->body_size > limit)
         return ax_error_set(error, AX_RESOURCE_EXHAUSTED, "message_too_large",
@@ -193,6 +201,8 @@ ax_status ax_conversation_take(ax_conversation *conversation, ax_byte_queue *inp
     conversation->partial_since = 0;
     hand_over(input, pending);
     dispatch(pending, body, is_refused ? &refusal : NULL);
+    if (conversation->link->refusal)
+        ax_link_finish(conversation->link);
     return AX_OK;
 }
 

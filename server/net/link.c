@@ -17,6 +17,15 @@ enum {
 /* Lingering ends when the peer has been quiet for the first, or after the second. */
 static const double linger_quiet_seconds = 0.05, linger_seconds = 1;
 
+/* How long a stopping server lets a link finish. */
+static const double grace_seconds = 2;
+
+static void add_to_metric(const ax_link *link, ax_metric metric, size_t count)
+{
+    if (link->port == AX_PORT_DATA)
+        ax_metrics_add(metric, (int64_t)count);
+}
+
 static void enter(ax_link *link, ax_link_phase phase)
 {
     link->phase = phase;
@@ -32,8 +41,9 @@ void ax_link_report(const ax_link *link, ax_metric cause, const char *format, ..
     va_start(arguments, format);
     ax_text_vformat(why, sizeof why, format, arguments);
     va_end(arguments);
-    ax_metrics_add(cause, 1);
-    ax_log(AX_LOG_WARNING, "connection_dropped", "%s: %s", link->peer, why);
+    add_to_metric(link, cause, 1);
+    ax_log(link->port == AX_PORT_DATA ? AX_LOG_WARNING : AX_LOG_DEBUG, "connection_dropped", "%s: %s",
+           link->peer, why);
 }
 
 void ax_link_close(ax_link *link)
@@ -103,12 +113,12 @@ static bool is_writing(const ax_link *link)
 static size_t try_write(ax_link *link, const ax_link_part *parts, size_t count)
 {
     size_t size = link->transport->try_write(link, parts, count);
-    ax_metrics_add(AX_METRIC_SENT_BYTES, (int64_t)size);
+    add_to_metric(link, AX_METRIC_SENT_BYTES, size);
     link->wrote_at = ax_clock_now();
     return size;
 }
 
-static void flush(ax_link *link)
+void ax_link_flush(ax_link *link)
 {
     if (link->phase == AX_LINK_CLOSED || is_writing(link) || link->output.size == 0)
         return;
@@ -124,7 +134,7 @@ static void flush(ax_link *link)
 
 void ax_link_wrote(ax_link *link, size_t size)
 {
-    ax_metrics_add(AX_METRIC_SENT_BYTES, (int64_t)size);
+    add_to_metric(link, AX_METRIC_SENT_BYTES, size);
     link->wrote_at = ax_clock_now();
     if (size == 0)
         ax_link_close(link);
@@ -192,7 +202,7 @@ size_t ax_link_send(ax_link *link, ax_link_part head, ax_link_part body)
         ax_link_close(link);
     }
     if (link->output.size >= AX_LINK_BATCH)
-        flush(link);
+        ax_link_flush(link);
     return offered - left;
 }
 
@@ -206,7 +216,7 @@ static ax_byte_queue *socket_input(ax_link *link)
 void ax_link_read(ax_link *link, size_t size)
 {
     ax_byte_queue *buffer = socket_input(link);
-    ax_metrics_add(AX_METRIC_RECEIVED_BYTES, (int64_t)size);
+    add_to_metric(link, AX_METRIC_RECEIVED_BYTES, size);
     link->read_at = ax_clock_now();
     link->is_reading = false;
     link->last_read_was_full = size == ax_byte_queue_room(buffer);
@@ -270,7 +280,8 @@ static void choose_front(ax_link *link)
     if (link->input.size < AX_LINK_OPENING_SIZE)
         return;
     const ax_front *const *front = link->fronts;
-    while (*front && memcmp(link->input.bytes, (*front)->opening, AX_LINK_OPENING_SIZE) != 0)
+    while (*front && (*front)->opening &&
+           memcmp(link->input.bytes, (*front)->opening, AX_LINK_OPENING_SIZE) != 0)
         front++;
     if (!(link->front = *front)) {
         refuse_stranger(link);
@@ -302,42 +313,14 @@ static bool is_busy(const ax_link *link)
     return link->state && link->front->is_busy(link->state);
 }
 
-void ax_link_advance(ax_link *link)
-{
-    link->advanced_at = ax_clock_now();
-    bool wants_input = serve(link);
-    if (link->peer_has_closed && wants_input) {
-        /* nng's framing can still answer a peer that has only stopped sending. */
-        if (link->state && link->front->cancel)
-            ax_link_close(link);
-        ax_link_finish(link);
-    }
-    if (link->phase == AX_LINK_FINISHING && !is_busy(link)) {
-        if (link->tls)
-            ax_tls_close(link->tls);
-        enter(link, AX_LINK_LINGERING);
-    }
-    flush(link);
-    if (link->phase == AX_LINK_LINGERING && link->peer_has_closed && !is_writing(link))
-        ax_link_close(link);
-    if (link->phase != AX_LINK_CLOSED && !link->is_reading && !link->peer_has_closed &&
-        (wants_input || link->phase == AX_LINK_LINGERING))
-        start_read(link);
-}
-
-bool ax_link_has_ended(const ax_link *link)
-{
-    return link->phase == AX_LINK_CLOSED && !link->is_reading && !is_writing(link) &&
-           link->unfinished_requests == 0;
-}
-
 /* ---- Deadlines ---- */
 
 static void check_open(ax_link *link, uint64_t now)
 {
     const ax_config *config = link->config;
     uint64_t active_at = link->read_at > link->wrote_at ? link->read_at : link->wrote_at;
-    if (!link->is_greeted && ax_has_elapsed(link->phase_since, config->handshake_timeout, now)) {
+    if ((!link->is_greeted || link->refusal) &&
+        ax_has_elapsed(link->phase_since, config->handshake_timeout, now)) {
         ax_link_report(link, AX_METRIC_DROPPED_AT_DEADLINE, "no handshake within --handshake-timeout, %g s",
                        config->handshake_timeout);
         ax_link_close(link);
@@ -368,4 +351,49 @@ void ax_link_check_deadlines(ax_link *link, uint64_t now)
         (ax_has_elapsed(link->read_at, linger_quiet_seconds, now) ||
          ax_has_elapsed(link->phase_since, linger_seconds, now)))
         ax_link_close(link);
+}
+
+/* ---- Advancing ---- */
+
+static void check_if_due(ax_link *link, uint64_t now)
+{
+    if (!link->is_check_due)
+        return;
+    link->is_check_due = false;
+    if (ax_has_elapsed(link->stopping_since, grace_seconds, now))
+        ax_link_close(link);
+    else if (link->stopping_since)
+        ax_link_finish(link);
+    if (link->phase != AX_LINK_CLOSED)
+        ax_link_check_deadlines(link, now);
+}
+
+void ax_link_advance(ax_link *link)
+{
+    link->advanced_at = ax_clock_now();
+    check_if_due(link, link->advanced_at);
+    bool wants_input = serve(link);
+    if (link->peer_has_closed && wants_input) {
+        /* nng's framing can still answer a peer that has only stopped sending. */
+        if (link->state && link->front->cancel)
+            ax_link_close(link);
+        ax_link_finish(link);
+    }
+    if (link->phase == AX_LINK_FINISHING && !is_busy(link)) {
+        if (link->tls)
+            ax_tls_close(link->tls);
+        enter(link, AX_LINK_LINGERING);
+    }
+    ax_link_flush(link);
+    if (link->phase == AX_LINK_LINGERING && link->peer_has_closed && !is_writing(link))
+        ax_link_close(link);
+    if (link->phase != AX_LINK_CLOSED && !link->is_reading && !link->peer_has_closed &&
+        (wants_input || link->phase == AX_LINK_LINGERING))
+        start_read(link);
+}
+
+bool ax_link_has_ended(const ax_link *link)
+{
+    return link->phase == AX_LINK_CLOSED && !link->is_reading && !is_writing(link) &&
+           link->unfinished_requests == 0;
 }

@@ -23,6 +23,15 @@ enum {
 /* For whoever tries a browser or curl. */
 #define AX_LINK_HINT "This is axdsp's data port, for nng and gRPC. The status page is on --admin.\n"
 
+#define AX_LINK_NO_DESCRIPTORS "out of file descriptors; raise the limit of open files (ulimit -n)"
+
+/* The admin port's links have a limit of their own, and count in no metric. */
+typedef enum {
+    AX_PORT_DATA,
+    AX_PORT_ADMIN,
+    AX_PORT_COUNT,
+} ax_port;
+
 typedef struct ax_link ax_link;
 
 typedef struct {
@@ -43,7 +52,7 @@ typedef struct {
 } ax_transport;
 
 typedef struct {
-    /* The first AX_LINK_OPENING_SIZE bytes that its clients send. */
+    /* The first AX_LINK_OPENING_SIZE bytes that its clients send, or NULL if it takes any. */
     const char *opening;
     /* Returns the front's state, or NULL. The first bytes are still in the input. */
     void *(*open)(ax_link *link, ax_error *error);
@@ -71,14 +80,21 @@ typedef enum {
 struct ax_link {
     /* Set by the transport before ax_link_open. */
     const ax_transport *transport;
+    ax_port port;
     const ax_front *const *fronts; /* that the first bytes choose from, ended by NULL */
     const ax_config *config;
     ax_service *service;
     ax_budget *budget;
     bool is_ipc;
-    char peer[56]; /* for the log */
+    bool has_own_thread;     /* which runs its requests, however long they take */
+    const ax_error *refusal; /* if set, the answer to its first request, after which it ends */
+    char peer[56];           /* for the log */
 
     ax_link *previous, *next; /* among all links, under their mutex */
+
+    /* Set without the mutex, which a lane may hold for long. The next ax_link_advance acts on them. */
+    atomic_bool is_check_due;        /* of its deadlines */
+    _Atomic uint64_t stopping_since; /* when the server began to stop, or 0 */
 
     pthread_mutex_t mutex;
     ax_link_phase phase;
@@ -129,6 +145,9 @@ void ax_link_report(const ax_link *link, ax_metric cause, const char *format, ..
 
 /* While this is false, a write is under way, and its end will advance the front again. */
 bool ax_link_can_send(const ax_link *link);
+
+/* Writes what has been gathered now, rather than at the end of ax_link_advance. */
+void ax_link_flush(ax_link *link);
 
 /* Takes all of `head` and at least AX_LINK_BATCH bytes of `body`, and returns how many of the latter.
  * A failure closes the link. */

@@ -5,8 +5,10 @@
 
 #include "platform/event_log.h"
 
-static const uint64_t sweep_nanos = 25000000;
-static const double grace_seconds = 2;
+enum {
+    SWEEP_NANOS = 25000000,
+    MOST_ADMIN_LINKS = 256,
+};
 
 struct ax_links {
     const ax_config *config;
@@ -15,31 +17,47 @@ struct ax_links {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     ax_link *first;
-    size_t count;            /* of those not yet freed, which may have left the list */
-    uint64_t stopping_since; /* or 0 */
+    size_t counts[AX_PORT_COUNT]; /* of those not yet freed, which may have left the list */
+    uint64_t stopping_since;      /* or 0 */
 };
 
-ax_status ax_links_take_place(ax_links *all, ax_error *error)
+static bool take_place(ax_links *all, ax_port port, size_t most)
 {
     pthread_mutex_lock(&all->mutex);
-    bool has_room = all->count < all->config->max_connections;
-    if (has_room) {
-        all->count++;
-        ax_metrics_add(AX_METRIC_CONNECTIONS, 1);
+    bool has_room = all->counts[port] < most;
+    all->counts[port] += has_room;
+    if (port == AX_PORT_DATA) {
+        ax_metrics_add(AX_METRIC_CONNECTIONS_ACCEPTED, 1);
+        ax_metrics_add(AX_METRIC_CONNECTIONS, has_room);
     }
     pthread_mutex_unlock(&all->mutex);
-    return has_room ? AX_OK
-                    : ax_error_set(error, AX_RESOURCE_EXHAUSTED, "connection_limit",
-                                   "the server has its --max-connections, %zu", all->config->max_connections);
+    return has_room;
 }
 
-void ax_links_release_place(ax_links *all)
+void ax_links_release_place(ax_links *all, ax_port port)
 {
     pthread_mutex_lock(&all->mutex);
-    ax_metrics_add(AX_METRIC_CONNECTIONS, -1);
-    if (--all->count == 0 && all->stopping_since)
+    if (port == AX_PORT_DATA)
+        ax_metrics_add(AX_METRIC_CONNECTIONS, -1);
+    if (--all->counts[port] == 0 && all->stopping_since)
         pthread_cond_signal(&all->changed);
     pthread_mutex_unlock(&all->mutex);
+}
+
+void *ax_links_new_link(ax_links *all, const ax_link *link, size_t size, ax_error *error)
+{
+    size_t most = link->port == AX_PORT_DATA ? all->config->max_connections : MOST_ADMIN_LINKS;
+    if (!take_place(all, link->port, most)) {
+        ax_error_set(error, AX_RESOURCE_EXHAUSTED, "connection_limit",
+                     link->port == AX_PORT_DATA ? "the server has its --max-connections, %zu"
+                                                : "the admin port has %zu connections already",
+                     most);
+        return NULL;
+    }
+    void *memory = ax_budget_alloc(link->budget, 1, size, error);
+    if (!memory)
+        ax_links_release_place(all, link->port);
+    return memory;
 }
 
 void ax_links_add(ax_links *all, ax_link *link)
@@ -64,20 +82,17 @@ void ax_links_remove(ax_links *all, ax_link *link)
     ax_log(AX_LOG_DEBUG, "connection_closed", "%s", link->peer);
 }
 
-/* What a link awaits cannot end while its mutex is held, so this never has to free one. */
+/* It never waits for a link: whoever holds one does the check when it next advances it. What a link awaits
+ * cannot end while its mutex is held, so this never has to free one. */
 static void sweep(ax_links *all)
 {
-    uint64_t now = ax_clock_now();
     for (ax_link *link = all->first; link; link = link->next) {
-        pthread_mutex_lock(&link->mutex);
-        if (ax_has_elapsed(all->stopping_since, grace_seconds, now))
-            ax_link_close(link);
-        else if (all->stopping_since)
-            ax_link_finish(link);
-        if (link->phase != AX_LINK_CLOSED) {
-            ax_link_check_deadlines(link, now);
+        link->stopping_since = all->stopping_since;
+        link->is_check_due = true;
+        if (pthread_mutex_trylock(&link->mutex) != 0)
+            continue;
+        if (link->phase != AX_LINK_CLOSED)
             ax_link_advance(link);
-        }
         pthread_mutex_unlock(&link->mutex);
     }
 }
@@ -86,10 +101,10 @@ static void *run_sweeper(void *argument)
 {
     ax_links *all = argument;
     pthread_mutex_lock(&all->mutex);
-    while (!all->stopping_since || all->count > 0) {
+    while (!all->stopping_since || all->counts[AX_PORT_DATA] + all->counts[AX_PORT_ADMIN] > 0) {
         sweep(all);
         /* With many connections it sweeps less often, so that its cost stays level. */
-        uint64_t next = ax_clock_now() + sweep_nanos * (1 + all->count / 256);
+        uint64_t next = ax_clock_now() + (uint64_t)SWEEP_NANOS * (1 + all->counts[AX_PORT_DATA] / 256);
         struct timespec until = ax_clock_timespec(next);
         pthread_cond_timedwait(&all->changed, &all->mutex, &until);
     }

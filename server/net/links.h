@@ -9,13 +9,18 @@ typedef struct ax_links ax_links;
 /* Starts the sweeper. Returns NULL on failure. */
 AX_MUST_CHECK ax_links *ax_links_new(ax_service *service, ax_error *error);
 
-/* A link's life: it takes a place, within --max-connections; it is opened and added; once it has ended it is
- * removed and freed; and then its place is released. Adding locks the link's mutex, and removing needs it
- * unlocked. */
-AX_MUST_CHECK ax_status ax_links_take_place(ax_links *all, ax_error *error);
+/* Takes a place for a link, within its port's limit of connections, and allocates `size` bytes for it, which
+ * ax_budget_free frees. Returns NULL on failure. */
+AX_MUST_CHECK void *ax_links_new_link(ax_links *all, const ax_link *link, size_t size, ax_error *error);
+
+/* Adds a link that has been opened, and locks its mutex. */
 void ax_links_add(ax_links *all, ax_link *link);
+
+/* For a link that has ended, with its mutex unlocked. */
 void ax_links_remove(ax_links *all, ax_link *link);
-void ax_links_release_place(ax_links *all);
+
+/* For a link that has been freed. */
+void ax_links_release_place(ax_links *all, ax_port port);
 
 /* Runs the sweeper now. */
 void ax_links_sweep(ax_links *all);

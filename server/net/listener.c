@@ -1,23 +1,40 @@
 /* Binds tcp://, tls+tcp:// and ipc:// addresses, and accepts their connections. */
 #include "net/listener.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "platform/event_log.h"
 
 enum {
-    REST_MILLISECONDS = 50,
+    REST_MILLISECONDS = 50 /* without descriptors or memory, accepting again at once would spin */
 };
 
-/* What every link from this listener starts with. */
+/* What every link from this listener starts with. The admin port answers even when memory has run out. */
 static ax_link new_link(const ax_listener *listener)
 {
-    return (ax_link){.fronts = listener->fronts,
+    return (ax_link){.port = listener->port,
+                     .fronts = listener->fronts,
                      .config = listener->service->config,
                      .service = listener->service,
-                     .budget = &listener->service->budget,
+                     .budget = listener->port == AX_PORT_DATA ? &listener->service->budget : NULL,
                      .is_ipc = listener->url.is_ipc};
 }
+
+static ax_url_text name_of(const ax_listener *listener)
+{
+    return ax_url_format(&listener->url, listener->port == AX_PORT_ADMIN ? "http" : NULL);
+}
+
+static void log_failure(const ax_listener *listener, const char *cause)
+{
+    ax_log(AX_LOG_ERROR, "accept_failed", "%s: %s", name_of(listener).text, cause);
+}
+
+/* ---- On nng ---- */
 
 static void on_accept(void *argument)
 {
@@ -27,11 +44,9 @@ static void on_accept(void *argument)
     if (!failure && !listener->is_resting)
         ax_stream_link_adopt(listener->links, new_link(listener), nng_aio_get_output(listener->accept, 0),
                              listener->tls);
-    /* Without descriptors or memory, accepting again at once would spin. */
     listener->is_resting = failure && failure != NNG_ECONNABORTED && failure != NNG_ECONNRESET;
     if (!listener->is_closed && listener->is_resting) {
-        ax_log(AX_LOG_ERROR, "accept_failed", "%s: %s", ax_url_format(&listener->url, NULL).text,
-               nng_strerror(failure));
+        log_failure(listener, failure == NNG_ENOFILES ? AX_LINK_NO_DESCRIPTORS : nng_strerror(failure));
         nng_sleep_aio(REST_MILLISECONDS, listener->accept);
     } else if (!listener->is_closed) {
         nng_stream_listener_accept(listener->socket, listener->accept);
@@ -47,11 +62,6 @@ static ax_status check_nng(int failure, ax_error *error)
 
 static ax_status bind_ipc(ax_listener *listener, const char *url, ax_error *error)
 {
-    /* nng would take any file for a stale socket, and delete it. */
-    struct stat status;
-    if (lstat(listener->url.host, &status) == 0 && !S_ISSOCK(status.st_mode))
-        return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_address",
-                            "a file that is no socket has that path");
     AX_TRY(check_nng(nng_stream_listener_alloc(&listener->socket, url), error));
     AX_TRY(check_nng(
         nng_stream_listener_set_int(listener->socket, NNG_OPT_IPC_PERMISSIONS, S_IRUSR | S_IWUSR), error));
@@ -61,8 +71,8 @@ static ax_status bind_ipc(ax_listener *listener, const char *url, ax_error *erro
 static ax_status bind_tcp(ax_listener *listener, ax_error *error)
 {
     int port;
-    AX_TRY(check_nng(nng_stream_listener_alloc(&listener->socket, ax_url_format(&listener->url, "tcp").text),
-                     error));
+    ax_url_text plain = ax_url_format(&listener->url, "tcp");
+    AX_TRY(check_nng(nng_stream_listener_alloc(&listener->socket, plain.text), error));
     AX_TRY(check_nng(nng_stream_listener_set_bool(listener->socket, NNG_OPT_TCP_NODELAY, true), error));
     AX_TRY(check_nng(nng_stream_listener_set_bool(listener->socket, NNG_OPT_TCP_KEEPALIVE, true), error));
     AX_TRY(check_nng(nng_stream_listener_listen(listener->socket), error));
@@ -71,8 +81,54 @@ static ax_status bind_tcp(ax_listener *listener, ax_error *error)
     return AX_OK;
 }
 
-static ax_status load_tls(ax_listener *listener, ax_error *error)
+static ax_status listen_on_nng(ax_listener *listener, const char *url, ax_error *error)
 {
+    AX_TRY(listener->url.is_ipc ? bind_ipc(listener, url, error) : bind_tcp(listener, error));
+    AX_TRY(check_nng(nng_aio_alloc(&listener->accept, on_accept, listener), error));
+    pthread_mutex_lock(&listener->mutex);
+    nng_stream_listener_accept(listener->socket, listener->accept);
+    pthread_mutex_unlock(&listener->mutex);
+    return AX_OK;
+}
+
+/* ---- For lanes ---- */
+
+static void *accept_lanes(void *argument)
+{
+    ax_listener *listener = argument;
+    for (bool is_closed = false; !is_closed;) {
+        ax_link link = new_link(listener);
+        ax_lane_socket accepted;
+        int failure = ax_lane_socket_accept(listener->descriptor, &accepted, link.peer, sizeof link.peer);
+        pthread_mutex_lock(&listener->mutex);
+        if (!failure)
+            ax_lane_adopt(listener->links, listener->lanes, link, accepted, listener->tls);
+        is_closed = listener->is_closed;
+        pthread_mutex_unlock(&listener->mutex);
+        if (!is_closed && failure && failure != ECONNABORTED && failure != EINTR) {
+            log_failure(listener,
+                        failure == EMFILE || failure == ENFILE ? AX_LINK_NO_DESCRIPTORS : strerror(failure));
+            poll(NULL, 0, REST_MILLISECONDS);
+        }
+    }
+    return NULL;
+}
+
+static ax_status listen_for_lanes(ax_listener *listener, ax_error *error)
+{
+    AX_TRY(ax_lane_socket_listen(&listener->url, &listener->descriptor, error));
+    listener->has_thread = pthread_create(&listener->thread, NULL, accept_lanes, listener) == 0;
+    return listener->has_thread ? AX_OK
+                                : ax_error_set(error, AX_RESOURCE_EXHAUSTED, "no_thread",
+                                               "cannot start the listener's thread");
+}
+
+/* ---- Both kinds ---- */
+
+ax_status ax_listener_reload(ax_listener *listener, ax_error *error)
+{
+    if (!listener->url.is_tls)
+        return AX_OK;
     const ax_config *config = listener->service->config;
     ax_tls_context *fresh = ax_tls_server_context(
         &(ax_tls_files){config->tls_cert, config->tls_key, config->tls_client_ca}, error);
@@ -85,29 +141,29 @@ static ax_status load_tls(ax_listener *listener, ax_error *error)
     return AX_OK;
 }
 
-static ax_status bind_url(ax_listener *listener, const char *url, ax_error *error)
+static ax_status start(ax_listener *listener, const char *address, ax_error *error)
 {
-    AX_TRY(ax_url_parse(url, AX_URL_TO_LISTEN, &listener->url, error));
-    if (listener->url.is_tls)
-        AX_TRY(load_tls(listener, error));
-    return listener->url.is_ipc ? bind_ipc(listener, url, error) : bind_tcp(listener, error);
+    if (listener->port == AX_PORT_ADMIN)
+        AX_TRY(ax_url_parse_host_and_port(address, AX_URL_TO_LISTEN, &listener->url, error));
+    else
+        AX_TRY(ax_url_parse(address, AX_URL_TO_LISTEN, &listener->url, error));
+    AX_TRY(ax_listener_reload(listener, error));
+    /* Any other file would be taken for a stale socket, and deleted. */
+    struct stat status;
+    if (listener->url.is_ipc && lstat(listener->url.host, &status) == 0 && !S_ISSOCK(status.st_mode))
+        return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_address",
+                            "a file that is no socket has that path");
+    return listener->lanes ? listen_for_lanes(listener, error) : listen_on_nng(listener, address, error);
 }
 
-ax_status ax_listener_open(ax_listener *listener, const char *url, ax_error *error)
+ax_status ax_listener_open(ax_listener *listener, const char *address, ax_error *error)
 {
     pthread_mutex_init(&listener->mutex, NULL);
-    if (bind_url(listener, url, error) != AX_OK ||
-        check_nng(nng_aio_alloc(&listener->accept, on_accept, listener), error) != AX_OK)
-        return ax_error_prefix(error, "cannot listen on %s: ", url);
-    pthread_mutex_lock(&listener->mutex);
-    nng_stream_listener_accept(listener->socket, listener->accept);
-    pthread_mutex_unlock(&listener->mutex);
-    return AX_OK;
-}
-
-ax_status ax_listener_reload(ax_listener *listener, ax_error *error)
-{
-    return listener->tls ? load_tls(listener, error) : AX_OK;
+    listener->descriptor = -1;
+    if (start(listener, address, error) == AX_OK)
+        return AX_OK;
+    return ax_error_prefix(error, "cannot %s on %s: ",
+                           listener->port == AX_PORT_ADMIN ? "open the admin port" : "listen", address);
 }
 
 void ax_listener_close(ax_listener *listener)
@@ -115,6 +171,12 @@ void ax_listener_close(ax_listener *listener)
     pthread_mutex_lock(&listener->mutex);
     listener->is_closed = true;
     pthread_mutex_unlock(&listener->mutex);
+    if (listener->descriptor >= 0) {
+        ax_lane_socket_stop(&listener->url, listener->descriptor);
+        if (listener->has_thread)
+            pthread_join(listener->thread, NULL);
+        close(listener->descriptor);
+    }
     if (listener->socket)
         nng_stream_listener_close(listener->socket);
     if (listener->accept) {

@@ -10,39 +10,60 @@
 
 struct ax_network {
     ax_links *links;
+    ax_lane_places lanes;
     size_t listener_count;
-    ax_listener listeners[AX_MAX_REPEATS];
+    ax_listener listeners[2 * AX_MAX_REPEATS + 1]; /* --listen, --lane and --admin */
 };
 
 /* The usual soft limit of 1024 descriptors is below the default number of connections. */
 static void raise_descriptor_limit(const ax_config *config)
 {
-    const rlim_t reserve = 256;
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= config->max_connections + reserve)
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return;
-    limit.rlim_cur = ax_size_min(limit.rlim_max, config->max_connections + reserve);
+    limit.rlim_cur = limit.rlim_max;
     if (setrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur < config->max_connections)
         ax_log(AX_LOG_WARNING, "few_descriptors",
                "the limit of open files allows fewer than --max-connections, %zu", config->max_connections);
 }
 
-static ax_status open_ports(ax_network *network, ax_service *service, const ax_front *const *fronts,
-                            ax_error *error)
+static ax_status open_listeners(ax_network *network, ax_listener kind, const char *const *addresses,
+                                size_t count, ax_error *error)
 {
-    const ax_config *config = service->config;
-    if (!(network->links = ax_links_new(service, error)))
-        return error->code;
-    for (size_t i = 0; i < config->listen.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         ax_listener *listener = &network->listeners[network->listener_count++];
-        *listener = (ax_listener){service, network->links, fronts};
-        AX_TRY(ax_listener_open(listener, config->listen.items[i], error));
+        *listener = kind;
+        AX_TRY(ax_listener_open(listener, addresses[i], error));
     }
     return AX_OK;
 }
 
-ax_status ax_network_start(ax_service *service, const ax_front *const *fronts, ax_network **started,
-                           ax_error *error)
+static ax_status open_ports(ax_network *network, ax_service *service, ax_fronts fronts, ax_error *error)
+{
+    const ax_config *config = service->config;
+    network->lanes = AX_LANE_PLACES(config);
+    if (!(network->links = ax_links_new(service, error)))
+        return error->code;
+    ax_listener kind = {service, network->links, AX_PORT_DATA, fronts.data};
+    AX_TRY(open_listeners(network, kind, config->listen.items, config->listen.count, error));
+    kind.lanes = &network->lanes;
+    AX_TRY(open_listeners(network, kind, config->lanes.items, config->lanes.count, error));
+    /* Last, so that it never reports ready too early. */
+    kind = (ax_listener){service, network->links, AX_PORT_ADMIN, fronts.admin};
+    return open_listeners(network, kind, &config->admin, config->admin != NULL, error);
+}
+
+static void announce(const ax_network *network)
+{
+    size_t count = network->listener_count;
+    if (network->listeners[count - 1].port == AX_PORT_ADMIN)
+        printf("admin on %s\n", ax_url_format(&network->listeners[--count].url, "http").text);
+    for (size_t i = 0; i < count; i++)
+        printf("listening on %s\n", ax_url_format(&network->listeners[i].url, NULL).text);
+    fflush(stdout);
+}
+
+ax_status ax_network_start(ax_service *service, ax_fronts fronts, ax_network **started, ax_error *error)
 {
     *started = NULL;
     ax_network *network = calloc(1, sizeof *network);
@@ -53,15 +74,9 @@ ax_status ax_network_start(ax_service *service, const ax_front *const *fronts, a
         ax_network_stop(network);
         return error->code;
     }
+    announce(network);
     *started = network;
     return AX_OK;
-}
-
-void ax_network_announce(const ax_network *network)
-{
-    for (size_t i = 0; i < network->listener_count; i++)
-        printf("listening on %s\n", ax_url_format(&network->listeners[i].url, NULL).text);
-    fflush(stdout);
 }
 
 ax_status ax_network_reload(ax_network *network, ax_error *error)
@@ -83,5 +98,6 @@ void ax_network_stop(ax_network *network)
     for (size_t i = 0; i < network->listener_count; i++)
         ax_listener_close(&network->listeners[i]);
     ax_links_free(network->links);
+    nng_fini();
     free(network);
 }

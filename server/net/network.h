@@ -6,13 +6,16 @@
 
 typedef struct ax_network ax_network;
 
-/* Opens every listener, whose clients choose among `fronts`. Both arguments outlive the network. It starts
- * threads, so block signals first. */
-AX_MUST_CHECK ax_status ax_network_start(ax_service *service, const ax_front *const *fronts,
-                                         ax_network **network, ax_error *error);
+/* What the clients of each port may speak. Each list ends with NULL. */
+typedef struct {
+    const ax_front *const *data, *const *admin;
+} ax_fronts;
 
-/* Prints "listening on URL" to standard output for each listener. */
-void ax_network_announce(const ax_network *network);
+/* Opens every listener, and the admin port if there is one. Then prints "admin on URL" and, for each
+ * listener, "listening on URL" to standard output. The service and the fronts outlive the network. It starts
+ * threads, so block signals first. */
+AX_MUST_CHECK ax_status ax_network_start(ax_service *service, ax_fronts fronts, ax_network **network,
+                                         ax_error *error);
 
 /* Reads the TLS files again, for later connections. After a failure the old ones stay in use. */
 AX_MUST_CHECK ax_status ax_network_reload(ax_network *network, ax_error *error);

@@ -73,8 +73,9 @@ static void free_connection(stream_link *self)
     nng_stream_free(self->stream);
     ax_link_free(&self->link);
     ax_links *all = self->all;
+    ax_port port = self->link.port;
     ax_budget_free(self);
-    ax_links_release_place(all);
+    ax_links_release_place(all, port);
 }
 
 /* Releases the link's mutex, and frees the connection if it has ended. */
@@ -163,12 +164,7 @@ static void name_peer(nng_stream *stream, char *name, size_t size)
 static stream_link *new_connection(ax_links *all, const ax_link *link, nng_stream *stream,
                                    ax_tls_context *tls, ax_error *error)
 {
-    stream_link *self = NULL;
-    if (ax_links_take_place(all, error) == AX_OK) {
-        self = ax_budget_alloc(link->budget, 1, sizeof *self, error);
-        if (!self)
-            ax_links_release_place(all);
-    }
+    stream_link *self = ax_links_new_link(all, link, sizeof *self, error);
     if (!self) {
         nng_stream_free(stream);
         return NULL;
@@ -192,7 +188,6 @@ void ax_stream_link_adopt(ax_links *all, ax_link link, nng_stream *stream, ax_tl
     name_peer(stream, link.peer, sizeof link.peer);
     ax_error error;
     stream_link *self = new_connection(all, &link, stream, tls, &error);
-    ax_metrics_add(AX_METRIC_CONNECTIONS_ACCEPTED, 1);
     if (!self) {
         ax_link_report(&link, AX_METRIC_DROPPED_AT_LIMIT, "%s", error.message);
         return;

@@ -2,6 +2,7 @@
 #ifndef AX_PLATFORM_CONFIG_H
 #define AX_PLATFORM_CONFIG_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -10,7 +11,7 @@
 
 /* Constant once parsed. Text that was not given is NULL, times are seconds, and no limit is 0. */
 typedef struct {
-    ax_option_list listen; /* URLs; never empty */
+    ax_option_list listen; /* URLs; empty only if there are lanes */
     const char *admin;     /* HOST:PORT */
     size_t workers;
     const char *simd_name;
@@ -20,12 +21,19 @@ typedef struct {
     int log_format;  /* 0 for text, 1 for JSON */
     size_t log_rate; /* lines a second */
 
+    ax_option_list lanes; /* URLs */
+    double spin;
+    const char *lane_cpu_list;
+    cpu_set_t lane_cpus; /* what that list says; empty without one */
+    size_t realtime;     /* a SCHED_FIFO priority, or 0 */
+    bool lock_memory;
+
     const char *tls_cert, *tls_key, *tls_client_ca;
     ax_option_list token_keys, snapshot_keys; /* files */
     const char *token_audience;
     bool insecure;
 
-    size_t max_connections;
+    size_t max_connections, max_lanes;
     size_t max_connections_per_subject;
     size_t max_calls;            /* gRPC calls at once on one connection */
     size_t max_header_bytes;     /* of one gRPC call's metadata */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/machine.h"
-#include "base/text.h"
 #include "link/url.h"
+#include "platform/realtime.h"
 
 /* A number's row ends with its least and its greatest value, after the help. */
 #define FLAG(name, member, kind, argument) name, kind, argument, .offset = offsetof(ax_config, member)
@@ -22,8 +22,10 @@
 #define MOST_MEMORY (GIB * 1048576)
 #define YEAR 31536000.0
 
+static const char default_url[] = "tcp://127.0.0.1:7420";
+
 static const ax_option general[] = {
-    {URLS("listen", listen), .preset = "tcp://127.0.0.1:7420",
+    {URLS("listen", listen), .preset = default_url,
      .help = "tcp://HOST:PORT, tls+tcp://HOST:PORT or ipc://PATH. Port 0 picks a free one."},
     {FLAG("admin", admin, AX_OPTION_NAME, "HOST:PORT"), .help = "Serve health, metrics and the status page."},
     {COUNT("workers", workers), .help = "Worker threads. By default, one for each usable CPU.", 1, 1024},
@@ -39,6 +41,20 @@ static const ax_option general[] = {
      .help = "The form of a log line."},
     {COUNT("log-rate", log_rate), .preset = "20",
      .help = "Lines a second for each kind of event; 0 for no limit.", 0, 1e9},
+    {0},
+};
+
+static const ax_option closed_loops[] = {
+    {URLS("lane", lanes),
+     .help = "Like --listen, but each connection gets a thread of its own, for the shortest round trips. "
+             "With a lane, --listen has no default."},
+    {SECONDS("spin", spin), .preset = "0",
+     .help = "How long a lane polls for the next request before it sleeps.", 0, 60},
+    {FLAG("lane-cpus", lane_cpu_list, AX_OPTION_NAME, "LIST"),
+     .help = "Pin each lane to one of these CPUs, such as 2 or 2,4-7."},
+    {FLAG("realtime", realtime, AX_OPTION_COUNT, "PRIORITY"),
+     .help = "Run lanes under SCHED_FIFO at this priority.", 1, 99},
+    {SWITCH("lock-memory", lock_memory), .help = "Keep all of the server's memory in RAM."},
     {0},
 };
 
@@ -85,6 +101,8 @@ static const ax_option connection_limits[] = {
     {COUNT("max-connections", max_connections), .preset = "4096", .help = "Connections at once.", 1, 1e6},
     {COUNT("max-connections-per-subject", max_connections_per_subject), .preset = "1024",
      .help = "Connections of one token subject.", 1, 1e6},
+    {COUNT("max-lanes", max_lanes), .preset = "64", .help = "Connections at once on --lane listeners.", 1,
+     4096},
     {COUNT("max-calls", max_calls), .preset = "128", .help = "gRPC calls at once on one connection.", 1,
      65536},
     {BYTES("max-header-bytes", max_header_bytes), .preset = "16KiB", .help = "The metadata of one gRPC call.",
@@ -118,6 +136,7 @@ const ax_command ax_server_command = {
     .description = "Serves both protocols on one port, and prints \"listening on URL\" for each address once "
                    "it is ready.",
     .groups = {{"General", general},
+               {"Closed loops", closed_loops},
                {"Security", security},
                {"Limits on sessions", session_limits},
                {"Limits on connections", connection_limits}},
@@ -128,21 +147,6 @@ const ax_command ax_server_command = {
     .variable_prefix = "AXDSP_",
     .last_wins = true,
 };
-
-static ax_status choose_simd(ax_config *config, ax_error *error)
-{
-    const char *asked = config->simd_name;
-    char allowed[64] = "auto";
-    for (int level = (int)ax_simd_best(); level >= 0; level--) {
-        config->simd = (ax_simd)level;
-        const char *name = ax_simd_name(config->simd);
-        if (strcmp(asked, "auto") == 0 || strcmp(asked, name) == 0 ||
-            (level == AX_SIMD_BASELINE && strcmp(asked, "baseline") == 0))
-            return AX_OK;
-        ax_text_append(allowed, sizeof allowed, ", %s", name);
-    }
-    return ax_usage_error(error, "--simd: \"%s\" is not a level that this CPU runs: %s", asked, allowed);
-}
 
 /* Sets *has_tls if any of the URLs uses it. */
 static ax_status check_listeners(const ax_config *config, const char *flag, const ax_option_list *urls,
@@ -178,17 +182,24 @@ ax_status ax_config_parse(ax_config *config, char **words, ax_error *error)
     if (config->wants_help || config->wants_version)
         return AX_OK;
     AX_TRY(ax_store_options(&arguments, config, error));
-    AX_TRY(choose_simd(config, error));
+    if (ax_simd_parse(config->simd_name, &config->simd, error) != AX_OK)
+        return ax_error_prefix(error, "--simd: ");
     if (!config->workers)
         config->workers = ax_machine_cpus("");
     if (!config->max_memory)
         config->max_memory = ax_machine_memory("") / 4 * 3;
     if (!config->max_subject_memory)
         config->max_subject_memory = config->max_memory / 2;
+    if (config->lane_cpu_list)
+        AX_TRY(ax_realtime_parse_cpus(config->lane_cpu_list, &config->lane_cpus, error));
+    if (config->lanes.count && config->listen.items[0] == default_url)
+        config->listen.count = 0;
     bool has_tls = false;
+    AX_TRY(check_listeners(config, "--lane", &config->lanes, &has_tls, error));
     AX_TRY(check_listeners(config, "--listen", &config->listen, &has_tls, error));
     if (!has_tls && (config->tls_cert || config->tls_key || config->tls_client_ca))
-        return ax_usage_error(error, "the --tls flags would protect nothing: no --listen URL is tls+tcp://");
+        return ax_usage_error(
+            error, "the --tls flags would protect nothing: no --listen or --lane URL is tls+tcp://");
     return AX_OK;
 }
 

@@ -18,6 +18,8 @@ static const struct {
     [AX_METRIC_CHUNKS] = {"", "chunks_total", "Chunks that ran through a pipeline."},
     [AX_METRIC_REPEATS] = {"", "repeats_total", "Repeated requests that were answered from the reply cache."},
     [AX_METRIC_SNAPSHOTS] = {"", "snapshots_total", "Snapshots taken."},
+    [AX_METRIC_REMAPS] = {"", "remaps_total", "Stages whose state went with their channels' labels."},
+    [AX_METRIC_FITS] = {"", "fits_total", "Fit requests that took effect."},
     [AX_METRIC_NNG_REQUESTS] = {"{transport=\"nng\"}", "requests_total", "Requests to the signal service."},
     [AX_METRIC_GRPC_REQUESTS] = {"{transport=\"grpc\"}"},
     [AX_METRIC_RECEIVED_BYTES] = {"", "received_bytes_total", "Bytes read from the data port."},
@@ -33,7 +35,10 @@ static const struct {
     [AX_METRIC_LOG_LINES_SUPPRESSED] = {"", "log_lines_suppressed_total",
                                         "Log lines lost to the rate limit or to a stalled reader."},
     [AX_METRIC_SESSIONS] = {"", "sessions", "Open sessions."},
+    [AX_METRIC_UNCALIBRATED_SESSIONS] = {"", "uncalibrated_sessions",
+                                         "Open sessions with a stage that lacks calibration."},
     [AX_METRIC_CONNECTIONS] = {"", "connections", "Open connections on the data port."},
+    [AX_METRIC_LANES] = {"", "lanes", "Connections that have a lane."},
     [AX_METRIC_QUEUE_DEPTH] = {"", "queue_depth", "Requests that wait for their session or for a worker."},
 };
 
@@ -49,7 +54,7 @@ static const uint64_t bucket_micros[] = {10,   25,    50,    100,   250,    500,
                                          5000, 10000, 25000, 50000, 100000, 250000, 1000000, 5000000};
 
 enum {
-    MAX_PROCESSORS = 128,
+    MAX_PROCESSORS = 512,
     STATUS_COUNT = AX_UNAUTHENTICATED + 1,
     BUCKET_COUNT = AX_COUNT(bucket_micros) + 1, /* the last has no bound */
 };

@@ -21,6 +21,8 @@ typedef enum {
     AX_METRIC_CHUNKS,  /* process requests that took effect */
     AX_METRIC_REPEATS, /* requests answered from the reply cache */
     AX_METRIC_SNAPSHOTS,
+    AX_METRIC_REMAPS,
+    AX_METRIC_FITS,
     AX_METRIC_NNG_REQUESTS,
     AX_METRIC_GRPC_REQUESTS,
     AX_METRIC_RECEIVED_BYTES,
@@ -34,7 +36,9 @@ typedef enum {
     AX_METRIC_LOG_LINES_SUPPRESSED,
     /* Gauges. */
     AX_METRIC_SESSIONS,
+    AX_METRIC_UNCALIBRATED_SESSIONS,
     AX_METRIC_CONNECTIONS,
+    AX_METRIC_LANES,
     AX_METRIC_QUEUE_DEPTH, /* requests that wait in sessions' queues or for a worker */
     AX_METRIC_COUNT,
 } ax_metric;

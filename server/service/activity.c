@@ -72,10 +72,27 @@ void ax_activity_note_chunk(ax_activity *activity, const ax_layout *layout, uint
     pthread_mutex_unlock(&activity->lock);
 }
 
-void ax_activity_note_resets(ax_activity *activity, const ax_report *report, uint64_t now)
+static void set_uncalibrated(ax_activity_record *record, const char *stage)
+{
+    ax_metrics_add(AX_METRIC_UNCALIBRATED_SESSIONS, (*stage != '\0') - (*record->uncalibrated != '\0'));
+    ax_text_format(record->uncalibrated, sizeof record->uncalibrated, "%s", stage);
+}
+
+void ax_activity_end(ax_activity *activity)
+{
+    set_uncalibrated(&activity->record, "");
+    pthread_mutex_destroy(&activity->lock);
+}
+
+void ax_activity_note_report(ax_activity *activity, const ax_report *report, uint64_t now)
 {
     ax_activity_record *record = &activity->record;
+    const char *uncalibrated = report->uncalibrated_count ? report->uncalibrated[0].stage : "";
+    if (!report->reset_count && !report->remap_count && strcmp(uncalibrated, record->uncalibrated) == 0)
+        return;
     pthread_mutex_lock(&activity->lock);
+    record->remaps += report->remap_count;
+    set_uncalibrated(record, uncalibrated);
     for (size_t index = 0; index < report->reset_count; index++) {
         const ax_stage_reset *reset = &report->resets[index];
         struct ax_recent_reset *recent = &record->recent[record->resets++ % AX_RECENT_RESETS];
@@ -118,6 +135,8 @@ void ax_activity_visit(ax_activity *activity, ax_session_summary summary, ax_sum
     }
     summary.resets = resets;
     summary.total_resets = record.resets;
+    summary.remaps = record.remaps;
+    summary.uncalibrated = record.uncalibrated;
     summary.pipeline = record.pipeline;
     summary.layout = record.layout;
     summary.sample_rate = record.sample_rate;

@@ -17,8 +17,9 @@ typedef struct {
 } ax_activity_period;
 
 typedef struct {
-    uint64_t opened, chunks, resets;
+    uint64_t opened, chunks, resets, remaps;
     char pipeline[AX_PIPELINE_SHOWN + 8], layout[256];
+    char uncalibrated[64]; /* the first stage that lacks calibration, or "" */
     uint64_t layout_hash;
     ax_dtype dtype;
     double sample_rate;
@@ -39,9 +40,12 @@ typedef struct {
 /* Before other threads can see it. */
 void ax_activity_begin(ax_activity *activity, const ax_pipeline *pipeline, uint64_t now);
 
+/* Once no other thread can see it. */
+void ax_activity_end(ax_activity *activity);
+
 void ax_activity_note_chunk(ax_activity *activity, const ax_layout *layout, uint64_t arrived,
                             uint64_t started, uint64_t now);
-void ax_activity_note_resets(ax_activity *activity, const ax_report *report, uint64_t now);
+void ax_activity_note_report(ax_activity *activity, const ax_report *report, uint64_t now);
 
 /* Completes `summary`, which has the session's own fields, and passes it to `visit`. */
 void ax_activity_visit(ax_activity *activity, ax_session_summary summary, ax_summary_visitor *visit,

@@ -33,26 +33,32 @@ static uint64_t thread_cpu_nanos(void)
     return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
 }
 
-void ax_cost_start(ax_cost *cost)
+/* On a busy machine, time spent waiting for a CPU would drive cheap sessions to the workers, and so add
+ * wake-ups just when they hurt most. So only CPU time counts against a session. That clock is a system call,
+ * and is read only where chunks are slow anyway: on a worker, or after one that took long. */
+void ax_cost_start(ax_cost *cost, bool is_on_worker)
 {
-    cost->cpu_at_start = thread_cpu_nanos();
+    cost->cpu_at_start = is_on_worker || cost->doubts ? thread_cpu_nanos() : 0;
 }
 
 void ax_cost_learn(ax_cost *cost, const ax_chunk *chunk, bool has_rebuilt, uint64_t nanos)
 {
-    /* On a busy machine, time spent waiting for a CPU would drive cheap sessions to the workers, and so add
-     * wake-ups just when they hurt most. This clock is a system call, so it is read only if it matters. */
-    if (nanos > CHEAP_NANOS)
-        nanos = thread_cpu_nanos() - cost->cpu_at_start;
+    cost->doubts -= cost->doubts > 0;
     cost->detours -= cost->detours > 0;
     /* Configuring is paid for once, and says nothing about the chunks to come. */
     bool has_configured = chunk && (has_rebuilt || !(cost->known_layouts & bit_of(chunk)));
-    if (nanos > CHEAP_NANOS && !has_configured)
-        cost->detours = ax_size_max(cost->detours, nanos / NANOS_PER_DETOUR);
     if (has_rebuilt)
         cost->known_layouts = 0;
-    if (chunk) {
+    if (chunk)
         cost->known_layouts |= bit_of(chunk);
-        cost->cheap_bytes = ax_size_multiply(ax_chunk_bytes(chunk), CHEAP_NANOS) / (nanos + 1);
+    if (nanos > CHEAP_NANOS && !cost->cpu_at_start) {
+        cost->doubts = nanos / NANOS_PER_DETOUR;
+        return;
     }
+    if (nanos > CHEAP_NANOS)
+        nanos = thread_cpu_nanos() - cost->cpu_at_start;
+    if (nanos > CHEAP_NANOS && !has_configured)
+        cost->detours = ax_size_max(cost->detours, nanos / NANOS_PER_DETOUR);
+    if (chunk)
+        cost->cheap_bytes = ax_size_multiply(ax_chunk_bytes(chunk), CHEAP_NANOS) / (nanos + 1);
 }

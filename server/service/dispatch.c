@@ -192,11 +192,12 @@ static bool run_or_queue(ax_server_request *request)
         return false;
     }
     bool has_finished = request->is_refused;
-    request->is_inline = true;
+    request->is_inline = !request->has_own_thread;
     if (request->is_refused)
         refuse(request);
-    else if (!request->needs_worker &&
-             ax_call_may_run_inline(request->envelope.call, session, request->message_size))
+    else if (request->has_own_thread ||
+             (!request->needs_worker &&
+              ax_call_may_run_inline(request->envelope.call, session, request->message_size)))
         has_finished = run(request);
     end(request);
     ax_queue_leave(queue, workers, has_finished ? NULL : prepare_to_wait(request));

@@ -42,7 +42,8 @@ static void record(ax_server_request *request, const ax_chunk *chunk, const ax_c
     ax_served_session *session = request->session;
     const ax_report *report = &change->report;
     uint64_t now = ax_clock_now();
-    ax_cost_learn(&session->cost, chunk, !chunk || report->reset_count, now - request->started);
+    ax_cost_learn(&session->cost, chunk, !chunk || report->reset_count || report->remap_count,
+                  now - request->started);
     if (chunk) {
         ax_metrics_add(AX_METRIC_CHUNKS, 1);
         ax_metrics_observe(AX_TIMING_COMPUTE, change->compute_nanos);
@@ -50,8 +51,11 @@ static void record(ax_server_request *request, const ax_chunk *chunk, const ax_c
     }
     for (size_t index = 0; index < report->reset_count; index++)
         ax_metrics_count_reset(report->resets[index].reason);
-    if (report->reset_count)
-        ax_activity_note_resets(&session->activity, report, now);
+    if (report->remap_count)
+        ax_metrics_add(AX_METRIC_REMAPS, (int64_t)report->remap_count);
+    if (request->envelope.call == AX_CALL_FIT)
+        ax_metrics_add(AX_METRIC_FITS, 1);
+    ax_activity_note_report(&session->activity, report, now);
 }
 
 ax_status ax_serve_change(ax_server_request *request)
@@ -67,11 +71,12 @@ ax_status ax_serve_change(ax_server_request *request)
                             "request %" PRIu64 " came, but the session expects %" PRIu64, sequence, expected);
 
     request->arena.budget = &session->budget;
-    ax_cost_start(&session->cost);
+    ax_cost_start(&session->cost, !request->is_inline && !request->has_own_thread);
     ax_request decoded;
     AX_TRY(ax_server_request_decode(request, &decoded));
     const ax_chunk *chunk = decoded.call == AX_CALL_PROCESS ? &decoded.process.chunk : NULL;
-    request->needs_worker = request->is_inline && !(chunk && ax_cost_is_low(&session->cost, chunk));
+    bool is_cheap = chunk && decoded.process.update.count == 0 && ax_cost_is_low(&session->cost, chunk);
+    request->needs_worker = request->is_inline && !is_cheap;
     if (request->needs_worker)
         return AX_ABORTED;
 

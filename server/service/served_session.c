@@ -60,7 +60,7 @@ void ax_session_release(ax_served_session *session)
     drop_reply(session, session->resume_reply);
     ax_session_drop_snapshot(session);
     pthread_mutex_destroy(&session->queue.lock);
-    pthread_mutex_destroy(&session->activity.lock);
+    ax_activity_end(&session->activity);
     ax_budget_free(session);
     ax_subject_remove_session(subject);
 }

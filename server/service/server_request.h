@@ -17,9 +17,11 @@ struct ax_server_request {
     ax_call unary; /* of a bare message, or AX_CALL_NONE for a StreamRequest and a StreamResponse */
     const uint8_t *message;
     size_t message_size;
-    bool message_is_lent;  /* it lasts only until ax_dispatch returns, and is copied if it must wait */
-    bool needs_worker;     /* the front's thread is wanted elsewhere, however cheap this is */
-    uint64_t deadline;     /* by ax_clock_now, or 0; a request that starts later is refused */
+    bool message_is_lent; /* it lasts only until ax_dispatch returns, and is copied if it must wait */
+    bool
+        has_own_thread; /* it runs on the front's thread, however long it takes, unless its session is busy */
+    bool needs_worker;  /* the front's shared thread is wanted elsewhere, however cheap this is */
+    uint64_t deadline;  /* by ax_clock_now, or 0; a request that starts later is refused */
     atomic_bool cancelled; /* may be set at any time; a request that has not started is then refused */
     void (*done)(ax_server_request *request); /* called on a worker, with none of the service's locks held */
     void *context;
@@ -48,7 +50,7 @@ struct ax_server_request {
     ax_budget budget; /* limits what it takes when no session pays for it */
     ax_transaction transaction;
     uint64_t started;
-    bool is_inline; /* on an I/O thread; a call that is too much for one sets needs_worker and fails */
+    bool is_inline; /* on a shared I/O thread; a call that is too much for one sets needs_worker and fails */
 };
 
 AX_MUST_CHECK ax_status ax_server_request_decode(ax_server_request *request, ax_request *decoded);

@@ -44,6 +44,7 @@ ax_status ax_service_new(const ax_config *config, ax_service **made, ax_error *e
         return ax_error_no_memory(error);
     *service = (ax_service){
         .config = config,
+        .started = ax_clock_now(),
         .host = {.engine = {.simd = config->simd,
                             .max_stages = config->max_stages,
                             .max_text_bytes = config->max_pipeline_bytes,
@@ -79,7 +80,7 @@ void ax_service_sweep(ax_service *service)
     ax_arenas_trim(&service->arenas);
 #ifdef __GLIBC__
     /* It holds up other threads' allocations, so it waits until no stream could notice. */
-    if (ax_metrics_read(AX_METRIC_SESSIONS) == 0)
+    if (ax_metrics_read(AX_METRIC_SESSIONS) == 0 && !service->config->lock_memory)
         malloc_trim(0);
 #endif
 }

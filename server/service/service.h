@@ -11,6 +11,7 @@
 typedef struct {
     const ax_config *config;
     ax_host host;
+    uint64_t started;
     atomic_bool is_draining;
     ax_session_table *sessions;
     ax_workers *workers;

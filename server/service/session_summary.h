@@ -32,7 +32,8 @@ typedef struct {
     double worst_latency;
     size_t queued;
     size_t memory_bytes;
-    uint64_t total_resets;
+    const char *uncalibrated; /* the first stage that lacks calibration, or "" */
+    uint64_t remaps, total_resets;
     size_t reset_count;
     const ax_reset_summary *resets; /* the last few, newest first */
 } ax_session_summary;

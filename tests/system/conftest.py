@@ -8,6 +8,21 @@ from support import paths
 from support.recordings import Recordings
 from support.server import Server
 
+# The suites of transports, hostile input and killed servers.
+ON_LANES_TOO = {
+    "transport/test_nng",
+    "transport/test_limits",
+    "transport/test_tls",
+    "transport/test_starved_connections",
+    "grpc/test_calls",
+    "grpc/test_protocol",
+    "server/test_errors",
+    "server/test_churn",
+    "server/test_numbering",
+    "python/test_failover",
+    "c_client/test_recovery",
+}
+
 
 @pytest.fixture(scope="session")
 def build_dir():
@@ -15,10 +30,23 @@ def build_dir():
     return paths.BUILD_DIR
 
 
+def pytest_generate_tests(metafunc):
+    name = f"{metafunc.definition.path.parent.name}/{metafunc.definition.path.stem}"
+    if name in ON_LANES_TOO and "listener" in metafunc.fixturenames:
+        lane = pytest.param("--lane", marks=[] if name == "transport/test_nng" else pytest.mark.slow)
+        metafunc.parametrize("listener", ["--listen", lane], indirect=True, ids=["listen", "lane"])
+
+
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def listener(request):
+    """The flag that gives the test's servers their addresses."""
+    return getattr(request, "param", "--listen")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, listener):
     """One server with default flags for the whole run. A test that stops or strains one starts its own."""
-    running = Server(tmp_path_factory.mktemp("server"))
+    running = Server(tmp_path_factory.mktemp("server"), listener=listener)
     yield running
     running.stop()
 
@@ -41,12 +69,12 @@ def _blame_the_test_that_broke_the_server(request):
 
 
 @pytest.fixture
-def start_server(tmp_path_factory):
+def start_server(tmp_path_factory, listener):
     """start_server(*flags, env=None) gives a listening Server, stopped and checked after the test."""
     with contextlib.ExitStack() as cleanup:
 
         def start(*flags, **options):
-            running = Server(tmp_path_factory.mktemp("server"), *flags, **options)
+            running = Server(tmp_path_factory.mktemp("server"), *flags, listener=listener, **options)
             cleanup.callback(running.stop)
             return running
 

@@ -78,6 +78,7 @@ ax_status_page ax_status_page_begin(ax_page *page, const ax_server_summary *serv
     ax_page_print(page, "</span><nav><a href=\"metrics\">metrics</a></nav></header>\n<dl>");
     print_tile(page, "Sessions", AX_METRIC_SESSIONS);
     print_tile(page, "Connections", AX_METRIC_CONNECTIONS);
+    print_tile(page, "Lanes", AX_METRIC_LANES);
     print_tile(page, "Chunks processed", AX_METRIC_CHUNKS);
     print_tile(page, "Requests waiting", AX_METRIC_QUEUE_DEPTH);
     print_quantity(page, "<div><dt>Memory, of ", (double)server->max_memory_bytes, byte_units);
@@ -121,6 +122,12 @@ static void print_resets(ax_page *page, const ax_session_summary *session)
     if (session->total_resets > session->reset_count)
         ax_page_print(page, "<small>and %" PRIu64 " earlier</small>",
                       session->total_resets - session->reset_count);
+    if (session->remaps)
+        ax_page_print(page, "<small>%" PRIu64 " remapped by label</small>", session->remaps);
+    if (*session->uncalibrated) {
+        ax_page_print(page, "<b>uncalibrated</b> in ");
+        ax_page_escape(page, session->uncalibrated, MAX_TEXT_SHOWN);
+    }
     ax_page_print(page, "</td>");
 }
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.frames import FrameClient, dial, encode
+from support.frames import FrameClient, dial, encode, read_to_end
 from support.metrics import ADMIN, get, metric, wait_for_metric
 from support.paths import ROOT
 from support.raw import RawClient, header
@@ -51,6 +51,32 @@ def test_other_paths_and_methods(running):
     assert get(running, "/absent")[0] == 404
     assert get(running, "/metrics", "DELETE")[0] == 405
     assert get(running, "/healthz", "HEAD")[::2] == (200, "")
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /metrics HTTP/1.1\r\nHost: "], ids=["silent", "partial"])
+def test_an_admin_connection_has_a_deadline_and_counts_in_no_metric(start_server, sent):
+    running = start_server(*ADMIN, "--handshake-timeout", 0.3)
+    with dial(running.admin_url) as connection:
+        connection.sendall(sent)
+        assert read_to_end(connection) == b""
+    assert metric(running, "axdsp_connections_dropped_total", cause="deadline") == 0
+    assert metric(running, "axdsp_received_bytes_total") == 0
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        (b"GET /healthz?verbose HTTP/1.0\r\n\r\n", 200),
+        (b"GET /metrics/ HTTP/1.1\nCookie: " + b"x" * 9000 + b"\n\n", 200),
+        (b"GET / HTTP/1.1\r\nCookie: " + b"x" * 40_000, 431),
+        (b"\0\xff\xfe\0\r\n\r\n", 400),
+    ],
+    ids=["query", "long", "endless", "junk"],
+)
+def test_an_odd_request_to_the_admin_port(running, sent, status):
+    with dial(running.admin_url) as connection:
+        connection.sendall(sent)
+        assert read_to_end(connection).startswith(b"HTTP/1.1 %d " % status)
 
 
 def test_an_open_admin_connection_does_not_spoil_the_exit(running):

@@ -34,14 +34,16 @@ class Server:
     """Runs the server and waits until it listens.
 
     It listens on tcp://127.0.0.1:0 unless the flags or the environment name an address. `url` is the first
-    of `urls`, `address` its HOST:PORT, and `log` what the server has written to standard error.
+    of `urls`, `address` its HOST:PORT, and `log` what the server has written to standard error. With
+    listener="--lane", every --listen becomes a lane.
     """
 
-    def __init__(self, directory, *flags, env=None, program=SERVER, **popen_arguments):
+    def __init__(self, directory, *flags, env=None, program=SERVER, listener="--listen", **popen_arguments):
         flags = [str(flag) for flag in flags]
-        listeners = sum(flag == "--listen" or flag.startswith("--listen=") for flag in flags)
+        listeners = sum(flag.partition("=")[0] in ("--listen", "--lane") for flag in flags)
         if not listeners and "AXDSP_LISTEN" not in (env or {}):
             flags += ["--listen", "tcp://127.0.0.1:0"]
+        flags = [re.sub("^--listen", listener, flag) for flag in flags]
         self.log_path = directory / "server.log"
         self._output_path = directory / "server.out"
         self._killed = False

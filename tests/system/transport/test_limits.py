@@ -123,7 +123,7 @@ def test_running_out_of_descriptors_only_delays_new_connections(start_server):
         with contextlib.ExitStack() as stack:
             for _ in range(60):
                 stack.enter_context(dial(running.url))
-            wait_until(lambda: "accept_failed" in running.log, "descriptors to run out")
+            wait_until(lambda: "out of file descriptors" in running.log, "descriptors to run out")
             assert_echoes(kept)
         with FrameClient(running.url) as later:
             assert_echoes(later)
