@@ -17,6 +17,7 @@ import ezmsg.sigproc
 import numpy as np
 import pytest
 import pywt
+import scipy.signal
 import sparse
 from ezmsg.baseproc import SampleTriggerMessage
 from ezmsg.event.peak import ThresholdCrossingTransformer
@@ -26,12 +27,14 @@ from ezmsg.sigproc.aggregate import AggregationFunction
 from ezmsg.sigproc.asarray import AsArrayTransformer
 from ezmsg.sigproc.bandpower import BandPowerTransformer
 from ezmsg.sigproc.butterworthfilter import ButterworthFilterSettings, ButterworthFilterTransformer
+from ezmsg.sigproc.decimate import ChebyForDecimateTransformer
 from ezmsg.sigproc.detrend import DetrendTransformer
 from ezmsg.sigproc.ewma import EWMASettings
 from ezmsg.sigproc.ewmfilter import EWMSettings
 from ezmsg.sigproc.filter import FilterCoefficients, FilterTransformer
 from ezmsg.sigproc.kaiser import KaiserFilterSettings
 from ezmsg.sigproc.math.scale import ScaleSettings
+from ezmsg.sigproc.resample import ResampleSettings
 from ezmsg.sigproc.sampler import SamplerSettings
 from ezmsg.sigproc.spectrogram import SpectrogramSettings
 from ezmsg.sigproc.transpose import TransposeTransformer
@@ -98,6 +101,14 @@ CHAINS = {
     "arrays": lambda: [
         AffineTransformTransformer(weights=np.arange(9.0).reshape(3, 3)),
         FilterTransformer(coefs=FilterCoefficients(np.array([1.0, -1.0]), np.array([1.0, -0.5]))),
+    ],
+    "SciPy's coefficients": lambda: [
+        FilterTransformer(coefs=scipy.signal.butter(4, 0.2), coef_type="ba"),
+        FilterTransformer(coefs=(scipy.signal.butter(4, 0.3, output="sos"),), coef_type="sos"),
+    ],
+    "the filter of decimate": lambda: [
+        ChebyForDecimateTransformer(order=8, ripple_tol=0.05, Wn=edge, wn_hz=edge > 1, coef_type="sos")
+        for edge in (70.0, 200.0, 201.0, 0.5, 0.6)
     ],
     "borrowed settings": lambda: [DetrendTransformer(time_constant=0.1)],
     "types, ellipses and maps": lambda: [
@@ -189,6 +200,12 @@ def test_defaults_and_choices_are_the_references(client):
                 words = {stage_from_settings(each).settings[setting.name] for each in members}
                 assert words - {"none"} == set(setting.choices) - {"none"}, where
     assert compared > 250
+
+
+def test_infinity_means_never(client):
+    settings = ResampleSettings(resample_rate=500.0, reference_reset_after_chunks=float("inf"))
+    (stage,) = client.check(pipeline_from_settings([settings])).stages
+    assert stage.settings["reference_reset_after_chunks"] is None
 
 
 def test_a_wavelet_object_goes_by_its_name():

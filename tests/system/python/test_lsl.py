@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import uuid
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,9 +46,8 @@ def pylsl(tmp_path_factory):
 def bridge(pylsl):
     started = []
 
-    def start(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(paths.PYTHON_SOURCE)}
-        environment["AXDSP_SERVER_PROGRAM"] = str(paths.SERVER)
+    def start(*arguments, path=paths.PYTHON_PATH):
+        environment = os.environ | {"PYTHONPATH": path, "AXDSP_SERVER_PROGRAM": str(paths.SERVER)}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         started.append(
             subprocess.Popen([sys.executable, "-m", "axdsp.lsl", *arguments], env=environment, **pipes)
@@ -125,7 +125,7 @@ def test_a_device_that_returns_with_other_channels_is_a_reported_reset(pylsl, br
         outlet.push_chunk(np.full((50, 2), level))
         np.testing.assert_allclose(pull(inlet, 50)[0], level, rtol=1e-9)
 
-    process = bridge("--name", "arm", "-p", LOW_PASS)
+    process = bridge("--name", "arm", "-p", LOW_PASS, path=str(paths.PYTHON_SOURCE))  # On a private server.
     stream(["A1", "A2"], 1000.0)
     stream(["A1", "B2"], 0.01)
     process.terminate()
@@ -135,7 +135,12 @@ def test_a_device_that_returns_with_other_channels_is_a_reported_reset(pylsl, br
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "pipeline", "words"),
-    [("absent", "abs", "no stream with the name"), ("marks", "abs", "text"), ("marks", "abz", "abz")],
+    [
+        ("absent", "abs", "no stream with the name"),
+        ("marks", "abs", "text"),
+        ("marks", "abz", "abz"),
+        ("marks", "inputs a, b; (a, b) | add", "inputs are a, b"),
+    ],
 )
 def test_a_mistake_is_one_line(pylsl, bridge, name, pipeline, words):
     outlet = pylsl.StreamOutlet(pylsl.StreamInfo("marks", "Markers", 1, 0, "string", "marks"))
@@ -144,3 +149,127 @@ def test_a_mistake_is_one_line(pylsl, bridge, name, pipeline, words):
     assert process.returncode == 1
     assert words in complaint and "Traceback" not in complaint
     del outlet
+
+
+def device(pylsl, name, labels=("a", "b"), rate=1000, form="double64", units=None, types=None):
+    info = pylsl.StreamInfo(name, "EEG", len(labels), rate, form, f"serial-{name}")
+    info.set_channel_labels(list(labels))
+    if units:
+        info.set_channel_units(units)
+        info.set_channel_types(types)
+    return pylsl.StreamOutlet(info)
+
+
+def await_outlets(process, count=1):
+    for _ in range(count):
+        assert process.stdout.readline().startswith("publishing"), process.stderr.read()
+
+
+def complaints(process):
+    process.terminate()
+    text = process.communicate(timeout=60)[1]
+    assert process.returncode == 0, text
+    return text
+
+
+@pytest.mark.slow
+def test_the_source_id_covers_the_pipeline_its_arrays_and_the_input(pylsl, bridge, tmp_path):
+    outlets = [device(pylsl, name) for name in ("one", "two")]
+    for factor in (1, 2):
+        np.save(tmp_path / f"{factor}.npy", factor * np.eye(2))
+    weigh = "affine_transform(weights=w)"
+    variants = [("one", weigh, 1), ("one", weigh, 1), ("one", weigh, 2), ("two", weigh, 1), ("one", "abs", 1)]
+    processes = [
+        bridge("--name", name, "--prefix", "same", "-p", text, "--array", f"w={tmp_path}/{factor}.npy")
+        for name, text, factor in variants
+    ]
+    for process in processes:
+        await_outlets(process)
+    found = pylsl.resolve_byprop("name", "same-output", len(variants), 60)
+    # Only the two bridges that give the same data share an id.
+    assert (len(found), len({stream.source_id() for stream in found})) == (5, 4)
+    del outlets
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--dejitter"]])
+def test_a_gap_inside_one_pull_resets_and_keeps_the_stamps_right(pylsl, bridge, flags):
+    outlet = device(pylsl, "gappy")
+    process = bridge("--name", "gappy", "-p", LOW_PASS, "--gap-tolerance", "0.1", *flags)
+    await_outlets(process)
+    inlet = open_inlet(pylsl, "gappy-output")
+    times = pylsl.local_clock() + np.arange(400) / 1000 + np.repeat([0, 1], 200)
+    data = np.repeat([[1000.0, 1000], [0.01, 0.01]], 200, axis=0)
+    outlet.push_chunk(data, times.tolist())
+    samples, stamps = pull(inlet, 400)
+    np.testing.assert_allclose(samples, data, rtol=1e-9)  # Without a reset, the filter would ring.
+    np.testing.assert_allclose(stamps - stamps[0], times - times[0], rtol=0, atol=0.005)
+    assert complaints(process).count("reset (gap)") == 1
+
+
+@pytest.mark.slow
+def test_markers_two_signals_and_an_irregular_stream(pylsl, bridge):
+    left = device(pylsl, "left", ["C3", "grip"], units=["microvolts", "N"], types=["EEG", "Force"])
+    right, taps = device(pylsl, "right", ["C4"]), device(pylsl, "taps", ["x"], rate=0)
+    cues = pylsl.StreamOutlet(pylsl.StreamInfo("cues", "Markers", 1, 0, "string", "cues"))
+    text = """
+        inputs cue, a, tap, b
+        power = a | pow(exponent=2)
+        both = (a, b) | concat(axis=ch, tolerance=inf, relabel_axis=false)
+        epochs = (a, cue) | sampler(buffer_dur=2, period=[0, 0.01])
+        size = tap | abs
+        outputs power, both, epochs, size, cue
+    """
+    streams = ["--markers", "cues", "--name", "b=right", "--name", "left", "--name", "taps"]
+    process = bridge(*streams, "-p", text, "--unit", "size=mm")
+    await_outlets(process, 5)
+    inlets = {name: open_inlet(pylsl, f"left-{name}") for name in ("power", "both", "epochs", "size", "cue")}
+    infos = {name: inlet.info(60) for name, inlet in inlets.items()}
+    assert infos["power"].get_channel_units() == ["microvolts^2", "N^2"]
+    assert infos["both"].get_channel_units() == ["microvolts", "N", None]
+    assert infos["epochs"].get_channel_types() == ["EEG", "Force"]
+    assert (infos["size"].get_channel_units(), infos["size"].nominal_srate()) == (["mm"], 0)
+
+    start, ramp = pylsl.local_clock(), np.arange(300.0)[:, None]
+    left.push_chunk(ramp * [1, 2], (start + ramp.ravel() / 1000).tolist())
+    right.push_chunk(-ramp, (start + ramp.ravel() / 1000).tolist())
+    cues.push_sample(["go"], start + 0.1)
+    taps.push_chunk([[-1], [2], [-3]], [start, start + 0.7, start + 0.75])
+    np.testing.assert_array_equal(pull(inlets["both"], 300)[0], ramp * [1, 2, -1])
+    assert pull(inlets["cue"], 1)[0].tolist() == [["go"]]
+    epoch = pull(inlets["epochs"], 10)[0][:, 0]
+    assert abs(epoch[0] - 100) <= 20 and (np.diff(epoch) == 1).all()  # Each stream has its own clock error.
+    sizes, stamps = pull(inlets["size"], 3)
+    assert sizes.ravel().tolist() == [1, 2, 3]
+    np.testing.assert_allclose(np.diff(stamps), [0.7, 0.05], atol=0.005)
+    assert "reset" not in complaints(process)
+
+
+@pytest.mark.slow
+def test_a_backlog_is_reported(pylsl, bridge, start_server):
+    outlet, server = device(pylsl, "hasty"), start_server()
+    process = bridge("--name", "hasty", "-p", "abs", "--server", server.url)
+    await_outlets(process)
+    inlet, witness = open_inlet(pylsl, "hasty-output"), open_inlet(pylsl, "hasty")
+    server.freeze()
+    outlet.push_chunk(np.ones((20000, 2)))
+    pull(witness, 20000)  # By now the bridge's inlet has had the time to fill too.
+    server.thaw()
+    pull(inlet, 20000)
+    text = complaints(process)
+    assert "lagging" in text and "caught up with 'hasty'" in text
+
+
+@pytest.mark.slow
+def test_a_fast_stream_sets_little_memory_aside(pylsl, bridge):
+    """liblsl's defaults would take over 400 MB more for it than for a slow one."""
+    sizes = []
+    for name, rate in (("slow", 10), ("fast", 30000)):
+        outlet = device(pylsl, name, [f"e{i}" for i in range(256)], rate, "float32")
+        process = bridge("--name", name, "-p", "abs")
+        await_outlets(process)
+        sizes.append(
+            int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+        )
+        del outlet
+    assert sizes[1] - sizes[0] < 40e6

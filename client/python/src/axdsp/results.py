@@ -17,6 +17,7 @@ class Reset:
     """A stage lost the state that it held for the stream `key`.
 
     The reason is one of first, key, dims, shape, labels, rate, axis, dtype, gap, settings and requested.
+    The bridges add lost, for a session that they had to start afresh.
     """
 
     stage: str

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ezmsg.util.messages import axisarray
 
-from axdsp.array import Axis, AxisArray, CoordinateAxis, LinearAxis
+from axdsp.array import Axis, AxisArray, CoordinateAxis, LinearAxis, Trigger
+
+_MOST_SHARED_AXES = 128
 
 
 def _axis_from_ezmsg(axis: Any) -> Axis:
@@ -36,28 +39,52 @@ def _axis_to_ezmsg(name: str, axis: Axis) -> axisarray.AxisBase:
     return axisarray.CoordinateAxis(data=axis.data, dims=list(axis.dims or [name]), unit=axis.unit)
 
 
+def _trigger_to_ezmsg(timestamp: Any, period: Sequence[float] | None, value: Any) -> Any:
+    from ezmsg.baseproc import SampleTriggerMessage
+
+    return SampleTriggerMessage(timestamp, None if period is None else (period[0], period[1]), value)
+
+
 def _attrs_to_ezmsg(attrs: dict[str, Any]) -> dict[str, Any]:
     trigger = attrs.get("trigger")
     if not (isinstance(trigger, dict) and trigger.keys() == {"timestamp", "period", "value"}):
         return dict(attrs)
-    from ezmsg.baseproc import SampleTriggerMessage
-
-    period = None if trigger["period"] is None else tuple(trigger["period"])
-    return attrs | {"trigger": SampleTriggerMessage(trigger["timestamp"], period, trigger["value"])}
+    return attrs | {"trigger": _trigger_to_ezmsg(**trigger)}
 
 
-def to_ezmsg(array: AxisArray) -> axisarray.AxisArray:
-    """Sparse events become a sparse.COO, and an epoch's trigger a SampleTriggerMessage."""
+def _with_axes(array: AxisArray, axes: dict[str, axisarray.AxisBase]) -> axisarray.AxisArray:
     data = array.data
     if array.sparse:
         import sparse
 
         data = sparse.COO.from_numpy(data)
-    return axisarray.AxisArray(
-        data,
-        list(array.dims),
-        {name: _axis_to_ezmsg(name, axis) for name, axis in array.axes.items()},
-        _attrs_to_ezmsg(array.attrs),
-        array.key,
-        array.chunk_dim,
-    )
+    attrs = _attrs_to_ezmsg(array.attrs) if array.attrs else {}
+    return axisarray.AxisArray(data, list(array.dims), axes, attrs, array.key, array.chunk_dim)
+
+
+def to_ezmsg(array: AxisArray) -> axisarray.AxisArray:
+    """Sparse events become a sparse.COO, and an epoch's trigger a SampleTriggerMessage."""
+    return _with_axes(array, {name: _axis_to_ezmsg(name, axis) for name, axis in array.axes.items()})
+
+
+class Converter:
+    """Like `to_ezmsg` for a session's outputs. Shared coordinates stay shared, for ezmsg's caches."""
+
+    def __init__(self) -> None:
+        self._shared: dict[int, tuple[Axis, axisarray.AxisBase]] = {}
+
+    def convert(self, chunk: AxisArray | Trigger) -> Any:
+        if isinstance(chunk, Trigger):
+            return _trigger_to_ezmsg(chunk.timestamp, chunk.period, chunk.value)
+        axes: dict[str, axisarray.AxisBase] = {}
+        for name, axis in chunk.axes.items():
+            if isinstance(axis, LinearAxis):
+                axes[name] = axisarray.LinearAxis(axis.unit, axis.gain, axis.offset)
+                continue
+            # The entry holds the axis, so its id cannot pass to another.
+            if not (entry := self._shared.get(id(axis))):
+                if len(self._shared) >= _MOST_SHARED_AXES:
+                    self._shared.clear()
+                entry = self._shared[id(axis)] = axis, _axis_to_ezmsg(name, axis)
+            axes[name] = entry[1]
+        return _with_axes(chunk, axes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -88,8 +89,8 @@ _PROCESSORS = {
 # Transformers and Units that borrow the settings class of another. None has no counterpart.
 _BORROWERS = {
     "ButterworthBackwardFilterTransformer": None,
-    "ChebyForDecimate": None,
-    "ChebyForDecimateTransformer": None,
+    "ChebyForDecimate": "anti_alias_filter",
+    "ChebyForDecimateTransformer": "anti_alias_filter",
     "DetrendTransformer": "detrend",
     "DetrendUnit": "detrend",
     "FIRHilbertEnvelopeTransformer": "fir_hilbert_envelope",
@@ -143,6 +144,20 @@ def _processor_for(source: object, settings: object) -> str:
     return processor
 
 
+def _filter_of_decimate(values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A Chebyshev filter that passes data through where decimating would keep over half of the rows."""
+    edge = values["Wn"]
+    if edge is None or (not values["wn_hz"] and round(0.8 / edge) < 2):
+        return "anti_alias_filter", {"factor": 1}
+    if not values["wn_hz"]:
+        return "chebyshev_filter", values
+    design = {"order": 8, "ripple_tol": 0.05, "btype": "lowpass", "cheby_type": "cheby1", "analog": False}
+    if any(values[name] != value for name, value in design.items()):
+        message = "ChebyForDecimate with an edge in Hz has no counterpart unless it has Decimate's own design"
+        raise invalid("no_counterpart", f"{message}; use ChebyshevFilterSettings, which always filters")
+    return "anti_alias_filter", {"target_rate": edge / 0.4, "axis": values["axis"]}
+
+
 def stage_from_settings(source: object, *, name: str = "", inputs: Sequence[str] = ()) -> Stage:
     """The stage for a settings object, or for a transformer or Unit that holds one.
 
@@ -155,6 +170,13 @@ def stage_from_settings(source: object, *, name: str = "", inputs: Sequence[str]
     if type(source).__name__ == "Rate" and _is_from_ezmsg(source):  # It keeps its base class's settings.
         return Stage("rate", {field: values[field] for field in ("bin_duration", "fractional")}, name, inputs)
     processor = _processor_for(source, settings)
+    if processor == "anti_alias_filter":
+        return Stage(*_filter_of_decimate(values), name, inputs)
+    if isinstance(getattr(settings, "coefs", None), tuple) and len(parts := values["coefs"]) in (1, 2):
+        # SciPy's designs give (b, a), and ezmsg also takes (sections,).
+        values["coefs"] = parts[0] if len(parts) == 1 else {"b": parts[0], "a": parts[1]}
+    if values.get("reference_reset_after_chunks") == math.inf:
+        values["reference_reset_after_chunks"] = None
     weights = values.get("weights")
     if isinstance(weights, str | os.PathLike) and weights not in ("car", "identity", "passthrough"):
         # The server opens no paths.

@@ -1,127 +1,26 @@
 """A transformer and a Unit, each of which stands in for a run of ezmsg-sigproc stages."""
 
 import asyncio
-import dataclasses
-import logging
-from collections.abc import AsyncIterator, Mapping, Sequence
+import math
+from collections.abc import AsyncIterator
 from typing import Any, cast
 
 import ezmsg.core as ez
 from ezmsg.baseproc import BaseTransformer
 from ezmsg.util.messages.axisarray import AxisArray
 
-from axdsp._codec.values import encode_value
-from axdsp._core.client import ClientCore
-from axdsp._core.connecting import connect
-from axdsp._core.session import SessionCore
-from axdsp._events import log_events
-from axdsp._transport.link import Runtime
+from axdsp._bridging import Event, log_event
 from axdsp._transport.runtimes import AsyncioRuntime, BlockingRuntime, run_to_end
-from axdsp.config import Failover, Tls, Token
+from axdsp.array import Chunk
+from axdsp.config import Failover
 from axdsp.errors import Error, invalid
-from axdsp.ezmsg.arrays import to_ezmsg
-from axdsp.ezmsg.settings import pipeline_from_settings
-from axdsp.pipeline import Options, Pipeline, PipelineLike, Stage
+from axdsp.ezmsg.arrays import Converter
+from axdsp.ezmsg.runner import AxdspSettings, Runner
+from axdsp.results import Notice
 
-_log = logging.getLogger("axdsp")
+__all__ = ["AxdspSettings", "AxdspTransformer", "AxdspUnit"]
 
-
-class AxdspSettings(ez.Settings):
-    """What to run, and where.
-
-    Attributes:
-        pipeline: Text, a Pipeline, or a list of the settings of the stages to replace.
-        arrays: The values that bare words in the text refer to.
-        output: The output to publish. None means the only one.
-        options: The session's options.
-        address: As for `axdsp.connect`, like token, tls and failover. None starts a private server.
-    """
-
-    pipeline: str | Pipeline | Sequence[object] = ""
-    arrays: Mapping[str, Any] | None = None
-    output: str | None = None
-    options: Options | None = None
-    address: str | Sequence[str] | None = None
-    token: Token | None = None
-    tls: Tls | None = None
-    failover: Failover | bool | None = None
-
-
-def _pipeline_of(settings: AxdspSettings) -> PipelineLike:
-    pipeline = settings.pipeline
-    return pipeline if isinstance(pipeline, str | Pipeline) else pipeline_from_settings(pipeline)
-
-
-def _differ(old: object, new: object) -> bool:
-    """Unlike !=, this copes with arrays at any depth."""
-    return encode_value(old, "a setting") != encode_value(new, "a setting")
-
-
-def _changes(old: AxdspSettings, new: AxdspSettings) -> list[dict[str, Any]] | None:
-    """The changed settings of each stage, or None if more has changed than an update can express."""
-    fixed = ("output", "options", "address", "token", "tls", "failover")
-    if any(getattr(old, name) != getattr(new, name) for name in fixed) or _differ(old.arrays, new.arrays):
-        return None
-    before, after = _pipeline_of(old), _pipeline_of(new)
-    if not (isinstance(before, list) and isinstance(after, list)):
-        return None if _differ(before, after) else []
-
-    def frame(stages: list[Stage]) -> list[Stage]:
-        return [dataclasses.replace(stage, settings=dict.fromkeys(stage.settings)) for stage in stages]
-
-    if frame(before) != frame(after):
-        return None
-    return [
-        {name: value for name, value in stage.settings.items() if _differ(earlier.settings[name], value)}
-        for earlier, stage in zip(before, after, strict=True)
-    ]
-
-
-class _Runner:
-    """A client and its one session."""
-
-    def __init__(self, settings: AxdspSettings, client: ClientCore, session: SessionCore) -> None:
-        self._settings = settings
-        self._client = client
-        self._session = session
-        outputs = list(session.opened.outputs)
-        self._output = settings.output or (outputs[0] if len(outputs) == 1 else "")
-        if self._output not in outputs:
-            raise invalid("bad_option", f"output is {settings.output!r}; it must be one of {outputs}")
-
-    @classmethod
-    async def start(cls, runtime: Runtime, settings: AxdspSettings) -> "_Runner":
-        pipeline = _pipeline_of(settings)
-        client = await connect(runtime, settings.address, settings.token, settings.tls, settings.failover)
-        try:
-            options: Options = settings.options or {}
-            return cls(settings, client, await client.open(pipeline, settings.arrays, **options))
-        except BaseException:
-            await client.close()
-            raise
-
-    async def process(self, message: AxisArray) -> list[AxisArray]:
-        reply = await self._session.process(message)
-        log_events(reply)
-        return [to_ezmsg(chunk) for chunk in reply.outputs[self._output]]
-
-    async def reconfigured(self, settings: AxdspSettings) -> "_Runner":
-        """This runner, updated in place if possible, or else its successor. A refusal changes nothing."""
-        changes = _changes(self._settings, settings)
-        if changes is None:
-            successor = await _Runner.start(self._client._dialer.runtime, settings)
-            await self.close()
-            _log.warning("every stage reset: the new settings need a new session")
-            return successor
-        if any(changes):
-            stages = self._session.opened.stages
-            updates = {stage: change for stage, change in zip(stages, changes, strict=True) if change}
-            log_events(await self._session.update_many(updates))
-        self._settings = settings
-        return self
-
-    async def close(self) -> None:
-        await self._client.close()
+Publication = tuple[ez.OutputStream, Any]
 
 
 class AxdspTransformer(BaseTransformer[AxdspSettings, AxisArray, AxisArray | list[AxisArray] | None]):
@@ -130,16 +29,33 @@ class AxdspTransformer(BaseTransformer[AxdspSettings, AxisArray, AxisArray | lis
     It connects on first use, so until then it can be pickled. Resets and notices go to the logger "axdsp".
     """
 
-    _runner: _Runner | None = None
+    _runner: Runner | None = None
+
+    def _start(self) -> Runner:
+        runner = Runner(BlockingRuntime(), self.settings, log_event, Failover().deadline, lambda _: None)
+        self._runner, self._converter = run_to_end(runner.start()), Converter()
+        return runner
 
     def _process(self, message: AxisArray) -> AxisArray | list[AxisArray] | None:
-        if not self._runner:
-            self._runner = run_to_end(_Runner.start(BlockingRuntime(), self.settings))
-        outputs = run_to_end(self._runner.process(message))
+        runner = self._runner or self._start()
+        runner.check_signal_output()
+        outputs = []
+        for reply in run_to_end(runner.process(message, runner.signal_input)):
+            for chunk in reply.outputs[runner.signal_output]:
+                outputs.append(self._converter.convert(chunk))
         return outputs[0] if len(outputs) == 1 else outputs or None
 
+    def process(self, message: Chunk, *, input: str | None = None) -> dict[str, list[Any]]:
+        """For a pipeline with several inputs or outputs: the messages of each output."""
+        runner = self._runner or self._start()
+        replies = run_to_end(runner.process(message, input or runner.signal_input))
+        return {
+            name: [self._converter.convert(chunk) for reply in replies for chunk in reply.outputs[name]]
+            for name in runner.outputs
+        }
+
     def update_settings(self, new_settings: AxdspSettings) -> None:
-        """If only settings in a list of stages differ, the stages keep what state they can."""
+        """If only arrays or the settings in a list of stages differ, the stages keep what state they can."""
         if self._runner:
             self._runner = run_to_end(self._runner.reconfigured(new_settings))
         self.settings = new_settings
@@ -150,42 +66,132 @@ class AxdspTransformer(BaseTransformer[AxdspSettings, AxisArray, AxisArray | lis
             self._runner = None
 
 
+class _InputTask:
+    """The subscriber of an added port. It is no closure, since a Unit may be pickled."""
+
+    def __init__(self, port: str) -> None:
+        self.__name__ = f"on_{port.lower()}"
+        self._port = port
+
+    def __call__(self, unit: "AxdspUnit", message: Chunk) -> AsyncIterator[Publication]:
+        return unit._on_input(self._port, message)
+
+
 class AxdspUnit(ez.Unit):
-    """Publishes what the pipeline makes of its input, and never blocks the event loop."""
+    """Publishes what the pipeline makes of its inputs, and waits out any outage of its server.
+
+    An input called `marks` has the port INPUT_MARKS, and an output called `power` has OUTPUT_POWER. Such a
+    port is made when it is first named. OUTPUT_EVENTS publishes each axdsp.Reset, Remap and Notice.
+    """
 
     SETTINGS = AxdspSettings  # type: ignore[assignment]
 
     INPUT_SIGNAL = ez.InputStream(AxisArray)
     INPUT_SETTINGS = ez.InputStream(AxdspSettings)
     OUTPUT_SIGNAL = ez.OutputStream(AxisArray)
+    OUTPUT_EVENTS = ez.OutputStream(object)
 
-    _runner: _Runner | None = None
+    _runner: Runner | None = None
+
+    def __getattr__(self, port: str) -> Any:
+        if not (port.startswith(("INPUT_", "OUTPUT_")) and port.isupper()) or self._runner:
+            raise AttributeError(f"{type(self).__name__} has no attribute {port!r}")
+        stream = ez.InputStream(object) if port.startswith("INPUT_") else ez.OutputStream(object)
+        stream._set_name(port)
+        if self._location is not None:
+            stream._set_location([*self.location, self.name])
+        if isinstance(stream, ez.InputStream):
+            task = _InputTask(port)
+            self.tasks[task.__name__] = ez.subscriber(stream)(task)
+        self.streams[port] = stream
+        setattr(self, port, stream)
+        return stream
 
     async def initialize(self) -> None:
         self._turn = asyncio.Lock()
-        self._runner = await _Runner.start(AsyncioRuntime(), cast("AxdspSettings", self.SETTINGS))
+        self._events: list[Event] = []
+        self._converter = Converter()
+        settings = cast("AxdspSettings", self.SETTINGS)
+        self._adopt(
+            await Runner(AsyncioRuntime(), settings, self._report, math.inf, self._check_ports).start()
+        )
 
     async def shutdown(self) -> None:
         if self._runner:
             await self._runner.close()
 
+    def _report(self, event: Event) -> None:
+        log_event(event)
+        self._events.append(event)
+
+    def _ports_of(self, prefix: str, names: list[str]) -> dict[str, str]:
+        """The name for each port. One that would clash with a port of the class ends in an underscore."""
+        ports: dict[str, str] = {}
+        for name in names:
+            port = prefix + name.upper()
+            while port in ports or port in AxdspUnit.__streams__:
+                port += "_"
+            ports[port] = name
+        return ports
+
+    def _check_ports(self, runner: Runner) -> None:
+        known = self._ports_of("INPUT_", runner.inputs) | self._ports_of("OUTPUT_", runner.outputs)
+        added = self.streams.keys() - type(self).__streams__.keys()
+        if unknown := sorted(added - known.keys()):
+            message = f"the pipeline has no port {unknown[0]}; its inputs are {runner.inputs}"
+            raise invalid("bad_option", f"{message}, and its outputs {runner.outputs}")
+        if not any(port.startswith("OUTPUT_") for port in self.streams.keys() & known.keys()):
+            runner.check_signal_output()
+
+    def _adopt(self, runner: Runner) -> None:
+        self._runner = runner
+        self._inputs = self._ports_of("INPUT_", runner.inputs) | {"INPUT_SIGNAL": runner.signal_input}
+        outputs = self._ports_of("OUTPUT_", runner.outputs) | {"OUTPUT_SIGNAL": runner.signal_output}
+        self._outputs = [
+            (cast("ez.OutputStream", self.streams[port]), name)
+            for port, name in outputs.items()
+            if port in self.streams and name in runner.outputs
+        ]
+
+    def _take_events(self) -> list[Publication]:
+        events, self._events = self._events, []
+        return [(self.OUTPUT_EVENTS, event) for event in events]
+
     @ez.subscriber(INPUT_SETTINGS)
-    async def on_settings(self, settings: AxdspSettings) -> None:
+    @ez.publisher(OUTPUT_EVENTS)
+    async def on_settings(self, settings: AxdspSettings) -> AsyncIterator[Publication]:
         async with self._turn:
             assert self._runner
             try:
-                self._runner = await self._runner.reconfigured(settings)
+                self._adopt(await self._runner.reconfigured(settings))
             except Error as error:
-                # Raising would end this task, and later settings would go unheard.
-                _log.error("the new settings were refused, and the old ones stay: %s", error)
+                message = f"the new settings were refused, and the old ones stay: {error}"
+                self._report(Notice("settings_refused", "", message, {"reason": error.reason}))
             else:
                 self.apply_settings(settings)
+            for publication in self._take_events():
+                yield publication
 
     @ez.subscriber(INPUT_SIGNAL)
     @ez.publisher(OUTPUT_SIGNAL)
-    async def on_signal(self, message: AxisArray) -> AsyncIterator[tuple[ez.OutputStream, AxisArray]]:
+    @ez.publisher(OUTPUT_EVENTS)
+    async def on_signal(self, message: AxisArray) -> AsyncIterator[Publication]:
+        async for publication in self._on_input("INPUT_SIGNAL", message):
+            yield publication
+
+    async def _on_input(self, port: str, message: Chunk) -> AsyncIterator[Publication]:
+        # Publishing within the turn keeps the outputs of several inputs in order.
         async with self._turn:
             assert self._runner
-            outputs = await self._runner.process(message)
-        for output in outputs:
-            yield self.OUTPUT_SIGNAL, output
+            replies = []
+            try:
+                replies = await self._runner.process(message, self._inputs[port])
+            except Error as error:
+                text = f"a message on {port} was refused: {error}"
+                self._report(Notice("chunk_refused", "", text, {"reason": error.reason}))
+            for publication in self._take_events():
+                yield publication
+            for reply in replies:
+                for stream, name in self._outputs:
+                    for chunk in reply.outputs[name]:
+                        yield stream, self._converter.convert(chunk)

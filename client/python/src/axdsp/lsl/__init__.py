@@ -1,1 +1,1 @@
-"""A bridge from one Lab Streaming Layer stream, through a pipeline, to others: the command axdsp-lsl."""
+"""A bridge from Lab Streaming Layer streams, through a pipeline, to others: the command axdsp-lsl."""

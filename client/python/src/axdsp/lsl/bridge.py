@@ -1,191 +1,231 @@
-"""Inlets that give AxisArrays, outlets that take them, and the loop between."""
+"""The loop between LSL inlets, a session and LSL outlets."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
+import hashlib
 import itertools
 import logging
+import math
+import queue
+import threading
 import time
-import zlib
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
-import numpy.typing as npt
-import pylsl
 from pylsl.util import LostError
+from pylsl.util import TimeoutError as LslTimeout
 
-from axdsp._events import log_events
-from axdsp.array import Axis, AxisArray, CoordinateAxis, LinearAxis
-from axdsp.client import Session
+from axdsp._bridging import LastingSession
+from axdsp._codec.messages import encode_pipeline
+from axdsp._transport.runtimes import run_to_end
+from axdsp.array import AxisArray
 from axdsp.errors import Error, invalid
+from axdsp.lsl.inlets import POLL_SECONDS, Arrival, Inlet, SignalInlet, Wanted
+from axdsp.lsl.outlets import Outlet, flatten_channels
+from axdsp.lsl.stamps import GAP_SECONDS
+from axdsp.lsl.units import Channel, trace_origins
+from axdsp.results import Reply
 
 _log = logging.getLogger("axdsp")
 
-_DTYPES = {
-    pylsl.cf_float32: np.float32,
-    pylsl.cf_double64: np.float64,
-    pylsl.cf_int8: np.int8,
-    pylsl.cf_int16: np.int16,
-    pylsl.cf_int32: np.int32,
-    pylsl.cf_int64: np.int64,
-}
-_MAX_CHUNK_BYTES = 1 << 20
-_POLL_SECONDS = 0.2  # Python handles signals only between calls into liblsl.
-_CONNECT_SECONDS = 10
 _SILENT_SECONDS = 10  # A machine that loses power closes no connection.
 
 
-def _look_for(field: str, value: str) -> list[pylsl.StreamInfo]:
-    # Matched here rather than by a query, in which a quote in the value would be syntax.
-    return [
-        stream
-        for stream in pylsl.resolve_streams(1.0)
-        if getattr(stream, field)() == value
-        and (field == "name" or not stream.source_id().startswith("axdsp:"))
-    ]
+@dataclass(frozen=True)
+class Choices:
+    """What the command line says about the streams. `units` are by output."""
+
+    wanted: Sequence[Wanted]
+    prefix: str | None
+    units: Mapping[str, str]
+    dejitter: bool
+    wait: float
 
 
-def find_stream(field: str, value: str, wait: float, session: Session) -> pylsl.StreamInfo:
-    """The one stream whose name or type is `value`. Other bridges' outlets are not found by type."""
-    deadline = time.monotonic() + wait
-    while True:
-        session.ping()
-        found = _look_for(field, value)
-        if len(found) == 1:
-            return found[0]
-        if found:
-            names = ", ".join(sorted(f"{stream.name()!r} on {stream.hostname()}" for stream in found))
-            raise invalid("ambiguous_stream", f"{len(found)} streams have the {field} {value!r}: {names}")
-        if time.monotonic() >= deadline:
-            raise Error("NOT_FOUND", "no_stream", f"no stream with the {field} {value!r} came in {wait:g} s")
-
-
-class Inlet:
-    """Reads a numeric stream as (time, ch) chunks, stamped on this machine's LSL clock."""
-
-    def __init__(self, found: pylsl.StreamInfo, dejitter: bool) -> None:
-        self.name: str = found.name()
-        self.type: str = found.type()
-        if found.channel_format() not in _DTYPES:
-            raise invalid("bad_dtype", f"the stream {self.name!r} carries text, not numbers")
-        self._rate: float = found.nominal_srate()
-        flags = pylsl.proc_clocksync | (pylsl.proc_dejitter if dejitter else 0)
-        # liblsl's own recovery would pass a restarted device on under its old labels, and so hide the change.
-        self._inlet = pylsl.StreamInlet(found, recover=False, processing_flags=flags)
-        self._uid: str = found.uid()
-        self._axes: dict[str, Axis] = {}
-        channels = found.channel_count()
-        labels = self._inlet.info(_CONNECT_SECONDS).get_channel_labels()
-        if labels and len(labels) == channels and all(labels):
-            self._axes["ch"] = CoordinateAxis(labels)
-        dtype = np.dtype(_DTYPES[found.channel_format()])
-        self._buffer = np.empty((max(2, _MAX_CHUNK_BYTES // (channels * dtype.itemsize)), channels), dtype)
-        self._inlet.open_stream(_CONNECT_SECONDS)
-
-    def example(self) -> AxisArray:
-        return self._chunk(np.zeros_like(self._buffer[:1]), np.zeros(1))
-
-    def is_replaced(self) -> bool:
-        """Whether other streams now have its name. Takes a second, so an irregular stream is not asked."""
-        found = [stream.uid() for stream in _look_for("name", self.name)] if self._rate else []
-        return bool(found) and self._uid not in found
-
-    def pull(self) -> tuple[AxisArray, float] | None:
-        """What has arrived and the time of its last row, or None after a short wait. Valid until the next."""
-        _, first = self._inlet.pull_chunk(_POLL_SECONDS, 1, self._buffer[:1])
-        if not len(first):
-            return None
-        _, rest = self._inlet.pull_chunk(0.0, len(self._buffer) - 1, self._buffer[1:])
-        stamps = np.concatenate([first, rest])
-        return self._chunk(self._buffer[: len(stamps)], stamps), stamps[-1]
-
-    def _chunk(self, data: npt.NDArray[Any], stamps: npt.NDArray[np.float64]) -> AxisArray:
-        clock = LinearAxis(1 / self._rate, stamps[0], "s") if self._rate else CoordinateAxis(stamps, unit="s")
-        return AxisArray(data, ["time", "ch"], {"time": clock, **self._axes}, {}, self.name, "time")
-
-
-def _element_names(layout: AxisArray, dim: str) -> list[str]:
-    axis = layout.axes.get(dim)
-    positions = range(layout.data.shape[layout.dims.index(dim)])
-    if isinstance(axis, LinearAxis):
-        return [f"{axis.offset + axis.gain * i:g}{axis.unit}" for i in positions]
-    if isinstance(axis, CoordinateAxis) and axis.data.ndim == 1:
-        columns = axis.data.dtype.names
-        if not columns or "label" in columns:
-            return [str(value) for value in (axis.data["label"] if columns else axis.data).tolist()]
-    return [str(i + 1) for i in positions]
-
-
-class Outlet:
-    """Publishes one output. All its dimensions but the chunk dimension are flattened into channels."""
-
-    def __init__(self, name: str, source: Inlet, layout: AxisArray | None) -> None:
-        if layout is None or layout.data.dtype.kind == "c":
-            raise invalid(
-                "bad_pipeline", f"{name} cannot be an LSL stream: it needs one input, and real numbers"
-            )
-        self._name = name
-        names = [_element_names(layout, dim) for dim in layout.dims if dim != layout.chunk_dim]
-        self._labels = ["/".join(parts) for parts in itertools.product(*names)]
-        clock = layout.axes.get(layout.chunk_dim or "")
-        self._rate = 1 / clock.gain if isinstance(clock, LinearAxis) and clock.gain > 0 else 0.0
-        self._dtype = np.result_type(layout.data.dtype, np.float32)
-        form = pylsl.cf_float32 if self._dtype == np.float32 else pylsl.cf_double64
-        # Inlets reconnect by this id, and must not take other channels for the ones that they know.
-        self.source_id = f"axdsp:{name}:{zlib.crc32(repr((self._labels, self._rate, form)).encode()):08x}"
-        self._info = pylsl.StreamInfo(name, source.type, len(self._labels), self._rate, form, self.source_id)
-        if names:
-            self._info.set_channel_labels(self._labels)
-
-    def publish(self) -> None:
-        self._outlet = pylsl.StreamOutlet(self._info)
-
-    def __str__(self) -> str:
-        rate = f"{self._rate:g} Hz" if self._rate else "an irregular rate"
-        return f"{self._name}: {len(self._labels)} channels at {rate}"
-
-    def push(self, chunk: AxisArray, input_time: float) -> None:
-        """`input_time` stamps the rows of an output that has no times of its own."""
-        dim = chunk.chunk_dim
-        rows = np.moveaxis(chunk.data, chunk.dims.index(dim), 0) if dim else chunk.data[np.newaxis]
-        if rows.size != len(rows) * len(self._labels):
-            message = f"{self._name} changed its shape to {chunk.data.shape}, which an LSL stream cannot"
-            raise invalid("bad_pipeline", f"{message}; put a window before the stage that consumes time")
-        clock = chunk.axes.get(dim or "")
-        if isinstance(clock, LinearAxis):
-            stamps = clock.offset + clock.gain * np.arange(len(rows))
+def _assign(inputs: Sequence[str], wanted: Sequence[Wanted]) -> tuple[dict[str, Wanted], list[Wanted]]:
+    """The streams that are given as INPUT=STREAM, and the others."""
+    if len(wanted) != len(inputs):
+        message = f"the pipeline's inputs are {', '.join(inputs)}, but the streams given number {len(wanted)}"
+        hint = "give --name or --type for each signal, and --markers for each input of triggers"
+        raise invalid("bad_pipeline", f"{message}; {hint}")
+    assigned, others = {}, []
+    for stream in wanted:
+        name, sign, value = stream.value.partition("=")
+        if sign and name in inputs and name not in assigned:
+            assigned[name] = replace(stream, value=value)
         else:
-            stamps = clock.data if clock else np.full(len(rows), input_time)
-        samples = np.ascontiguousarray(rows.reshape(len(rows), len(self._labels)), self._dtype)
-        self._outlet.push_chunk(samples, stamps.tolist())
+            others.append(stream)
+    return assigned, others
 
 
-def run(inlet: Inlet, session: Session, outlets: Mapping[str, Outlet]) -> None:
-    """Runs until the stream is lost."""
-    with contextlib.suppress(LostError):
-        _relay(inlet, session, outlets)
-    _log.warning("lost the stream %r; waiting for it to return", inlet.name)
+class Bridge:
+    """Each inlet has a thread, which hands on what it reads. All else happens in the calling thread."""
 
+    def __init__(self, session: LastingSession, choices: Choices) -> None:
+        self._session, self._choices = session, choices
+        self._recipe = session.recipe
+        self._inputs = list(session.session.opened.inputs)
+        if unknown := choices.units.keys() - session.session.opened.outputs:
+            raise invalid("bad_option", f"--unit names {min(unknown)!r}, which is no output of the pipeline")
+        self._outlets: dict[str, Outlet] = {}
+        self._stop = threading.Event()
+        # Short, so that a backlog stays in liblsl's buffers, where it is measured.
+        self._arrivals: queue.Queue[tuple[str, Arrival | Inlet | Exception]] = queue.Queue(2)
+        self._non_finite: dict[str, list[int]] = {}
+        self._ahead: set[str] = set()
 
-def _relay(inlet: Inlet, session: Session, outlets: Mapping[str, Outlet]) -> None:
-    last_request = time.monotonic()
-    non_finite: list[int] = []
-    while True:
-        if pulled := inlet.pull():
-            chunk, input_time = pulled
-            reply = session.process(chunk)
-            log_events(reply)
-            if reply.non_finite_channels != non_finite:
-                non_finite = reply.non_finite_channels
-                _log.warning("channels with NaN or infinity: %s", non_finite or "none")
-            for name, outputs in reply.outputs.items():
-                for output in outputs:
-                    outlets[name].push(output, input_time)
-        elif time.monotonic() - last_request > min(_SILENT_SECONDS, session.idle_timeout / 3):
-            session.ping()
-            if inlet.is_replaced():
+    def run(self) -> None:
+        """Ends only by an exception, such as Ctrl-C."""
+        streams = self._connect()
+        self._inlets = {name: streams[name][1] for name in self._inputs}
+        for inlet in self._inlets.values():
+            inlet.open()
+        self._publish()
+        readers = [
+            threading.Thread(target=self._read, args=(name, *streams.pop(name))) for name in self._inputs
+        ]
+        try:
+            for reader in readers:
+                reader.start()
+            while True:
+                self._take(*self._arrivals.get())
+        finally:
+            self._stop.set()
+
+    def _open_inlet(self, wanted: Wanted, wait: float) -> Inlet:
+        found = wanted.find(wait, self._stop)
+        if wanted.is_markers:
+            return Inlet(found)
+        return SignalInlet(found, self._recipe.options.get("gap_tolerance"), self._choices.dejitter)
+
+    def _connect(self) -> dict[str, tuple[Wanted, Inlet]]:
+        """Signals go to the free inputs in order, and markers to those that the pipeline allows them."""
+        assigned, others = _assign(self._inputs, self._choices.wanted)
+        streams = {
+            name: (each, self._open_inlet(each, self._choices.wait)) for name, each in assigned.items()
+        }
+        opened = [(each, self._open_inlet(each, self._choices.wait)) for each in others]
+        signals, markers = ([pair for pair in opened if pair[0].is_markers == kind] for kind in (False, True))
+        free, refusals = [name for name in self._inputs if name not in streams], []
+        for chosen in itertools.combinations(free, len(signals)):
+            order = [*chosen, *(name for name in free if name not in chosen)]
+            streams.update(zip(order, signals + markers, strict=True))
+            try:
+                self._layouts({name: inlet for name, (_, inlet) in streams.items()})
+            except Error as refusal:
+                refusals.append(refusal)
+            else:
+                return streams
+        raise refusals[0]
+
+    def _layouts(self, inlets: Mapping[str, Inlet]) -> dict[str, AxisArray | None]:
+        examples = {name: example for name, inlet in inlets.items() if (example := inlet.example())}
+        recipe = self._recipe
+        return run_to_end(self._session.client.check(recipe.pipeline, examples, recipe.arrays)).outputs
+
+    def _publish(self) -> None:
+        """Starts an outlet for each output that has none, or whose description has changed."""
+        recipe, inlets = self._recipe, self._inlets
+        encoded = encode_pipeline(recipe.pipeline, dict(sorted((recipe.arrays or {}).items())))
+        made_by = hashlib.sha256(encoded.SerializeToString()).digest(), recipe.options, self._choices.dejitter
+        origins = trace_origins(str(recipe.pipeline), self._inputs)
+        first = next((inlet for inlet in inlets.values() if isinstance(inlet, SignalInlet)), None)
+        prefix = self._choices.prefix or (first or inlets[self._inputs[0]]).name
+        for name, layout in self._layouts(inlets).items():
+            origin = origins[name]
+            if name in self._choices.units:
+                origin = replace(origin, unit=self._choices.units[name])
+            source = next(inlets[each] for each in self._inputs if each in origin.inputs)
+            channels: list[Channel] = source.channels
+            if layout:
+                known = {each: inlet.channels for each, inlet in inlets.items()}
+                channels = flatten_channels(layout, functools.partial(origin.describe, inputs=known))
+            elif isinstance(source, SignalInlet):
+                message = f"the layout of {name} is unknown; is a signal given with --markers?"
+                raise invalid("bad_pipeline", message)
+            provenance = name, made_by, [inlet.identity for inlet in inlets.values()]
+            outlet = Outlet(f"{prefix}-{name}", source.type, layout, channels, provenance)
+            if name not in self._outlets or self._outlets[name].source_id != outlet.source_id:
+                self._outlets[name] = outlet
+                outlet.publish()
+                print(f"publishing {outlet}", flush=True)
+
+    def _take(self, name: str, item: Arrival | Inlet | Exception) -> None:
+        if isinstance(item, Exception):
+            raise item
+        if isinstance(item, Inlet):
+            self._inlets[name] = item
+            self._publish()
+            return
+        chunk, input_time = item
+        for reply in self._process(name, item):
+            if isinstance(chunk, AxisArray):
+                self._report(name, reply)
+            for output, chunks in reply.outputs.items():
+                for each in chunks:
+                    self._outlets[output].push(each, input_time)
+
+    def _process(self, name: str, arrival: Arrival) -> list[Reply]:
+        try:
+            replies = run_to_end(self._session.process(arrival[0], name))
+        except Error as error:
+            # One device may be away for a while, and the bridge must outlast that.
+            if error.reason != "buffer_full":
+                raise
+            if name not in self._ahead:
+                _log.warning("dropping samples of %r: %s", self._inlets[name].name, error.message)
+            self._ahead.add(name)
+            return []
+        self._ahead.discard(name)
+        return replies
+
+    def _report(self, name: str, reply: Reply) -> None:
+        stream = self._inlets[name].name
+        if abs(reply.offset_jump) > GAP_SECONDS and self._recipe.options.get("gap_tolerance") is None:
+            _log.warning("the stamps of %r jump by %.3f s; see --gap-tolerance", stream, reply.offset_jump)
+        if (channels := reply.non_finite_channels) != self._non_finite.get(name, []):
+            self._non_finite[name] = channels
+            _log.warning("channels with NaN or infinity: %s, in %r", channels or "none", stream)
+
+    # The rest runs in the inlets' threads.
+
+    def _read(self, name: str, wanted: Wanted, inlet: Inlet) -> None:
+        try:
+            while True:
+                with contextlib.suppress(LostError):
+                    self._relay(name, inlet)
+                if self._stop.is_set():
+                    return
+                _log.warning("lost the stream %r; waiting for it to return", inlet.name)
+                inlet = self._await_return(wanted)
+                self._hand_on(name, inlet)
+        except Exception as error:
+            self._hand_on(name, error)
+
+    def _await_return(self, wanted: Wanted) -> Inlet:
+        while True:
+            with contextlib.suppress(LostError, LslTimeout):  # It may be gone again before it is open.
+                inlet = self._open_inlet(wanted, math.inf)
+                inlet.open()
+                return inlet
+
+    def _relay(self, name: str, inlet: Inlet) -> None:
+        """Runs until the stream is lost."""
+        heard = time.monotonic()
+        while not self._stop.is_set():
+            arrivals = inlet.pull()
+            for arrival in arrivals:
+                self._hand_on(name, arrival)
+            if not arrivals and time.monotonic() - heard < _SILENT_SECONDS:
+                continue
+            if not arrivals and inlet.is_replaced():
                 return
-        else:
-            continue
-        last_request = time.monotonic()
+            heard = time.monotonic()
+
+    def _hand_on(self, name: str, item: Arrival | Inlet | Exception) -> None:
+        while not self._stop.is_set():
+            with contextlib.suppress(queue.Full):
+                return self._arrivals.put((name, item), timeout=POLL_SECONDS)
+        return None
