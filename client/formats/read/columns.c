@@ -11,8 +11,10 @@ enum {
     COMPARED_ROWS = 20,  /* with a first line that may be a header */
 };
 
-static const char UNITS[] =
-    "s ms us µs μs sec v mv uv µv μv nv a ma ua µa t ft g hz db % - c °c n pa mmhg m mm "
+#define NO_UNITS "- -- – — n/a"
+static const char UNITS[] = NO_UNITS
+    " "
+    "s ms us µs μs sec v mv uv µv μv nv a ma ua µa t ft g hz db % c °c n pa mmhg m mm "
     "deg rad counts a.u. au volts microvolts seconds msec usec ns min h kpa bpm ohm kohm m/s m/s2 m/s^2 "
     "deg/s rad/s";
 
@@ -31,14 +33,20 @@ static size_t count_columns(const ax_table *table)
     return leader;
 }
 
-/* Text such as "12 mV" or "5%" is a number in a form that is not read, and must not pass as a remark. */
-static bool resembles_number(ax_cell cell)
+/* Text such as "(12.5)", "5%" or "12 mV" is a number in a form that is not read, and must not pass as a name
+ * or a remark. "2back" and "10Hz" are names. */
+static bool is_dressed_number(ax_cell cell, bool may_have_unit)
 {
-    size_t at = 0;
-    while (at < cell.length && (strchr("+-.,($=\"'", cell.text[at]) || (unsigned char)cell.text[at] > 127))
-        at++;
-    return at < cell.length && cell.text[at] >= '0' && cell.text[at] <= '9' && !ax_cell_is_date(cell) &&
-           !memchr(cell.text, ':', cell.length);
+    char text[64], *digits = text;
+    ax_text_format(text, sizeof text, "%.*s", (int)ax_size_min(cell.length, sizeof text), cell.text);
+    while (*digits && (strchr("+-($=\"' ", *digits) || (unsigned char)*digits > 127))
+        digits++;
+    const char *rest = digits + strspn(digits, "0123456789.,'"), *word = rest + strspn(rest, ")%-*?\"' ");
+    if (strcspn(digits, "0123456789") >= (size_t)(rest - digits) || ax_cell_is_date(cell))
+        return false;
+    int signs = (strcspn(digits, ".,") < (size_t)(rest - digits)) + (*rest == ' ') +
+                (ax_word_is_among(word, UNITS) || (unsigned char)*word > 127);
+    return !*word || (may_have_unit && signs >= 2);
 }
 
 /* Judges each column by the rows that have a number in them, and notes which have any value at all. */
@@ -56,7 +64,7 @@ static ax_status find_kinds(ax_recording *reader, ax_table *table)
         ax_cell cell;
         for (size_t column = 0; ax_next_cell(&cursor, table->dialect.separator, &cell); column++) {
             ax_cell_kind kind = ax_read_cell(cell, table->dialect).kind;
-            votes[column][kind == AX_CELL_TEXT && resembles_number(cell) ? AX_CELL_NUMBER : kind]++;
+            votes[column][kind == AX_CELL_TEXT && is_dressed_number(cell, true) ? AX_CELL_NUMBER : kind]++;
         }
     }
     for (size_t column = 0; column < reader->signal_count; column++) {
@@ -86,28 +94,18 @@ static size_t count_values(ax_line_census census)
     return census.of_kind[AX_CELL_NUMBER] + census.of_kind[AX_CELL_CLOCK];
 }
 
-/* The cells such as (12.5), 12- or 5%: one number among signs, and so no name. */
-static size_t count_dressed_numbers(const ax_table *table, const char *line)
-{
-    size_t count = 0;
-    for (ax_cell cell; ax_next_cell(&line, table->dialect.separator, &cell);) {
-        size_t length = strspn(cell.text, "($+-= ");
-        size_t digits = strspn(cell.text + length, "0123456789.,");
-        length += digits + strspn(cell.text + length + digits, ")%-*? ");
-        count +=
-            digits > 0 && length >= cell.length && ax_read_cell(cell, table->dialect).kind == AX_CELL_TEXT;
-    }
-    return count;
-}
-
 /* Whether a line that is no clean row is nevertheless a faulty one, rather than a title or a header. */
 static bool is_faulty_row(const ax_recording *reader, const ax_table *table, const char *line)
 {
     ax_line_census census = count_numeric_columns(reader, table, line);
-    size_t dressed = ax_size_min(count_dressed_numbers(table, line), census.of_kind[AX_CELL_TEXT]);
-    census.of_kind[AX_CELL_NUMBER] += dressed;
-    census.of_kind[AX_CELL_TEXT] -= dressed;
-    ax_cell first;
+    ax_cell first, cell;
+    for (const char *cursor = line;
+         census.of_kind[AX_CELL_TEXT] > 0 && ax_next_cell(&cursor, table->dialect.separator, &cell);) {
+        bool is_dressed =
+            ax_read_cell(cell, table->dialect).kind == AX_CELL_TEXT && is_dressed_number(cell, false);
+        census.of_kind[AX_CELL_NUMBER] += is_dressed;
+        census.of_kind[AX_CELL_TEXT] -= is_dressed;
+    }
     if (!ax_next_cell(&line, table->dialect.separator, &first))
         return false;
     char label[32];
@@ -115,7 +113,9 @@ static bool is_faulty_row(const ax_recording *reader, const ax_table *table, con
     ax_text_format(label, sizeof label, "%.*s", (int)ax_size_min(first.length, sizeof label), first.text);
     if (ax_label_is_time(label, &scale))
         return false;
-    bool starts_as_number = ax_read_cell(first, table->dialect).kind == AX_CELL_NUMBER;
+    ax_cell_kind kind = ax_read_cell(first, table->dialect).kind;
+    bool starts_as_number =
+        kind == AX_CELL_NUMBER || (kind == AX_CELL_CLOCK && table->kinds[0] == AX_COLUMN_CLOCK);
     if (census.cells != reader->signal_count)
         return count_values(census) > census.of_kind[AX_CELL_TEXT] && starts_as_number;
     return count_values(census) > 0 && count_values(census) >= census.of_kind[AX_CELL_TEXT] &&
@@ -272,6 +272,19 @@ static size_t find_clean_row(const ax_recording *reader, const ax_table *table)
     return first;
 }
 
+/* Most rows may have another width than the first ones. The fault is then where they change. */
+static ax_status check_width(ax_recording *reader, const ax_table *table)
+{
+    const ax_line *first = &table->sample[table->first_row], *line = first;
+    size_t width = ax_count_cells(first->text, table->dialect).cells, cells = width;
+    while (width != reader->signal_count && cells == width && ++line < table->sample + table->sample_count)
+        cells = ax_count_cells(line->text, table->dialect).cells;
+    if (line < first + 2 || cells != reader->signal_count || table->kinds[cells - 1] != AX_COLUMN_NUMBERS)
+        return AX_OK;
+    return ax_recording_fail(reader, "line %zu has %zu cells, but the rows before it have %zu", line->number,
+                             cells, width);
+}
+
 static ax_status find_first_row(ax_recording *reader, ax_table *table)
 {
     const char *header = reader->options.header;
@@ -282,6 +295,7 @@ static ax_status find_first_row(ax_recording *reader, ax_table *table)
            is_faulty_row(reader, table, before->text))
         first = (size_t)(before - table->sample);
     table->first_row = first;
+    AX_TRY(check_width(reader, table));
     before = line_before(table, first);
     bool has_names = before && ax_count_cells(before->text, table->dialect).cells == reader->signal_count;
     if (wants_header && !has_names)
@@ -306,11 +320,10 @@ static void split_unit(ax_recorded_signal *signal, char *label)
     opening[opening[-1] == ' ' ? -1 : 0] = '\0';
 }
 
-static ax_status read_names(ax_recording *reader, const ax_table *table, const char *line, size_t column,
+static ax_status read_names(ax_recording *reader, char separator, const char *line, size_t column,
                             bool are_units)
 {
-    for (ax_cell cell;
-         column < reader->signal_count && ax_next_cell(&line, table->dialect.separator, &cell);) {
+    for (ax_cell cell; column < reader->signal_count && ax_next_cell(&line, separator, &cell);) {
         bool bracketed = are_units && cell.length >= 2 && strchr("([", cell.text[0]);
         char *text = ax_recording_text(reader, cell.text + bracketed, cell.length - 2 * (size_t)bracketed);
         if (!text)
@@ -319,7 +332,7 @@ static ax_status read_names(ax_recording *reader, const ax_table *table, const c
             memmove(quote, quote + 1, strlen(quote));
         ax_recorded_signal *signal = &reader->signals[column++];
         if (are_units) {
-            signal->unit = text;
+            signal->unit = ax_word_is_among(text, NO_UNITS) ? "" : text;
             continue;
         }
         text += text[0] == '\'' && text[1] && strchr("=+-@", text[1]); /* as our own CSV guards formulas */
@@ -348,12 +361,12 @@ static ax_status read_commented_names(ax_recording *reader, const ax_table *tabl
     for (size_t i = 0; i < table->comment_count && table->comments[i].number < first_line; i++) {
         const char *text = table->comments[i].text + strspn(table->comments[i].text, " #%/");
         if (strncasecmp(text, "Labels:=", 8) == 0)
-            return read_names(reader, table, text + 8 + strspn(text + 8, " \t"), 0, false);
+            return read_names(reader, table->dialect.separator, text + 8 + strspn(text + 8, " \t"), 0, false);
         ax_line_census census = ax_count_cells(text, table->dialect);
         bool fits = census.cells == reader->signal_count && census.of_kind[AX_CELL_TEXT] == census.cells;
         names = fits && census.cells > 1 && !strpbrk(text, ":=") ? text : NULL;
     }
-    return names ? read_names(reader, table, names, 0, false) : AX_OK;
+    return names ? read_names(reader, table->dialect.separator, names, 0, false) : AX_OK;
 }
 
 static bool numbers_rows(const ax_table *table)
@@ -367,13 +380,18 @@ static bool numbers_rows(const ax_table *table)
 
 static ax_status find_header(ax_recording *reader, ax_table *table)
 {
+    const char *labels = table->device_labels;
+    if (labels && !(labels = ax_recording_text(reader, labels, strcspn(labels, ",;\t\""))))
+        return reader->error->code;
+    if (labels)
+        return read_names(reader, ' ', labels, 0, false);
     const ax_line *header = line_before(table, table->first_row);
     const ax_line *above = header ? line_before(table, (size_t)(header - table->sample)) : NULL;
     bool has_two_rows = above && reader->signal_count > 1 &&
                         count_names(table, above->text) >= count_names(table, header->text) &&
                         ax_count_cells(above->text, table->dialect).cells == reader->signal_count;
     if (has_two_rows && gives_units(table, above->text, header->text)) {
-        AX_TRY(read_names(reader, table, header->text, 0, true));
+        AX_TRY(read_names(reader, table->dialect.separator, header->text, 0, true));
         header = above;
     } else if (has_two_rows && !is_blank(table, (size_t)(header - table->sample) - 1)) {
         ax_recording_note(reader, "line %zu is taken as the header, and the one above it as a title",
@@ -387,7 +405,7 @@ static ax_status find_header(ax_recording *reader, ax_table *table)
     if (names > 1 && cells == names && names + 1 == columns && numbers_rows(table) &&
         !reader->options.header) {
         reader->signals[0].label = "";
-        return read_names(reader, table, header->text, 1, false);
+        return read_names(reader, table->dialect.separator, header->text, 1, false);
     }
     bool is_title = (names == 1 && columns > 1) || (table->dialect.separator == ' ' && names != columns);
     if (!header || is_title || (reader->options.header && strcmp(reader->options.header, "no") == 0)) {
@@ -400,7 +418,7 @@ static ax_status find_header(ax_recording *reader, ax_table *table)
                                  "line %zu has %zu names, but the rows have %zu cells; if it is a title, "
                                  "give --header no",
                                  header->number, names, columns);
-    return read_names(reader, table, header->text, 0, false);
+    return read_names(reader, table->dialect.separator, header->text, 0, false);
 }
 
 static bool is_index(const char *label)
@@ -424,12 +442,13 @@ static void assign_roles(ax_recording *reader, ax_table *table)
         if (table->kinds[i] == AX_COLUMN_PADDING && (named || (!signal->label && i >= first && i < end)))
             table->kinds[i] = AX_COLUMN_NUMBERS;
         signal->unreadable = table->kinds[i] != AX_COLUMN_NUMBERS;
-        ax_signal_detect_status(signal, AX_MARKS_CHANGES);
+        if (!table->device->sign)
+            ax_signal_detect_status(signal, AX_MARKS_CHANGES);
         signal->auxiliary |=
             named ? is_index(signal->label) : signal->label && i == 0 && reader->signal_count > 1;
         if (reader->options.plain_array && !named && signal->auxiliary)
             signal->unreadable = true;
-        if (table->kinds[i] == AX_COLUMN_TEXT && !table->is_openbci)
+        if (table->kinds[i] == AX_COLUMN_TEXT && !table->device->sign)
             ax_recording_note(reader, "column %zu%s%s holds text, and is left out", i + 1, named ? ", " : "",
                               named ? signal->label : "");
     }

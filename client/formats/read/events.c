@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
+#include "formats/read/lines.h"
 
 enum {
     DIGITAL_LINES = 16,
@@ -72,6 +74,32 @@ ax_status ax_event_from_value(ax_recording *reader, size_t index, double row, do
     ax_text_format(label, sizeof label, "%s%s%.15g", is_first ? "" : signal->label, is_first ? "" : "/",
                    value);
     return ax_event_at_row(reader, row, 0, label);
+}
+
+ax_status ax_event_from_text(ax_recording *reader, size_t index, double row, const char *text, size_t length,
+                             bool may_be_held)
+{
+    ax_recorded_signal *signal = &reader->signals[index];
+    bool repeats = signal->last_mark == -INFINITY && strlen(signal->last_word) == length &&
+                   memcmp(signal->last_word, text, length) == 0;
+    if (repeats && may_be_held)
+        return AX_OK;
+    free(signal->last_word);
+    signal->last_word = strndup(text, length);
+    signal->last_mark = signal->last_word ? -INFINITY : NAN;
+    const char *label = ax_clean_text(&reader->event_arena, text, length, reader->error);
+    if (!signal->last_word || !label)
+        return label ? ax_error_no_memory(reader->error) : reader->error->code;
+    return ax_event_at_row(reader, row, 0, label);
+}
+
+void ax_events_free(ax_recording *reader)
+{
+    for (size_t i = 0; i < reader->marker_count; i++)
+        free(reader->signals[reader->markers[i]].last_word);
+    ax_event_queue_free(&reader->events_by_row);
+    ax_event_queue_free(&reader->events_by_time);
+    ax_arena_free(&reader->event_arena);
 }
 
 /* Takes over the label of `waiting`. */

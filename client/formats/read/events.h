@@ -15,10 +15,16 @@ AX_MUST_CHECK ax_status ax_event_at_time(ax_recording *reader, double time, doub
 /* Takes the next value of a signal whose `marks` is set, and makes an event if it starts one. */
 AX_MUST_CHECK ax_status ax_event_from_value(ax_recording *reader, size_t signal, double row, double value);
 
+/* The same for a word in a column of markers. If it `may_be_held`, it makes no event where it repeats. */
+AX_MUST_CHECK ax_status ax_event_from_text(ax_recording *reader, size_t signal, double row, const char *text,
+                                           size_t length, bool may_be_held);
+
 /* Lists the signals whose `marks` is set in `markers`. */
 AX_MUST_CHECK ax_status ax_events_find_markers(ax_recording *reader);
 
 /* Gives a block that has its rows and time, and is not yet counted in `rows_read`, its events. */
 AX_MUST_CHECK ax_status ax_events_deliver(ax_recording *reader, ax_sample_block *block);
+
+void ax_events_free(ax_recording *reader);
 
 #endif

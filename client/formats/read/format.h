@@ -44,7 +44,8 @@ typedef struct {
     bool auxiliary;           /* a status or marker channel, which is read only when it is selected */
     bool unreadable;          /* holds no numbers, and cannot be selected */
     ax_marks marks;
-    double last_mark; /* NaN before the first row */
+    double last_mark; /* NaN before the first row, and -infinity after a word */
+    char *last_word;
 } ax_recorded_signal;
 
 typedef struct {

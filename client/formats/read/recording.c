@@ -186,9 +186,7 @@ void ax_recording_close(ax_recording *reader)
     ax_source_close(&reader->source);
     for (size_t i = 0; i < AX_COUNT(reader->rooms); i++)
         ax_budget_free(reader->rooms[i]);
-    ax_event_queue_free(&reader->events_by_row);
-    ax_event_queue_free(&reader->events_by_time);
-    ax_arena_free(&reader->event_arena);
+    ax_events_free(reader);
     ax_arena_free(&reader->arena);
     free(reader);
 }

@@ -1,14 +1,17 @@
-/* Finds a table's time column, and from its rounded, jittering or broken times the sampling rate. */
+/* Finds a table's time column, its unit, and from it the sampling rate. */
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "formats/common/measure.h"
 #include "formats/common/system.h"
 #include "formats/read/text_table.h"
+
+enum {
+    SECONDS_IN_A_DAY = 86400
+};
 
 static const struct {
     const char *names;
@@ -22,15 +25,6 @@ static const struct {
     {"h hr hrs hour hours", 3600},
     {"day days", 86400},
 };
-
-/* All in the column's own unit. */
-typedef struct {
-    double step;   /* from one row to the next; 0 if the times do not advance */
-    double doubt;  /* how far the true step may be from that */
-    double jitter; /* how far the times stray from an even grid */
-    double first, resolution;
-    size_t breaks, steps;
-} time_fit;
 
 static double seconds_in(const char *unit)
 {
@@ -72,108 +66,82 @@ bool ax_label_is_time(const char *label, double *scale)
            ax_word_is_among(label, "sec secs seconds ms msec millis milliseconds micros microseconds");
 }
 
-static bool agrees(const time_fit *fit, double scale, double rate)
+static bool agrees(double step, double scale, double rate)
 {
-    return fabs(fit->step - 1 / (rate * scale)) <= fmax(fit->doubt, 0.01 * fit->step);
+    return fabs(step * scale * rate - 1) <= 0.01;
 }
 
-/* Fits a line by least squares to each unbroken stretch, with one slope for all. */
-static void fit_stretches(const double *times, size_t count, double typical, double limit, time_fit *fit)
+/* The seconds in the unit in which `step` is a sample at `rate`, or 0. */
+static double unit_that_agrees(double step, double rate)
 {
-    double products = 0, squares = 0;
-    size_t longest = 1;
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t first = 0, end; first < count; first = end) {
-            for (end = first + 1; end < count && fabs(times[end] - times[end - 1] - typical) <= limit;)
-                end++;
-            double middle = (double)(end - first - 1) / 2;
-            for (size_t i = first; i < end; i++) {
-                double rows = (double)(i - first), elapsed = times[i] - times[first];
-                products += (rows - middle) * elapsed;
-                squares += (rows - middle) * (rows - middle);
-                if (pass == 1)
-                    fit->jitter = fmax(fit->jitter, fabs(elapsed - rows * fit->step));
-            }
-            fit->breaks += pass == 0 && end < count;
-            longest = ax_size_max(longest, end - first - 1);
-        }
-        if (pass == 0)
-            fit->step = squares > 0 ? products / squares : 0;
+    for (size_t i = 0; i < AX_COUNT(time_units); i++)
+        if (agrees(step, time_units[i].seconds, rate))
+            return time_units[i].seconds;
+    return 0;
+}
+
+/* Times of day count from the first row, and go on past midnight. */
+double ax_table_next_time(ax_table *table, const ax_line *line, bool is_first)
+{
+    ax_cell_value read = ax_read_cell(ax_table_cell(table, line, table->time_column), table->dialect);
+    double time = read.value;
+    table->grid.digits = read.digits > table->grid.digits ? read.digits : table->grid.digits;
+    if (table->device->has_event_rows &&
+        ax_count_cells(line->text, table->dialect).of_kind[AX_CELL_NUMBER] == 0)
+        return NAN;
+    if (table->kinds[table->time_column] != AX_COLUMN_CLOCK || !isfinite(time))
+        return time;
+    if (is_first) {
+        table->origin = table->last_time = time;
+        table->days = 0;
     }
-    fit->doubt = 2 * fit->jitter / (double)longest + 1e-13 * fabs(fit->step);
+    table->days += time < table->last_time - SECONDS_IN_A_DAY / 2.0 && time < SECONDS_IN_A_DAY;
+    table->last_time = time;
+    return time - table->origin + table->days * SECONDS_IN_A_DAY;
 }
 
-/* Short runs of close times between long pauses are either packets that were stamped on arrival, or trials
- * with nothing recorded between them. Only a known rate can tell, unless the times in a run are all one. */
-static void consider_packets(const double *times, const double *sorted_steps, double rate, time_fit *fit)
+static void fit_times(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
+                      double *scratch)
 {
-    if (fit->breaks < 5)
-        return;
-    double pause = sorted_steps[fit->steps - 1 - fit->breaks / 2];
-    time_fit packets = {.first = fit->first, .resolution = fit->resolution, .steps = fit->steps};
-    fit_stretches(times, fit->steps + 1, 0, 2 * pause, &packets);
-    if (fit->step > packets.step / 10)
-        return;
-    bool has_rate = false;
-    for (size_t i = 0; rate > 0 && i < AX_COUNT(time_units); i++)
-        has_rate |= agrees(&packets, time_units[i].seconds, rate);
-    if (has_rate || fit->step <= 0)
-        *fit = packets;
-    else if (rate == 0)
-        fit->breaks = fit->steps;
+    ax_time_grid_guess(grid, times, count, must_jitter, scratch);
+    for (int round = 0; round < 2; round++) {
+        ax_time_grid_start(grid);
+        for (size_t i = 0; i < count; i++)
+            ax_time_grid_add(grid, times[i]);
+        ax_time_grid_finish(grid);
+    }
 }
 
-static ax_status fit_column(ax_recording *reader, const ax_table *table, size_t column, double rate,
-                            time_fit *fit)
+/* Leaves the step 0 if the sample's times cannot give one. */
+static ax_status fit_sample(ax_recording *reader, ax_table *table, double rate)
 {
+    ax_time_grid *grid = &table->grid;
     double *times = ax_recording_alloc(reader, 2 * table->sample_count, sizeof *times);
-    if (!times)
+    grid->stretches = ax_arena_alloc(&reader->arena, AX_MOST_STRETCHES, sizeof(ax_stretch), reader->error);
+    if (!times || !grid->stretches)
         return reader->error->code;
-    double *steps = times + table->sample_count;
     size_t count = 0;
-    int decimals = 0;
-    for (size_t i = table->first_row; i < table->sample_count; i++) {
-        ax_cell_value time = ax_read_cell(ax_table_cell(table, &table->sample[i], column), table->dialect);
-        if (isfinite(time.value))
-            times[count++] = time.value;
-        decimals = time.decimals > decimals ? time.decimals : decimals;
+    grid->resolution = 1;
+    for (const ax_line *line = table->sample + table->first_row; line < table->sample + table->sample_count;
+         line++) {
+        times[count] = ax_table_next_time(table, line, count == 0);
+        count += isfinite(times[count]) != 0;
+        int decimals = ax_read_cell(ax_table_cell(table, line, table->time_column), table->dialect).decimals;
+        grid->resolution = fmin(grid->resolution, pow(10, -decimals));
     }
-    *fit = (time_fit){.resolution = pow(10, -decimals), .first = times[0], .steps = count ? count - 1 : 0};
     if (count < 2)
         return AX_OK;
-    for (size_t i = 0; i < fit->steps; i++)
-        steps[i] = times[i + 1] - times[i];
-    ax_sort_numbers(steps, fit->steps);
-    /* Devices stamp whole packets at once, and a coarse clock repeats itself: then a long step is usual. */
-    double median = steps[(fit->steps - 1) / 2], low = steps[fit->steps / 10];
-    double high = steps[fit->steps - 1 - fit->steps / 50], limit = median / 2;
-    if (low < median / 2 || steps[fit->steps - 1 - fit->steps / 10] > 1.5 * median)
-        limit = 2 * (fit->steps >= 50 && high > 2 * median ? high : fmax(median, fit->resolution));
-    if (median <= 0 && limit < fit->resolution)
-        limit = 1.5 * fit->resolution;
-    fit_stretches(times, count, median, fit->steps < 10 && low > 0 ? median / 2 : limit, fit);
-    consider_packets(times, steps, rate, fit);
+    grid->resolution = fmax(grid->resolution, 2 * DBL_EPSILON * fabs(times[0] + table->origin));
+    fit_times(grid, times, count, false, times + count);
+    /* Short runs of even times between long pauses are either packets that were stamped on arrival, or trials
+     * with nothing recorded between them. Only a known rate can tell. */
+    double slowness = (times[count - 1] - times[0]) / ((double)count * grid->step);
+    bool has_runs = !grid->jitters && grid->stretch_count > 5 && slowness > (grid->longest < 64 ? 1.5 : 10);
+    if (has_runs && rate == 0)
+        grid->step = 0;
+    else if (has_runs && unit_that_agrees(grid->step, rate) == 0)
+        fit_times(grid, times, count, true, times + count);
     return AX_OK;
-}
-
-static double round_to_digits(double number, int digits)
-{
-    char text[40];
-    snprintf(text, sizeof text, "%.*e", digits - 1, number);
-    return strtod(text, NULL);
-}
-
-/* The plainest rate or period that the times allow, so that steps of 0.004 and 0.003 give 256 Hz. */
-static double plainest_rate(double step, double doubt)
-{
-    for (int digits = 1; digits < 15; digits++) {
-        double rate = round_to_digits(1 / step, digits), period = round_to_digits(step, digits);
-        if (fabs(1 / rate - step) <= doubt)
-            return rate;
-        if (fabs(period - step) <= doubt && doubt < 1e-9 * step)
-            return 1 / period;
-    }
-    return 1 / step;
 }
 
 static ax_status find_named_column(ax_recording *reader, ax_table *table, const char *name)
@@ -201,13 +169,16 @@ static ax_status guess_unnamed_column(ax_recording *reader, ax_table *table, dou
     const ax_recorded_signal *signal = &reader->signals[first];
     if (others == 0 || table->kinds[first] != AX_COLUMN_NUMBERS)
         return AX_OK;
-    time_fit fit;
-    AX_TRY(fit_column(reader, table, first, rate, &fit));
-    bool is_even =
-        fit.steps >= 2 && fit.step > 0 && fit.breaks <= fit.steps / 20 && fit.jitter < fit.step / 2;
+    const ax_time_grid *grid = &table->grid;
+    table->time_column = first;
+    AX_TRY(fit_sample(reader, table, rate));
+    bool is_even = grid->rows > 2 && grid->step > 0 && grid->stretch_count <= 1 + grid->rows / 20 &&
+                   grid->stray < grid->step / 5;
     bool named = signal->label && *signal->label;
-    if (is_even && !named && fit.resolution < 1 && (rate > 0 ? agrees(&fit, 1, rate) : fit.step < 1)) {
-        table->time_column = first;
+    bool is_time = is_even && !named && grid->resolution < 1 &&
+                   (rate > 0 ? agrees(grid->step, 1, rate) : grid->step < 1);
+    table->time_column = is_time ? first : AX_NO_COLUMN;
+    if (is_time) {
         ax_recording_note(reader,
                           "its first column is taken as the time in seconds; --time-column none keeps it");
     } else if (is_even && !signal->auxiliary) {
@@ -245,36 +216,57 @@ static ax_status find_time_column(ax_recording *reader, ax_table *table, double 
 }
 
 /* Leaves the scale 0 if nothing tells. */
-static void find_time_scale(const ax_recording *reader, ax_table *table, const time_fit *fit, double rate)
+static void find_time_scale(ax_recording *reader, ax_table *table, double rate)
 {
     const ax_recorded_signal *signal = &reader->signals[table->time_column];
-    if (signal->label && !ax_label_is_time(signal->label, &table->time_scale))
-        table->time_scale = 0;
+    double step = table->grid.step, first = table->grid.rows > 0 ? table->grid.stretches[0].first : 0,
+           scale = 0;
+    if (signal->label && !ax_label_is_time(signal->label, &scale))
+        scale = 0;
     if (signal->unit && seconds_in(signal->unit) > 0)
-        table->time_scale = seconds_in(signal->unit);
+        scale = seconds_in(signal->unit);
     if (reader->options.time_unit)
-        table->time_scale = seconds_in(reader->options.time_unit);
+        scale = seconds_in(reader->options.time_unit);
     if (table->kinds[table->time_column] == AX_COLUMN_CLOCK)
-        table->time_scale = 1;
-    for (size_t i = 0; table->time_scale == 0 && rate > 0 && i < AX_COUNT(time_units); i++)
-        if (agrees(fit, time_units[i].seconds, rate))
-            table->time_scale = time_units[i].seconds;
+        scale = 1;
+    scale = scale > 0 ? scale : unit_that_agrees(step, rate);
+    /* Unix time, from 2001 to 2096, has another size in each unit. */
+    for (size_t i = 0; scale == 0 && i < AX_COUNT(time_units); i++) {
+        double seconds = time_units[i].seconds;
+        scale = seconds <= 1 && first * seconds > 1e9 && first * seconds < 4e9 && step * seconds <= 2
+                    ? seconds
+                    : 0;
+    }
     /* Spreadsheets and MATLAB count dates in days, which could pass for seconds at a very high rate. */
-    bool may_be_days = fit->step < 1e-4 &&
-                       ((fit->first > 2e4 && fit->first < 8e4) || (fit->first > 7e5 && fit->first < 8e5));
-    if (table->time_scale == 0 && fit->step < 1 && !may_be_days)
-        table->time_scale = 1;
+    bool may_be_days = step < 1e-4 && ((first > 2e4 && first < 8e4) || (first > 7e5 && first < 8e5));
+    table->time_scale = scale == 0 && step < 1 && !may_be_days ? 1 : scale;
 }
 
-static ax_status use_time_column(ax_recording *reader, ax_table *table, double *rate)
+ax_status ax_table_find_clock(ax_recording *reader, ax_table *table)
 {
-    time_fit fit;
-    AX_TRY(fit_column(reader, table, table->time_column, *rate, &fit));
-    find_time_scale(reader, table, &fit, *rate);
+    const char *name = reader->options.time_column;
+    double rate = reader->options.rate > 0 ? reader->options.rate : table->stated_rate;
+    table->time_column = AX_NO_COLUMN;
+    if (!reader->options.plain_array)
+        AX_TRY(find_time_column(reader, table, rate));
+    if (table->device->counts_packets && !name)
+        ax_table_find_counter(table);
+    if (!table->device->sign)
+        AX_TRY(ax_table_check_shape(reader, table));
+    if (table->time_column == AX_NO_COLUMN)
+        return AX_OK;
+    reader->signals[table->time_column].unreadable |= !table->device->counts_packets || name;
+    AX_TRY(fit_sample(reader, table, rate));
+    find_time_scale(reader, table, rate);
+    return AX_OK;
+}
+
+static ax_status use_times(ax_recording *reader, ax_table *table, double *rate)
+{
+    const ax_time_grid *grid = &table->grid;
     size_t line = table->sample[table->first_row].number;
-    double scale = table->time_scale;
-    bool regular = fit.step > 0 && fit.breaks <= fit.steps / 4 && fit.doubt <= fit.step / 10;
-    if (*rate == 0 && !regular)
+    double scale = table->time_scale, fitted = ax_time_grid_rate(grid, scale > 0 ? scale : 1);
+    if (*rate == 0 && fitted == 0)
         return ax_recording_fail(reader,
                                  "line %zu: the times from here on are too few or too uneven to give a "
                                  "rate; give --rate HZ",
@@ -283,58 +275,32 @@ static ax_status use_time_column(ax_recording *reader, ax_table *table, double *
         return ax_recording_fail(reader,
                                  "line %zu: the times advance by %g, in a unit that is not stated; give "
                                  "--time-unit s, ms, us, ns or day, or --rate HZ",
-                                 line, fit.step);
-    if (*rate == 0)
-        *rate = plainest_rate(fit.step * scale, fit.doubt * scale);
-    if (regular && scale > 0 && agrees(&fit, scale, *rate)) {
-        double drift = fabs(fit.step * scale - 1 / *rate) * (double)fit.steps;
-        table->time_tolerance = fmax(0.5 / *rate, 2 * fit.jitter * scale + fmin(drift, 0.25 / *rate));
-        reader->has_clock = table->kinds[table->time_column] != AX_COLUMN_CLOCK;
+                                 line, grid->step);
+    *rate = *rate > 0 ? *rate : fitted;
+    double span = (double)grid->longest * grid->step * scale,
+           parting = fabs(span - (double)grid->longest / *rate);
+    if (fitted > 0 && scale > 0 && (agrees(grid->step, scale, *rate) || parting <= 7 * grid->stray * scale)) {
+        reader->has_clock =
+            table->kinds[table->time_column] != AX_COLUMN_CLOCK && !table->device->counts_packets;
+        if (grid->stray > grid->limit)
+            ax_recording_note(reader, "its clock wanders, and is typically %.2g s from the even rate",
+                              grid->stray * scale);
         return AX_OK;
     }
-    if (regular && scale > 0 && reader->options.rate == 0)
+    if (fitted > 0 && scale > 0 && reader->options.rate == 0 && !table->device->counts_packets)
         return ax_recording_fail(reader, "says %g Hz, but its times give %g Hz; choose with --rate HZ", *rate,
-                                 1 / (fit.step * scale));
-    if (fit.steps > 0)
+                                 fitted);
+    if (grid->rows > 1)
         ax_recording_note(reader, "its times do not advance at %g Hz, and are ignored", *rate);
     table->time_column = AX_NO_COLUMN;
     return AX_OK;
 }
 
-/* What the last digit of a time stands for, in seconds. The cell itself does not tell, since %g prints
- * 100.000 as 100. */
-static double resolution_at(const ax_table *table, double time)
-{
-    if (time == 0)
-        return 0;
-    double magnitude = floor(log10(fabs(time / table->time_scale)) + 1e-14);
-    return pow(10, magnitude + 1 - table->time_digits) * table->time_scale;
-}
-
-double ax_table_rounding(const ax_recording *reader, const ax_table *table, double time)
-{
-    if (table->time_digits == 0)
-        return 0;
-    double here = resolution_at(table, time), at_anchor = resolution_at(table, reader->anchor_time);
-    /* If a sample lasts a whole number of last digits, all times are rounded alike. */
-    double digits_a_sample = 1 / (reader->rate * fmax(here, at_anchor));
-    if (digits_a_sample > 0.5 && fabs(digits_a_sample - round(digits_a_sample)) < 1e-9)
-        return 0;
-    return (here + at_anchor) / 2 * (1 + 1e-3);
-}
-
-ax_status ax_table_find_clock(ax_recording *reader, ax_table *table)
+ax_status ax_table_settle_rate(ax_recording *reader, ax_table *table)
 {
     double rate = reader->options.rate > 0 ? reader->options.rate : table->stated_rate;
-    table->time_column = AX_NO_COLUMN;
-    /* OpenBCI's times say when a packet reached the computer, not when it was sampled. */
-    if (!reader->options.plain_array && (!table->is_openbci || reader->options.time_column))
-        AX_TRY(find_time_column(reader, table, rate));
-    AX_TRY(ax_table_check_shape(reader, table));
-    if (table->time_column != AX_NO_COLUMN) {
-        reader->signals[table->time_column].unreadable = true;
-        AX_TRY(use_time_column(reader, table, &rate));
-    }
+    if (table->time_column != AX_NO_COLUMN && (table->counter_step == 0 || rate == 0))
+        AX_TRY(use_times(reader, table, &rate));
     for (size_t i = 0; i < reader->signal_count; i++)
         reader->signals[i].rate = table->stated_rate > 0 ? table->stated_rate : rate;
     return AX_OK;

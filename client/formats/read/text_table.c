@@ -6,13 +6,13 @@
 
 #include "base/text.h"
 #include "formats/common/system.h"
+#include "formats/read/events.h"
 
 enum {
     SAMPLE_LINES = 4096,
     SAMPLE_BYTES = 1 << 20,
     LEAST_SAMPLE_LINES = 32, /* of long lines, or from a pipe that is slow to deliver */
     MOST_COMMENTS = 256,
-    SECONDS_IN_A_DAY = 86400,
 };
 
 static const double PATIENCE = 1; /* seconds for which a pipe may hold up the sample */
@@ -27,6 +27,12 @@ static ax_status keep_line(ax_recording *reader, ax_line **lines, size_t *count,
     return AX_OK;
 }
 
+static ax_status next_line(ax_recording *reader, ax_table *table, ax_line *line)
+{
+    table->lines.joins_quotes = table->lines.number >= reader->options.skip_lines;
+    return ax_lines_next(&table->lines, line, reader->error);
+}
+
 static ax_status take_sample(ax_recording *reader, ax_table *table)
 {
     double deadline = ax_now() + PATIENCE;
@@ -35,8 +41,7 @@ static ax_status take_sample(ax_recording *reader, ax_table *table)
         if (table->sample_count >= LEAST_SAMPLE_LINES && (bytes > SAMPLE_BYTES || is_slow))
             break;
         ax_line line;
-        table->lines.joins_quotes = table->lines.number >= reader->options.skip_lines;
-        AX_TRY(ax_lines_next(&table->lines, &line, reader->error));
+        AX_TRY(next_line(reader, table, &line));
         if (!line.text)
             break;
         if (line.number <= reader->options.skip_lines || (line.length == 0 && table->sample_count == 0))
@@ -50,6 +55,42 @@ static ax_status take_sample(ax_recording *reader, ax_table *table)
     return table->sample_count > 0 ? AX_OK : ax_recording_fail(reader, "has no rows");
 }
 
+/* The next line that is no comment, from the sample and then from the file. */
+static ax_status next_row_line(ax_recording *reader, ax_table *table)
+{
+    if (table->next_sample < table->sample_count) {
+        table->row = table->sample[table->next_sample++];
+        return AX_OK;
+    }
+    do
+        AX_TRY(next_line(reader, table, &table->row));
+    while (table->row.text && ax_line_is_comment(table->row.text));
+    return AX_OK;
+}
+
+/* A file, unlike a pipe, is read twice: first only for its times. */
+static ax_status fit_all_times(ax_recording *reader, ax_table *table)
+{
+    size_t sampled_lines = table->lines.number;
+    if (table->time_column == AX_NO_COLUMN || table->counter_step > 0 || !(table->grid.step > 0) ||
+        !reader->source.seekable)
+        return AX_OK;
+    ax_time_grid_start(&table->grid);
+    for (table->next_sample = table->first_row; next_row_line(reader, table) == AX_OK && table->row.text;) {
+        double time = ax_table_next_time(table, &table->row, table->grid.held == 0);
+        if (isfinite(time))
+            ax_time_grid_add(&table->grid, time);
+    }
+    ax_time_grid_finish(&table->grid); /* a line that cannot be read fails again, in its turn */
+    ax_lines_free(&table->lines);
+    table->lines.source = &reader->source;
+    AX_TRY(ax_source_seek(&reader->source, 0, reader->error));
+    do
+        AX_TRY(next_line(reader, table, &table->row));
+    while (table->row.text && table->lines.number < sampled_lines);
+    return AX_OK;
+}
+
 static ax_status open_table(ax_recording *reader)
 {
     ax_table *table = reader->state = ax_recording_alloc(reader, 1, sizeof *table);
@@ -58,8 +99,11 @@ static ax_status open_table(ax_recording *reader)
     table->lines.source = &reader->source;
     AX_TRY(take_sample(reader, table));
     AX_TRY(ax_table_find_dialect(reader, table));
+    AX_TRY(ax_table_find_device(reader, table));
     AX_TRY(ax_table_find_columns(reader, table));
     AX_TRY(ax_table_find_clock(reader, table));
+    AX_TRY(fit_all_times(reader, table));
+    AX_TRY(ax_table_settle_rate(reader, table));
     AX_TRY(ax_recording_choose(reader));
     reader->stored_dtype = AX_F64;
     table->next_sample = table->first_row;
@@ -67,7 +111,7 @@ static ax_status open_table(ax_recording *reader)
         return reader->error->code;
     /* From here on, a column that nobody wants may hold anything. */
     for (size_t i = 0; i < reader->signal_count; i++)
-        if (i != table->time_column && table->kinds[i] != AX_COLUMN_PADDING)
+        if ((i != table->time_column || table->counter_step > 0) && table->kinds[i] != AX_COLUMN_PADDING)
             table->kinds[i] = AX_COLUMN_TEXT;
     for (size_t i = 0; i < reader->width; i++)
         table->kinds[reader->chosen[i]] = AX_COLUMN_NUMBERS;
@@ -89,7 +133,7 @@ static ax_status refuse_cell(ax_recording *reader, const ax_table *table, size_t
              table->next_sample == table->first_row + 1)
         problem = "is not a number; if the line is a header, give --header yes";
     const char *text = ax_recording_text(reader, cell.text, ax_size_min(cell.length, 60));
-    return ax_recording_fail(reader, "line %zu, column %zu: \"%s\" %s", table->row_line, column + 1,
+    return ax_recording_fail(reader, "line %zu, column %zu: \"%s\" %s", table->row.number, column + 1,
                              text ? text : "", problem);
 }
 
@@ -108,13 +152,11 @@ static ax_status parse_row(ax_recording *reader, ax_table *table, const char *cu
             (!is_missing && read.kind != (kind == AX_COLUMN_CLOCK ? AX_CELL_CLOCK : AX_CELL_NUMBER)))
             return refuse_cell(reader, table, column, cell);
         table->values[column] = read.value;
-        if (column == table->time_column && read.digits > table->time_digits)
-            table->time_digits = read.digits;
     }
     for (size_t i = column; table->has_row && i < reader->signal_count; i++)
         if (table->kinds[i] != AX_COLUMN_PADDING && table->kinds[i] != AX_COLUMN_TEXT)
             return ax_recording_fail(reader, "line %zu has %zu cells, but the other rows have %zu",
-                                     table->row_line, column, reader->signal_count);
+                                     table->row.number, column, reader->signal_count);
     return AX_OK;
 }
 
@@ -138,29 +180,39 @@ static ax_status settle_faulty_row(ax_recording *reader, ax_table *table)
         return reader->error->code;
     table->has_row = false;
     if (reader->options.allow_truncated)
-        return ax_recording_truncated(reader, "line %zu breaks off", table->row_line);
+        return ax_recording_truncated(reader, "line %zu breaks off", table->row.number);
     ax_text_append(reader->error->message, sizeof reader->error->message,
                    "; if the file breaks off there, --allow-truncated reads the lines before it");
     return reader->error->code;
 }
 
-static ax_status find_row(ax_recording *reader, ax_table *table)
+static ax_status take_markers(ax_recording *reader, const ax_table *table, uint64_t row, bool is_sample)
+{
+    for (size_t i = 0; i < reader->marker_count; i++) {
+        ax_cell cell = ax_table_cell(table, &table->row, reader->markers[i]);
+        ax_cell_value read = ax_read_cell(cell, table->dialect);
+        AX_TRY(read.kind == AX_CELL_TEXT
+                   ? ax_event_from_text(reader, reader->markers[i], (double)row, cell.text, cell.length,
+                                        is_sample)
+                   : ax_event_from_value(reader, reader->markers[i], (double)row, read.value));
+    }
+    return AX_OK;
+}
+
+/* Takes the row that will be number `row` in hand, unless the table has ended. */
+static ax_status find_row(ax_recording *reader, ax_table *table, uint64_t row)
 {
     while (!table->has_row) {
-        ax_line line;
-        if (table->next_sample < table->sample_count)
-            line = table->sample[table->next_sample++];
-        else
-            AX_TRY(ax_lines_next(&table->lines, &line, reader->error));
-        if (!line.text)
+        AX_TRY(next_row_line(reader, table));
+        if (!table->row.text)
             return AX_OK;
-        if (ax_line_is_comment(line.text))
-            continue;
-        table->row_line = line.number;
-        if (parse_row(reader, table, line.text) != AX_OK)
+        if (table->device->has_event_rows &&
+            ax_count_cells(table->row.text, table->dialect).of_kind[AX_CELL_NUMBER] == 0)
+            AX_TRY(take_markers(reader, table, row, false));
+        else if (parse_row(reader, table, table->row.text) != AX_OK)
             return settle_faulty_row(reader, table);
-        if (!table->has_row)
-            pass_empty_row(reader, table, &line);
+        else if (!table->has_row)
+            pass_empty_row(reader, table, &table->row);
     }
     const char *policy = reader->options.empty_rows;
     if (table->empty_rows > 0 && !policy && !table->noted_empty_rows)
@@ -174,32 +226,18 @@ static ax_status find_row(ax_recording *reader, ax_table *table)
     return AX_OK;
 }
 
-/* The time of the row in hand. Times of day count from the first row, and go on past midnight. */
-static double row_time(ax_table *table, bool is_first)
+/* Done once for each row, although a row that follows a gap waits for the next block. */
+static ax_status place_row(ax_recording *reader, ax_table *table, uint64_t row)
 {
-    double time = table->values[table->time_column] * table->time_scale;
-    if (table->kinds[table->time_column] != AX_COLUMN_CLOCK || !isfinite(time))
-        return time;
-    if (is_first)
-        table->origin = table->last_time = time;
-    table->days += time < table->last_time - SECONDS_IN_A_DAY / 2.0 && time < SECONDS_IN_A_DAY;
-    table->last_time = time;
-    return time - table->origin + table->days * SECONDS_IN_A_DAY;
-}
-
-/* Starts a new stretch at the row in hand if its time is off the grid. Returns false if the block must
- * end first. */
-static bool follow_clock(ax_recording *reader, ax_table *table, size_t rows_taken)
-{
-    uint64_t row = reader->rows_read + rows_taken;
-    double time = row_time(table, row == 0);
-    double expected = reader->anchor_time + (double)(row - reader->anchor_row) / reader->rate;
-    double stray = fabs(time - expected);
-    if (row > 0 && (stray <= table->time_tolerance || stray <= ax_table_rounding(reader, table, time)))
-        return true;
-    if (rows_taken == 0)
-        ax_recording_anchor(reader, time);
-    return rows_taken == 0;
+    if (table->is_placed || table->empty_rows > 0)
+        return AX_OK;
+    table->is_placed = true;
+    table->row_time =
+        table->time_column == AX_NO_COLUMN ? 0 : ax_table_next_time(table, &table->row, row == 0);
+    if (!isfinite(table->row_time) && table->counter_step == 0)
+        return ax_recording_fail(reader, "line %zu has no time", table->row.number);
+    table->starts_stretch = ax_table_starts_stretch(reader, table, row, &table->row_time);
+    return take_markers(reader, table, row, true);
 }
 
 static ax_status read_table(ax_recording *reader, size_t rows, ax_sample_block *block)
@@ -212,15 +250,15 @@ static ax_status read_table(ax_recording *reader, size_t rows, ax_sample_block *
         if (reader->take_what_is_ready && block->rows > 0 && table->next_sample == table->sample_count &&
             table->lines.unread_size + reader->source.available <= 1 && ax_source_is_idle(&reader->source))
             break;
-        AX_TRY(find_row(reader, table));
-        if (!table->has_row)
+        uint64_t row = reader->rows_read + block->rows;
+        AX_TRY(find_row(reader, table, row));
+        if (table->has_row)
+            AX_TRY(place_row(reader, table, row));
+        if (!table->has_row || (table->starts_stretch && block->rows > 0))
             break;
-        if (table->time_column != AX_NO_COLUMN) {
-            if (!isfinite(table->values[table->time_column] * table->time_scale))
-                return ax_recording_fail(reader, "line %zu has no time", table->row_line);
-            if (!follow_clock(reader, table, block->rows))
-                break;
-        }
+        if (table->starts_stretch)
+            ax_recording_anchor(reader, table->row_time);
+        table->is_placed = table->starts_stretch = false;
         for (size_t i = 0; i < reader->width; i++)
             *out++ = table->empty_rows > 0 ? NAN : table->values[reader->chosen[i]];
         table->has_row = table->empty_rows > 0;
@@ -240,5 +278,6 @@ const ax_format ax_table_format = {
     .extensions = "csv tsv txt",
     .open = open_table,
     .read = read_table,
+    .place_time = ax_table_place_time,
     .close = close_table,
 };

@@ -1,0 +1,91 @@
+/* Finds where rows of a table were lost: by its device's packet counter if it has one, or else by its times.
+ */
+#include <math.h>
+
+#include "formats/read/text_table.h"
+
+/* A counter is trusted if nearly all of the sample's rows advance it alike. Most count to 255 and start over.
+ */
+void ax_table_find_counter(ax_table *table)
+{
+    const ax_line *rows = &table->sample[table->first_row];
+    size_t count = table->sample_count - table->first_row, advances[3] = {0}, wraps = 0;
+    double least = INFINITY, most = 0, last = NAN;
+    for (size_t i = 0; i < count; i++) {
+        double value = ax_table_value(table, &rows[i], 0), step = value - last;
+        advances[step == 1 ? 1 : step == 2 ? 2 : 0] += isfinite(step) != 0;
+        wraps += step < 0;
+        least = fmin(least, value);
+        most = fmax(most, value);
+        last = isnan(value) ? last : value;
+    }
+    size_t step = advances[2] > advances[1] ? 2 : 1;
+    table->counter_step = advances[step] > 4 * (advances[0] + advances[3 - step]) ? (double)step : 0;
+    table->counter_period = wraps > 0 ? most - least + (double)step : fmax(256, most + (double)step);
+}
+
+/* The counter tells how many rows were lost, but for whole periods of it. The times of arrival tell those. */
+static double count_lost_rows(const ax_recording *reader, ax_table *table, double stamp)
+{
+    double count = ax_table_value(table, &table->row, 0),
+           period = table->counter_period / table->counter_step;
+    double advance = (count - table->last_count) / table->counter_step,
+           elapsed = (stamp - table->last_stamp) * reader->rate;
+    double lost = fmod(advance - 1 + period, period);
+    table->last_count = count;
+    table->last_stamp = stamp;
+    if (!(lost > 0) || advance == 0)
+        return 0;
+    return elapsed > 0 ? lost + period * round((elapsed - 1 - lost) / period) : lost;
+}
+
+/* Beyond the rows that were fitted,
+ * as in a pipe, `drift` follows the times, and a row that strays from them further than any before starts
+ * anew. */
+static bool strays(const ax_recording *reader, ax_table *table, uint64_t row, double stamp)
+{
+    const ax_time_grid *grid = &table->grid;
+    double distance = stamp - ax_recording_time_of_row(reader, (double)row) - table->drift;
+    double tolerance = grid->jitters ? 2 * fmax(grid->limit, grid->lateness)
+                                     : ax_time_grid_tolerance(grid, stamp / table->time_scale);
+    bool is_far = row >= grid->rows && fabs(distance) > tolerance * table->time_scale;
+    table->drift += is_far ? 0 : distance / 64;
+    return is_far;
+}
+
+bool ax_table_starts_stretch(const ax_recording *reader, ax_table *table, uint64_t row, double *time)
+{
+    const ax_time_grid *grid = &table->grid;
+    double stamp = table->time_column == AX_NO_COLUMN ? NAN : *time * table->time_scale;
+    if (table->counter_step > 0) {
+        double lost = count_lost_rows(reader, table, stamp);
+        *time = ax_recording_time_of_row(reader, (double)row + lost);
+        return row > 0 && lost > 0;
+    }
+    if (isnan(stamp))
+        return false;
+    if (table->next_stretch == grid->stretch_count || grid->stretches[table->next_stretch].row != row) {
+        *time = stamp - table->drift;
+        return strays(reader, table, row, stamp);
+    }
+    *time = ax_time_grid_origin(grid, &grid->stretches[table->next_stretch++]) * table->time_scale;
+    *time -= reader->has_clock ? 0 : ax_time_grid_origin(grid, grid->stretches) * table->time_scale;
+    table->drift = stamp - *time;
+    return true;
+}
+
+/* The rate may be a stated one, at which the grid slowly parts from the table's clock. */
+double ax_table_place_time(const ax_recording *reader, double time, bool counts_samples)
+{
+    const ax_table *table = reader->state;
+    const ax_time_grid *grid = &table->grid;
+    (void)counts_samples;
+    if (!reader->has_clock)
+        return time;
+    const ax_stretch *stretch = &grid->stretches[grid->stretch_count - 1];
+    while (stretch > grid->stretches && stretch->first * table->time_scale > time)
+        stretch--;
+    double origin = ax_time_grid_origin(grid, stretch) * table->time_scale;
+    double rows = (time - origin) / (grid->step * table->time_scale), placed = origin + rows / reader->rate;
+    return fabs(placed - time) * reader->rate < 0.25 ? time : placed;
+}
