@@ -21,6 +21,9 @@ const char *ax_path_extension(const char *path);
 /* What follows the last slash. */
 const char *ax_path_name(const char *path);
 
+/* Whether two units are the same, however they spell "micro". */
+bool ax_same_unit(const char *a, const char *b);
+
 /* Whether `word` is among `words`, which are separated by spaces, ignoring case. */
 bool ax_word_is_among(const char *word, const char *words);
 

@@ -250,20 +250,6 @@ static ax_status settle_labels(ax_recording *reader)
     return AX_OK;
 }
 
-/* The rest of a unit after any spelling of "micro", or NULL. */
-static const char *after_micro(const char *unit)
-{
-    if (strncmp(unit, "µ", 2) == 0 || strncmp(unit, "μ", 2) == 0)
-        return unit + 2;
-    return *unit == 'u' ? unit + 1 : NULL;
-}
-
-bool ax_same_unit(const char *a, const char *b)
-{
-    const char *rest_of_a = after_micro(a), *rest_of_b = after_micro(b);
-    return rest_of_a && rest_of_b ? strcasecmp(rest_of_a, rest_of_b) == 0 : strcmp(a, b) == 0;
-}
-
 /* A channel with no stated unit contradicts none. */
 static void note_mixed_units(ax_recording *reader)
 {

@@ -13,7 +13,4 @@ AX_MUST_CHECK ax_status ax_recording_choose(ax_recording *reader);
 /* If a signal has a label that devices give to their trigger channels, makes it auxiliary and a marker. */
 void ax_signal_detect_status(ax_recorded_signal *signal, ax_marks marks);
 
-/* Whether two units are the same, however they spell "micro". */
-bool ax_same_unit(const char *a, const char *b);
-
 #endif

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "formats/common/system.h"
 #include "formats/read/packed_samples.h"
 #include "formats/read/wfdb_frames.h"
 
