@@ -26,6 +26,7 @@ foreach family : [
   endforeach
 endforeach
 
+processor_sources += files('host/registry.c')
 processor_sources += configure_file(
   output: 'processor_list.h',
   configuration: {'AX_EACH_PROCESSOR(apply)': ' '.join(registry)},

@@ -11,6 +11,7 @@ array_lib = static_library(
     'array/hash.c',
     'array/layout.c',
     'array/layout_freeze.c',
+    'array/matching.c',
     'array/simd.c',
     'array/value.c',
     'base/arena.c',

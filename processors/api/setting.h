@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "array/value.h"
+#include "array/pipeline.h"
 
 /* The type of the member chooses the type of the setting. */
 typedef enum {
@@ -18,6 +18,7 @@ typedef enum {
     AX_SETTING_TEXT,    /* const char *; NULL for none */
     AX_SETTING_NUMBERS, /* ax_numbers, all finite: a number, nested lists or a named array */
     AX_SETTING_VALUE,   /* ax_value, for `check` to examine; words that name arrays are already replaced */
+    AX_SETTING_NAMES,   /* ax_names, all different: a list of labels, or a named array of them */
 } ax_setting_type;
 
 #define AX_UNSET INT64_MIN
@@ -42,7 +43,7 @@ typedef struct {
         bool: AX_SETTING_BOOLEAN, int64_t: AX_SETTING_INTEGER,         \
         double: AX_SETTING_NUMBER, int: AX_SETTING_CHOICE,             \
         const char *: AX_SETTING_TEXT, ax_numbers: AX_SETTING_NUMBERS, \
-        ax_value: AX_SETTING_VALUE)
+        ax_value: AX_SETTING_VALUE, ax_names: AX_SETTING_NAMES)
 /* clang-format on */
 
 /* A list of strings ended by NULL, for choices and examples. */

@@ -6,26 +6,10 @@
 #ifndef AX_ENGINE_ENGINE_H
 #define AX_ENGINE_ENGINE_H
 
-#include "array/report.h"
-#include "array/simd.h"
 #include "base/transaction.h"
+#include "engine/plan/environment.h"
 
 typedef struct ax_engine ax_engine;
-
-/* What the host allows. A limit of 0 means none. */
-typedef struct {
-    ax_simd simd;
-    ax_budget *budget; /* charged with all that the engine keeps; outlives it */
-    size_t max_stages;
-    size_t max_text_bytes;
-    size_t max_streams;
-    double max_work; /* operations in one request, as ax_spend counts them */
-
-    /* Optional. Called after each stage has run, with its processor's position in ax_processors_describe's
-     * list, and with -1 before the first: the host can time the stages between calls. */
-    void (*on_stage)(void *context, int processor);
-    void *on_stage_context;
-} ax_engine_host;
 
 /* The engine copies what it needs. On success the caller owns it, however the transaction ends. */
 AX_MUST_CHECK ax_status ax_engine_new(const ax_engine_host *host, const ax_pipeline *pipeline,
@@ -46,26 +30,42 @@ const ax_pipeline *ax_engine_pipeline(const ax_engine *engine);
 AX_MUST_CHECK ax_status ax_engine_process(ax_engine *engine, ax_transaction *transaction, const char *input,
                                           const ax_chunk *chunk, ax_report *report);
 
+/* The same, with updates that take effect together with the chunk. */
+AX_MUST_CHECK ax_status ax_engine_process_updated(ax_engine *engine, ax_transaction *transaction,
+                                                  const char *input, const ax_chunk *chunk,
+                                                  const ax_stage_update *updates, size_t update_count,
+                                                  ax_report *report);
+
 AX_MUST_CHECK ax_status ax_engine_update(ax_engine *engine, ax_transaction *transaction,
                                          const ax_stage_update *updates, size_t count, ax_report *report);
 
-/* In these three, a NULL `key` is an unset one. For a reset, a `stage` of NULL or "" means all. */
+/* In the calls that follow, a NULL `key` is an unset one. A `stage` of NULL or "" means all for a reset, and
+ * the only learner for a fit. */
 AX_MUST_CHECK ax_status ax_engine_reset(ax_engine *engine, ax_transaction *transaction, const char *stage,
-                                        const char *key, ax_report *report);
+                                        const char *key, bool keep_calibration, ax_report *report);
+AX_MUST_CHECK ax_status ax_engine_finish(ax_engine *engine, ax_transaction *transaction, const char *key,
+                                         ax_report *report);
+AX_MUST_CHECK ax_status ax_engine_fit(ax_engine *engine, ax_transaction *transaction, const char *stage,
+                                      const char *key, ax_fit_result *result, ax_report *report);
 AX_MUST_CHECK ax_status ax_engine_read_state(const ax_engine *engine, ax_transaction *transaction,
                                              const char *stage, const char *key, ax_stage_state *state);
 AX_MUST_CHECK ax_status ax_engine_load_state(ax_engine *engine, ax_transaction *transaction,
                                              const char *stage, const char *key, const ax_stage_state *state,
                                              ax_report *report);
+AX_MUST_CHECK ax_status ax_engine_read_calibration(const ax_engine *engine, ax_transaction *transaction,
+                                                   const char *key, ax_calibration_set *calibration);
+AX_MUST_CHECK ax_status ax_engine_load_calibration(ax_engine *engine, ax_transaction *transaction,
+                                                   const char *key, const ax_calibration_set *calibration,
+                                                   ax_report *report);
 
 /* Configures a pipeline for given inputs, without data and without leaving an engine behind. */
 AX_MUST_CHECK ax_status ax_engine_check(const ax_engine_host *host, const ax_pipeline *pipeline,
                                         const ax_named_layout *inputs, size_t input_count,
                                         ax_transaction *transaction, ax_check_report *report);
 
-/* Describes the processor called `name`, or all of them, always in the same order, for NULL or "". */
-AX_MUST_CHECK ax_status ax_processors_describe(const char *name, ax_arena *arena,
-                                               const ax_processor_info **processors, size_t *count,
-                                               ax_error *error);
+/* Describes the processor called `name`, or all of them, in the order of the catalog, for NULL or "". */
+AX_MUST_CHECK ax_status ax_catalog_describe(ax_catalog catalog, const char *name, ax_arena *arena,
+                                            const ax_processor_info **processors, size_t *count,
+                                            ax_error *error);
 
 #endif

@@ -22,6 +22,9 @@ typedef struct {
     uint32_t forgotten_inputs;      /* bit i: input i stays unknown until its next chunk */
     uint64_t chunk_rows;            /* 0 unless it was configured for a length of chunk */
     ax_stage_state state;           /* a history is a block of (rows, width) */
+    ax_tensor newcomers; /* whether each element of a row joins with the next chunk; AX_TEXT if none does */
+    bool has_end_of_input;
+    double end_of_input;
 } ax_saved_stage;
 
 typedef struct {
@@ -31,11 +34,12 @@ typedef struct {
     const ax_saved_stage *stages;
 } ax_saved_chain;
 
-/* State that was loaded into a stage before its first chunk. */
+/* State that waits for a stream, or for channels. */
 typedef struct {
     const char *stage;
     const char *key; /* NULL for any */
     ax_stage_state state;
+    bool was_taken;
 } ax_saved_load;
 
 typedef struct {

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "host/checksum.h"
+#include "host/registry.h"
 
 #define DEFAULT_IDLE_SECONDS 300.0
 
@@ -36,6 +37,7 @@ static void name_numerics(ax_host *host)
 
 ax_status ax_host_start(ax_host *host, ax_error *error)
 {
+    host->engine.catalog = ax_registry();
     name_numerics(host);
     ax_checksum_prepare();
     if (sodium_init() < 0)
@@ -108,9 +110,9 @@ ax_status ax_host_answer(const ax_host *host, ax_budget *budget, const ax_reques
     case AX_CALL_CHECK:
         return check(host, budget, &request->check, transaction, &response->check);
     case AX_CALL_LIST_PROCESSORS:
-        return ax_processors_describe(request->processor_name, transaction->arena,
-                                      &response->processors.items, &response->processors.count,
-                                      transaction->error);
+        return ax_catalog_describe(host->engine.catalog, request->processor_name, transaction->arena,
+                                   &response->processors.items, &response->processors.count,
+                                   transaction->error);
     case AX_CALL_GET_SERVER_INFO:
         response->server_info = (ax_server_info){.version = AX_VERSION,
                                                  .numerics_id = host->numerics_id,

@@ -8,6 +8,7 @@
 
 #include "codec/messages.h"
 #include "engine/engine.h"
+#include "host/registry.h"
 
 /* The program sets the limits and calls ax_host_start. After that it is constant, and any thread may use
  * it. */
@@ -34,5 +35,7 @@ AX_MUST_CHECK ax_status ax_host_note_unknown_options(const ax_unknown_options *u
  * the caller. `budget` stands for a session's while a pipeline is checked. */
 AX_MUST_CHECK ax_status ax_host_answer(const ax_host *host, ax_budget *budget, const ax_request *request,
                                        ax_transaction *transaction, ax_response *response);
+
+#define ax_processors_describe(...) ax_catalog_describe(ax_registry(), __VA_ARGS__)
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "host/calibration_file.h"
 #include "host/seal.h"
 #include "host/snapshot_content.h"
 
@@ -117,18 +118,43 @@ ax_status ax_host_session_open(ax_host_session *session, const ax_open_request *
 
 /* ---- Running ---- */
 
-static ax_status change(ax_engine *engine, const ax_request *request, ax_transaction *transaction,
-                        ax_report *report)
+static ax_status read_calibration(const ax_engine *engine, const char *key, ax_transaction *transaction,
+                                  ax_bytes *file)
 {
+    ax_calibration_set calibration;
+    AX_TRY(ax_engine_read_calibration(engine, transaction, key, &calibration));
+    return ax_calibration_file_write(&calibration, transaction, file);
+}
+
+static ax_status load_calibration(ax_engine *engine, const ax_stage_request *request,
+                                  ax_transaction *transaction, ax_report *report)
+{
+    ax_calibration_set calibration;
+    AX_TRY(ax_calibration_file_read(request->calibration, transaction, &calibration));
+    return ax_engine_load_calibration(engine, transaction, request->key, &calibration, report);
+}
+
+static ax_status change(ax_engine *engine, const ax_request *request, ax_transaction *transaction,
+                        ax_change_response *response)
+{
+    ax_report *report = &response->report;
     const ax_stage_request *stage = &request->stage;
     switch (request->call) {
     case AX_CALL_PROCESS:
-        return ax_engine_process(engine, transaction, request->process.input, &request->process.chunk,
-                                 report);
+        return ax_engine_process_updated(engine, transaction, request->process.input, &request->process.chunk,
+                                         request->process.update.updates, request->process.update.count,
+                                         report);
     case AX_CALL_UPDATE:
         return ax_engine_update(engine, transaction, request->update.updates, request->update.count, report);
     case AX_CALL_RESET:
-        return ax_engine_reset(engine, transaction, stage->stage, stage->key, report);
+        return ax_engine_reset(engine, transaction, stage->stage, stage->key, stage->keep_calibration,
+                               report);
+    case AX_CALL_FINISH:
+        return ax_engine_finish(engine, transaction, stage->key, report);
+    case AX_CALL_FIT:
+        return ax_engine_fit(engine, transaction, stage->stage, stage->key, &response->fit, report);
+    case AX_CALL_LOAD_CALIBRATION:
+        return load_calibration(engine, stage, transaction, report);
     case AX_CALL_LOAD_STATE:
         return ax_engine_load_state(engine, transaction, stage->stage, stage->key, &stage->state, report);
     default:
@@ -144,8 +170,10 @@ ax_status ax_host_session_apply(ax_host_session *session, const ax_request *requ
     if (request->call == AX_CALL_READ_STATE)
         return ax_engine_read_state(session->engine, transaction, request->stage.stage, request->stage.key,
                                     &response->state);
+    if (request->call == AX_CALL_READ_CALIBRATION)
+        return read_calibration(session->engine, request->stage.key, transaction, &response->calibration);
     uint64_t started = ax_clock_now();
-    AX_TRY(change(session->engine, request, transaction, &response->change.report));
+    AX_TRY(change(session->engine, request, transaction, &response->change));
     response->change.compute_nanos = ax_clock_now() - started;
     response->change.sequence = request->header.sequence;
     return AX_OK;

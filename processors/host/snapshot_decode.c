@@ -76,6 +76,9 @@ static void read_stage(ax_reader *reader, void *object)
         inputs[port] = layout_at(reader, positions[port]);
     stage->inputs = inputs;
     ax_read_message(reader, AX_WIRE(state), &ax_stage_state_type, &stage->state);
+    ax_read_message(reader, AX_WIRE(newcomers), &ax_tensor_type, &stage->newcomers);
+    stage->has_end_of_input = fields.has_end_of_input;
+    stage->end_of_input = fields.end_of_input;
 }
 static const ax_message_type stage_type = {sizeof(ax_saved_stage), read_stage};
 
@@ -97,6 +100,7 @@ static void read_load(ax_reader *reader, void *object)
     load->stage = ax_read_text(reader, AX_WIRE(stage));
     load->key = fields.key.count ? ax_read_text(reader, AX_WIRE(key)) : NULL;
     ax_read_message(reader, AX_WIRE(state), &ax_stage_state_type, &load->state);
+    load->was_taken = fields.was_taken;
 }
 static const ax_message_type load_type = {sizeof(ax_saved_load), read_load};
 

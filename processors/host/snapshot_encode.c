@@ -101,11 +101,16 @@ static void write_stage(ax_writer *writer, const void *object)
         return;
     for (size_t port = 0; port < stage->input_count; port++)
         positions[port] = position_of(writer->context, stage->inputs[port]);
-    axdsp_v1_SavedStage fields = {.name = ax_slot_text(stage->name),
-                                  .input_layout_numbers = ax_slot_numbers(positions, stage->input_count),
-                                  .forgotten_inputs = stage->forgotten_inputs,
-                                  .chunk_rows = stage->chunk_rows,
-                                  .state = ax_slot_message(&ax_stage_state_type, &stage->state)};
+    axdsp_v1_SavedStage fields = {
+        .name = ax_slot_text(stage->name),
+        .input_layout_numbers = ax_slot_numbers(positions, stage->input_count),
+        .forgotten_inputs = stage->forgotten_inputs,
+        .chunk_rows = stage->chunk_rows,
+        .state = ax_slot_message(&ax_stage_state_type, &stage->state),
+        .newcomers =
+            ax_slot_message(&ax_tensor_type, stage->newcomers.dtype == AX_TEXT ? NULL : &stage->newcomers),
+        .has_end_of_input = stage->has_end_of_input,
+        .end_of_input = stage->end_of_input};
     ax_write_fields(writer, axdsp_v1_SavedStage_fields, &fields);
 }
 static const ax_message_type stage_type = {sizeof(ax_saved_stage), .write = write_stage};
@@ -124,7 +129,8 @@ static void write_load(ax_writer *writer, const void *object)
     const ax_saved_load *load = object;
     axdsp_v1_SavedLoad fields = {.stage = ax_slot_text(load->stage),
                                  .key = ax_slot_optional_text(load->key),
-                                 .state = ax_slot_message(&ax_stage_state_type, &load->state)};
+                                 .state = ax_slot_message(&ax_stage_state_type, &load->state),
+                                 .was_taken = load->was_taken};
     ax_write_fields(writer, axdsp_v1_SavedLoad_fields, &fields);
 }
 static const ax_message_type load_type = {sizeof(ax_saved_load), .write = write_load};

@@ -59,7 +59,7 @@ static ax_status pick_by_text(ax_stage *stage, const char *setting, const char *
     const char *const *labels = text_labels(dim);
     bool found = false;
     if (match_exactly(stage, text, dim, matches) == 0 && labels && ax_status_of(stage) == AX_OK)
-        AX_TRY(ax_match_labels(stage, setting, text, labels, dim->length, matches, allowance));
+        AX_TRY(ax_match_pattern(stage, setting, text, labels, dim->length, matches, allowance));
     AX_TRY(ax_status_of(stage));
     for (size_t i = 0; labels && i < dim->length; i++) {
         picked[i] |= matches[i];

@@ -1,21 +1,10 @@
-/* Finds label columns, and prints numeric ones. */
+/* Finds the columns that settings name, and prints numeric ones. */
 #include "support/labels.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-
-const ax_coords *ax_dim_coords(const ax_dim *dim)
-{
-    const ax_coords *coords = dim->axis.kind == AX_AXIS_COORDINATE ? dim->axis.coords : NULL;
-    return coords && coords->rank == 1 && ax_coords_find_dim(coords, dim->name) == 0 ? coords : NULL;
-}
-
-const ax_column *ax_label_column(const ax_coords *coords)
-{
-    return coords ? ax_coords_column(coords, ax_coords_is_table(coords) ? "label" : "") : NULL;
-}
 
 const ax_column *ax_require_field(ax_stage *stage, const ax_dim *dim, const char *setting, const char *field)
 {

@@ -86,8 +86,8 @@ static ax_status compile(matcher *self)
     return self->allowance < 0 ? refuse_as_costly(self) : AX_OK;
 }
 
-ax_status ax_match_labels(ax_stage *stage, const char *setting, const char *pattern,
-                          const char *const *labels, size_t count, bool *matches, double *allowance)
+ax_status ax_match_pattern(ax_stage *stage, const char *setting, const char *pattern,
+                           const char *const *labels, size_t count, bool *matches, double *allowance)
 {
     matcher self = {.stage = stage, .setting = setting, .pattern = pattern, .allowance = *allowance};
     ax_status status = compile(&self);

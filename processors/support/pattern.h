@@ -10,8 +10,8 @@ enum {
 
 /* Sets `matches[i]` to whether the whole of `labels[i]` matches. The work is charged to the request, and
  * also taken from `*allowance`, which several calls may share. Errors name `setting`. */
-AX_MUST_CHECK ax_status ax_match_labels(ax_stage *stage, const char *setting, const char *pattern,
-                                        const char *const *labels, size_t count, bool *matches,
-                                        double *allowance);
+AX_MUST_CHECK ax_status ax_match_pattern(ax_stage *stage, const char *setting, const char *pattern,
+                                         const char *const *labels, size_t count, bool *matches,
+                                         double *allowance);
 
 #endif

@@ -189,6 +189,36 @@ void *ax_arena_grow(ax_arena *arena, const void *array, size_t count, size_t siz
     return grown;
 }
 
+size_t ax_arena_size(const ax_arena *arena)
+{
+    size_t total = 0;
+    for (const block *each = arena->block; each; each = each->older)
+        total += each->size + AX_ALIGNMENT;
+    return total;
+}
+
+static bool lies_in(const block *list, const void *address)
+{
+    while (list && (uintptr_t)address - (uintptr_t)list->bytes >= list->size)
+        list = list->older;
+    return list != NULL;
+}
+
+bool ax_arena_holds(const ax_arena *arena, const void *address)
+{
+    return lies_in(arena->block, address) || lies_in(arena->apart, address);
+}
+
+void ax_arena_hide(void *start, size_t size)
+{
+    POISON(start, size);
+}
+
+void ax_arena_show(void *start, size_t size)
+{
+    UNPOISON(start, size);
+}
+
 void *ax_arena_detach(ax_arena *arena, const void *bytes, size_t size)
 {
     for (block **link = &arena->apart; *link; link = &(*link)->older) {
@@ -227,9 +257,7 @@ void ax_arena_rewind(ax_arena *arena, size_t keep_bytes)
         arena->used = 0;
         return;
     }
-    size_t total = 0;
-    for (const block *each = arena->block; each; each = each->older)
-        total += each->size + AX_ALIGNMENT;
+    size_t total = ax_arena_size(arena);
     free_blocks(&arena->block);
     arena->used = 0;
     if (total <= keep_bytes) {

@@ -40,6 +40,16 @@ AX_MUST_CHECK void *ax_arena_grow(ax_arena *arena, const void *array, size_t cou
  * budget, and returns it for ax_budget_free. Otherwise returns NULL. */
 void *ax_arena_detach(ax_arena *arena, const void *bytes, size_t size);
 
+/* The bytes in its blocks, apart from those that it may give away. */
+size_t ax_arena_size(const ax_arena *arena);
+
+/* Whether an address lies in its memory. */
+bool ax_arena_holds(const ax_arena *arena, const void *address);
+
+/* Tell AddressSanitizer that a part of an allocation must not be used, and that it may be again. */
+void ax_arena_hide(void *start, size_t size);
+void ax_arena_show(void *start, size_t size);
+
 /* Ends every allocation. Keeps one block that would have held them all, and the blocks that stand apart,
  * so that the same work next time allocates nothing. Each of the two is kept only up to `keep_bytes`. */
 void ax_arena_rewind(ax_arena *arena, size_t keep_bytes);

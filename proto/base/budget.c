@@ -3,10 +3,11 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Lies just before the memory that the caller gets. */
 typedef struct {
-    void *start;
+    size_t offset; /* of the memory, in what malloc gave */
     ax_budget *budget;
     size_t charged;
 } receipt;
@@ -47,23 +48,32 @@ void ax_budget_refund(ax_budget *budget, size_t bytes)
 
 void *ax_budget_alloc(ax_budget *budget, size_t count, size_t size, ax_error *error)
 {
-    size_t bytes = ax_size_add(ax_size_multiply(count, size), sizeof(receipt) + AX_ALIGNMENT);
+    return ax_budget_resize(budget, NULL, count, size, error);
+}
+
+void *ax_budget_resize(ax_budget *budget, void *memory, size_t count, size_t size, ax_error *error)
+{
+    const size_t overhead = sizeof(receipt) + AX_ALIGNMENT;
+    receipt paid = memory ? ((receipt *)memory)[-1] : (receipt){0};
+    size_t bytes = ax_size_max(ax_size_add(ax_size_multiply(count, size), overhead), paid.charged);
     if (bytes > PTRDIFF_MAX / 2) {
         ax_error_set(error, AX_RESOURCE_EXHAUSTED, "memory_limit", "needs more memory than can be addressed");
         return NULL;
     }
-    if (ax_budget_charge(budget, bytes, error) != AX_OK)
+    if (ax_budget_charge(budget, bytes - paid.charged, error) != AX_OK)
         return NULL;
-    char *start = malloc(bytes);
+    char *start = memory ? realloc((char *)memory - paid.offset, bytes) : malloc(bytes);
     if (!start) {
-        ax_budget_refund(budget, bytes);
+        ax_budget_refund(budget, bytes - paid.charged);
         ax_error_no_memory(error);
         return NULL;
     }
-    char *memory = start + sizeof(receipt);
-    memory += -(uintptr_t)memory % AX_ALIGNMENT;
-    ((receipt *)(void *)memory)[-1] = (receipt){start, budget, bytes};
-    return memory;
+    char *aligned = start + sizeof(receipt);
+    aligned += -(uintptr_t)aligned % AX_ALIGNMENT;
+    if (memory && aligned != start + paid.offset)
+        memmove(aligned, start + paid.offset, paid.charged - overhead);
+    ((receipt *)(void *)aligned)[-1] = (receipt){(size_t)(aligned - start), budget, bytes};
+    return aligned;
 }
 
 void ax_budget_free(void *memory)
@@ -71,7 +81,7 @@ void ax_budget_free(void *memory)
     if (!memory)
         return;
     receipt paid = ((receipt *)memory)[-1];
-    free(paid.start);
+    free((char *)memory - paid.offset);
     ax_budget_refund(paid.budget, paid.charged);
 }
 

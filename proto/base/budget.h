@@ -27,6 +27,11 @@ enum {
 };
 AX_MUST_CHECK void *ax_budget_alloc(ax_budget *budget, size_t count, size_t size, ax_error *error);
 
+/* Like ax_budget_alloc, but grows `memory` if that is not NULL, and keeps its contents. A large block grows
+ * without a copy. After a failure, `memory` is as it was. */
+AX_MUST_CHECK void *ax_budget_resize(ax_budget *budget, void *memory, size_t count, size_t size,
+                                     ax_error *error);
+
 /* Frees and refunds what ax_budget_alloc returned. Accepts NULL. */
 void ax_budget_free(void *memory);
 

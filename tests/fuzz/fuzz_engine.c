@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "engine/registry.h"
-#include "engine/settings.h"
+#include "engine/plan/settings.h"
+#include "host/registry.h"
 #include "support/rig.h"
 
 typedef struct {
@@ -70,10 +70,7 @@ static const char *pick_value(script *self, const ax_setting *row)
 
 static const ax_processor *pick_processor(script *self)
 {
-    size_t count = 1;
-    while (ax_registry[count].processor)
-        count++;
-    return ax_registry[draw(self, count)].processor;
+    return ax_registry().entries[draw(self, ax_registry().count)].processor;
 }
 
 /* Examples are valid, which random settings seldom are; updates then wander off from them. */
@@ -94,8 +91,8 @@ static void update(script *self, rig *subject)
     const ax_stage_spec *stage = &pipeline->stages[draw(self, pipeline->stage_count)];
     char name[80], settings[200] = "";
     int position;
-    assert_int_equal(ax_registry_find(stage->processor, &position, &subject->error), AX_OK);
-    const ax_processor *processor = ax_registry[position].processor;
+    assert_int_equal(ax_catalog_find(ax_registry(), stage->processor, &position, &subject->error), AX_OK);
+    const ax_processor *processor = ax_registry().entries[position].processor;
     for (size_t count = 1 + draw(self, 2); count > 0 && ax_setting_count(processor); count--) {
         const ax_setting *row = &processor->settings[draw(self, ax_setting_count(processor))];
         ax_text_append(settings, sizeof settings, "%s=%s, ", row->name, pick_value(self, row));

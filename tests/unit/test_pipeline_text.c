@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "engine/scanner.h"
+#include "engine/text/scanner.h"
 #include "support/rig.h"
 
 /* Compares with "stage(inputs) ... > output=signal ...". */

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "engine/registry.h"
-#include "engine/scanner.h"
+#include "engine/text/scanner.h"
+#include "host/registry.h"
 #include "support/allocations.h"
 #include "support/rig.h"
 
@@ -400,7 +400,8 @@ int main(int argc, char **argv)
     static example examples[MOST_TESTS];
     static struct CMUnitTest tests[MOST_TESTS];
     size_t count = 0;
-    for (const ax_registration *entry = ax_registry; entry->processor; entry++) {
+    ax_catalog catalog = ax_registry();
+    for (const ax_registration *entry = catalog.entries; entry < catalog.entries + catalog.count; entry++) {
         for (size_t i = 0; entry->processor->examples[i]; i++) {
             for (size_t property = i ? 1 : 0; property < AX_COUNT(properties); property++, count++) {
                 if (count == MOST_TESTS)

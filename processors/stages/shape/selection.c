@@ -135,8 +135,8 @@ static ax_status take_named(selector *self, const char *part)
     if (!self->labels)
         return ax_fail(self->stage, "selection holds \"%.80s\", but \"%s\" has no labels; use positions",
                        part, self->dim);
-    AX_TRY(ax_match_labels(self->stage, "selection", part, self->labels, self->length, self->matches,
-                           &self->allowance));
+    AX_TRY(ax_match_pattern(self->stage, "selection", part, self->labels, self->length, self->matches,
+                            &self->allowance));
     if (!take_matches(self) && !self->result->unmatched)
         self->result->unmatched = part;
     return AX_OK;

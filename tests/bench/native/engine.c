@@ -1,6 +1,7 @@
 /* The engine with no server around it. It is given a lap of requests, and runs them round and round, with
  * their times moved on by a lap each time. */
 #include "engine/engine.h"
+#include "host/registry.h"
 
 #include <stdlib.h>
 
@@ -69,7 +70,7 @@ bench_engine *bench_engine_new(const void *pipeline, size_t size, size_t request
     ax_pipeline decoded;
     if (ax_decode(&decoder, &ax_pipeline_type, (ax_bytes){pipeline, size}, &decoded) != AX_OK)
         return self;
-    ax_engine_host host = {.simd = ax_simd_best(), .budget = &self->budget};
+    ax_engine_host host = {ax_registry(), .simd = ax_simd_best(), .budget = &self->budget};
     ax_transaction transaction = {.arena = &self->arena, .error = &self->error};
     finish(self, &transaction,
            ax_engine_new(&host, &decoded, &(ax_session_options){0}, &transaction, &self->engine));

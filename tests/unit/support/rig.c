@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "engine/scanner.h"
+#include "engine/text/scanner.h"
 
 enum {
     ARENA_BYTES = 4 << 20
@@ -19,7 +19,8 @@ static rig *new_rig(ax_simd simd)
         abort();
     self->budget.name = "the test";
     self->budget.limit = (size_t)1 << 30;
-    self->host = (ax_engine_host){.simd = simd, .budget = &self->budget, .max_stages = 128, .max_work = 1e11};
+    self->host = (ax_engine_host){ax_registry(), .simd = simd, .budget = &self->budget, .max_stages = 128,
+                                  .max_work = 1e11};
     self->arena.block_size = ARENA_BYTES;
     return self;
 }
@@ -176,8 +177,8 @@ ax_status rig_reset(rig *self, const char *stage, const char *key)
 {
     ax_report report;
     ax_transaction transaction = rig_begin(self);
-    return rig_end(self, &transaction, ax_engine_reset(self->engine, &transaction, stage, key, &report),
-                   &report);
+    return rig_end(self, &transaction,
+                   ax_engine_reset(self->engine, &transaction, stage, key, false, &report), &report);
 }
 
 ax_status rig_reload(rig *self, void (*edit)(ax_saved_engine *saved, ax_arena *arena))

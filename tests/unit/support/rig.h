@@ -10,6 +10,7 @@
 #include <cmocka.h>
 
 #include "engine/saved.h"
+#include "host/registry.h"
 
 enum {
     RIG_OUTPUTS = 4

@@ -1,0 +1,24 @@
+/* What the engine's host gives it, and allows it. */
+#ifndef AX_ENGINE_PLAN_ENVIRONMENT_H
+#define AX_ENGINE_PLAN_ENVIRONMENT_H
+
+#include "engine/text/catalog.h"
+
+/* A limit of 0 means none. */
+typedef struct {
+    ax_catalog catalog; /* outlives the engine */
+    ax_simd simd;
+    ax_budget *budget; /* charged with all that the engine keeps; outlives it */
+    size_t max_stages;
+    size_t max_text_bytes;
+    size_t max_streams;
+    size_t max_output_bytes; /* of one row of an output */
+    double max_work;         /* operations in one request, as ax_spend counts them */
+
+    /* Optional. Called after each stage has run, with its processor's position in the catalog, and with -1
+     * before the first: the host can time the stages between calls. */
+    void (*on_stage)(void *context, int processor);
+    void *on_stage_context;
+} ax_engine_host;
+
+#endif

@@ -1,0 +1,174 @@
+/* Moves calibration between an instance and labelled state, and finds the channels that lack it. */
+#include "engine/state/calibration.h"
+
+#include <string.h>
+
+enum {
+    MOST_ABSENT_CHANNELS = 16384
+};
+
+static bool can_be_set_aside(const ax_block *block)
+{
+    return ax_block_is_calibration(block) && block->is_per_channel && !block->history;
+}
+
+bool ax_has_channel_calibration(const ax_instance *instance)
+{
+    return instance->first_calibration && can_be_set_aside(instance->first_calibration) &&
+           instance->ports[0].channel_dim != AX_NO_DIM;
+}
+
+static ax_split split_of(const ax_instance *instance, const ax_block *block)
+{
+    return ax_block_split(block, instance->ports[0].seen, instance->ports[0].channel_dim);
+}
+
+/* A block's values in a state, if they are there and have the size for the state's channels; or NULL. */
+static const ax_tensor *values_in(const ax_stage_state *state, const ax_block *block, ax_split split)
+{
+    for (const ax_state_block *each = state->blocks; each < state->blocks + state->block_count; each++) {
+        if (strcmp(each->name, block->name) == 0 && ax_dtype_is_valid(each->value.dtype) &&
+            ax_tensor_count(&each->value) ==
+                ax_size_multiply(split.outer * split.inner, state->channels.count))
+            return &each->value;
+    }
+    return NULL;
+}
+
+ax_status ax_calibrate_added(ax_context *context, ax_instance *instance, const ax_stage_state *state,
+                             const ax_matching *remap)
+{
+    ax_matching found;
+    AX_TRY(ax_match_labels(state->channels, remap->to, context->arena, &found, context->error));
+    if (found.repeated)
+        return AX_OK;
+    size_t *sources = (size_t *)found.sources;
+    for (size_t i = 0; i < remap->to.count; i++)
+        sources[i] = remap->sources[i] == AX_UNMATCHED ? sources[i] : AX_UNMATCHED;
+    AX_TRY(ax_match_sources(found.from, found.to, sources, context->arena, &found, context->error));
+    for (ax_block *block = instance->blocks; block < instance->blocks + instance->block_count; block++) {
+        const ax_tensor *values =
+            can_be_set_aside(block) ? values_in(state, block, split_of(instance, block)) : NULL;
+        if (values)
+            AX_TRY(ax_block_fill_channels(context, block, values, &found, split_of(instance, block)));
+    }
+    return AX_OK;
+}
+
+/* Adds to `absent` the state's labels that are neither among those nor present. */
+static ax_status add_absent_labels(ax_context *context, ax_names present, const ax_stage_state *state,
+                                   ax_names *absent)
+{
+    ax_matching unplugged, unknown;
+    AX_TRY(ax_match_labels(state->channels, present, context->arena, &unplugged, context->error));
+    AX_TRY(ax_match_labels(unplugged.removed, *absent, context->arena, &unknown, context->error));
+    size_t count = ax_size_min(absent->count + unknown.removed.count, MOST_ABSENT_CHANNELS);
+    const char **labels = ax_arena_alloc(context->arena, count, sizeof *labels, context->error);
+    if (!labels)
+        return AX_RESOURCE_EXHAUSTED;
+    for (size_t i = 0; i < count; i++)
+        labels[i] = i < absent->count ? absent->items[i] : unknown.removed.items[i - absent->count];
+    *absent = (ax_names){count, labels};
+    return AX_OK;
+}
+
+static ax_status gather_absent(ax_context *context, const ax_instance *instance, const ax_block *block,
+                               const ax_stage_state *const states[2], ax_names labels, ax_tensor *gathered)
+{
+    ax_split split = split_of(instance, block);
+    ax_block shelf = {block->name, block->dtype, ax_size_multiply(split.outer * split.inner, labels.count)};
+    if (!(shelf.data =
+              ax_arena_zeroed(context->arena, shelf.count, ax_dtype_size(shelf.dtype), context->error)))
+        return AX_RESOURCE_EXHAUSTED;
+    for (int i = 1; i >= 0; i--) {
+        const ax_tensor *values = states[i] ? values_in(states[i], block, split) : NULL;
+        ax_matching matching;
+        if (!values)
+            continue;
+        AX_TRY(ax_match_labels(states[i]->channels, labels, context->arena, &matching, context->error));
+        if (!matching.repeated)
+            AX_TRY(ax_block_fill_channels(context, &shelf, values, &matching, split));
+    }
+    *gathered = ax_block_contents(&shelf);
+    return AX_OK;
+}
+
+ax_status ax_absent_calibration(ax_context *context, const ax_instance *instance,
+                                const ax_stage_state *const states[2], ax_stage_state *absent)
+{
+    ax_names present;
+    ax_state_block *blocks =
+        ax_arena_alloc(context->arena, instance->block_count, sizeof *blocks, context->error);
+    if (!blocks)
+        return AX_RESOURCE_EXHAUSTED;
+    *absent =
+        (ax_stage_state){.state_version = instance->settings->processor->state_version, .blocks = blocks};
+    AX_TRY(ax_instance_labels(instance, 0, context->arena, &present, context->error));
+    for (int i = 0; i < 2 && states[i]; i++)
+        AX_TRY(add_absent_labels(context, present, states[i], &absent->channels));
+    for (size_t i = 0; absent->channels.count && i < instance->block_count; i++) {
+        if (!can_be_set_aside(&instance->blocks[i]))
+            continue;
+        ax_state_block *block = &blocks[absent->block_count++];
+        block->name = instance->blocks[i].name;
+        AX_TRY(
+            gather_absent(context, instance, &instance->blocks[i], states, absent->channels, &block->value));
+    }
+    return AX_OK;
+}
+
+static bool is_blank_channel(const ax_block *block, ax_split split, size_t channel)
+{
+    for (size_t outer = 0; outer < split.outer; outer++) {
+        for (size_t i = 0; i < split.inner; i++) {
+            if (ax_dtype_read(block->dtype, block->data,
+                              (outer * split.length + channel) * split.inner + i) != 0)
+                return false;
+        }
+    }
+    return true;
+}
+
+static ax_status find_blank_channels(ax_context *context, const ax_instance *instance, ax_names *blank)
+{
+    const ax_block *block = instance->first_calibration;
+    ax_split split = split_of(instance, block);
+    const char **names = NULL;
+    ax_names labels;
+    AX_TRY(ax_instance_labels(instance, 0, context->arena, &labels, context->error));
+    for (size_t channel = 0; channel < split.length; channel++) {
+        if (!is_blank_channel(block, split, channel))
+            continue;
+        if (!(names = ax_arena_grow(context->arena, names, blank->count, sizeof *names, context->error)) ||
+            !(names[blank->count++] = labels.items
+                                          ? labels.items[channel]
+                                          : ax_arena_format(context->arena, context->error, "%zu", channel)))
+            return AX_RESOURCE_EXHAUSTED;
+    }
+    blank->items = names;
+    return AX_OK;
+}
+
+ax_status ax_report_uncalibrated(ax_context *context, const ax_node *node, ax_instance *instance)
+{
+    ax_report *report = context->report;
+    ax_names channels = {0};
+    bool is_learner = instance->ports[0].binds_to_model;
+    if (instance->progress.is_calibrated || instance->passes_through ||
+        !(instance->first_calibration || is_learner))
+        return AX_OK;
+    if (ax_has_channel_calibration(instance))
+        AX_TRY(find_blank_channels(context, instance, &channels));
+    if (!channels.count && instance->first_calibration && !ax_block_is_blank(instance->first_calibration)) {
+        AX_TRY(ax_transaction_save(context->transaction, &instance->progress.is_calibrated, sizeof(bool)));
+        instance->progress.is_calibrated = true;
+        return AX_OK;
+    }
+    ax_uncalibrated *entries = ax_arena_grow(context->arena, report->uncalibrated, report->uncalibrated_count,
+                                             sizeof *entries, context->error);
+    if (!entries)
+        return AX_RESOURCE_EXHAUSTED;
+    entries[report->uncalibrated_count++] = (ax_uncalibrated){node->owner, context->key, channels};
+    report->uncalibrated = entries;
+    return AX_OK;
+}
