@@ -26,6 +26,10 @@ typedef struct {
     /* `scratch` holds three times `contributors` samples, and AX_MEDIAN_SLACK more. */
     void (*subtract_median)(const ax_channel_group *group, bool exclude_self, void *out, const void *in,
                             size_t rows, size_t width, void *scratch);
+
+    /* Each row's median alone, or NaN if no contributor is finite. `scratch` is as above. */
+    void (*find_medians)(const ax_channel_group *group, double *medians, const void *in, size_t rows,
+                         size_t width, void *scratch);
 } ax_rereference_kernels;
 
 enum {
