@@ -1,5 +1,6 @@
-"""Round trips from Python and from Go, and what failover costs."""
+"""Round trips from Python and from Go, the ezmsg transformer, and what failover costs a small session."""
 
+import contextlib
 import itertools
 import shutil
 import statistics
@@ -10,12 +11,15 @@ from pathlib import Path
 import numpy as np
 
 import axdsp
+from axdsp.ezmsg import AxdspSettings, AxdspTransformer
+from groups.embedded_python import reading
 from measure import Figure, Row, Timing, calls, interleave, race
 from programs import output_of, scratch, serving
 from support.paths import ROOT
 from workloads import REFERENCE, noise_lap, reference_spike_chain, spike_chain
 
 CHUNKS = 1024  # in a round, which so holds several of failover's snapshots
+SPIN_SECONDS = 0.002
 
 
 def from_python(server):
@@ -35,6 +39,30 @@ def from_python(server):
             yield Row(
                 work, timings[transport], peer, timings["reference"], target if transport == "nng" else None
             )
+
+
+def on_a_spinning_lane(_):
+    with serving("--lane", "tcp://127.0.0.1:0", "--spin", SPIN_SECONDS) as server:
+        for channels in (256, 1024):
+            lap = noise_lap(channels)
+            with (
+                axdsp.connect(server.url, spin=SPIN_SECONDS) as client,
+                client.open(spike_chain()) as session,
+            ):
+                ours = calls(reading(session), lap.messages(), CHUNKS)
+                peers = {f"{REFERENCE}, in-process": (calls(reference_spike_chain(), lap.messages(), 400), 5)}
+                yield from race(
+                    f"spike chain from Python on a spinning lane, {channels} channels", ours, peers
+                )
+
+
+def as_a_transformer(_):
+    for channels in (256, 1024):
+        lap = noise_lap(channels)
+        with contextlib.closing(AxdspTransformer(AxdspSettings(spike_chain()))) as transformer:
+            peers = {REFERENCE: (calls(reference_spike_chain(), lap.messages(), 400), 10)}
+            ours = calls(transformer.process, lap.messages(), 2000)
+            yield from race(f"spike chain in AxdspTransformer, {channels} channels", ours, peers)
 
 
 def from_go(server):
@@ -91,7 +119,14 @@ def failover_pause(survivor):
 
 
 def run(*parts):
-    every = {"python": from_python, "go": from_go, "failover": failover_cost, "pause": failover_pause}
+    every = {
+        "python": from_python,
+        "lane": on_a_spinning_lane,
+        "ezmsg": as_a_transformer,
+        "go": from_go,
+        "failover": failover_cost,
+        "pause": failover_pause,
+    }
     with serving() as server:
         for part in parts or every:
             yield from every[part](server)

@@ -1,9 +1,13 @@
-"""Ten minutes of 200 sessions that come and go, some with readers that stall. SciPy checks every reply."""
+"""Sessions that come and go, some with readers that stall. SciPy checks every reply.
+
+Its parts are the seconds and the number of sessions, as in soak:3600,1000.
+"""
 
 import asyncio
 import contextlib
 import itertools
 import random
+import resource
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +23,7 @@ from support.frames import FrameClient, encode
 from workloads import noise_lap, spike_chain
 
 SESSIONS, STALLERS = 200, 10
+CHUNKS_PER_SECOND = 2000  # in all, which one Python thread can send and check
 RATE, ROWS, CHANNELS, LONGEST = 1000, 30, 64, 400
 PIPELINE = "butterworth_filter(order=4, cuton=20, cutoff=200)"
 
@@ -38,10 +43,12 @@ class Stream:
         counts["wrong"] += not np.abs(data - self.expected[number]).max() < 1e-9
 
 
-async def one_session(client, stream, chance, counts):
+async def one_session(client, stream, chance, counts, pace, end):
     """It ends by closing, by being left to expire, or by moving to a snapshot of itself on the way."""
     session = await client.open(PIPELINE, idle_timeout=20)
     for number in range(chance.randrange(1, LONGEST)):
+        if time.monotonic() > end:
+            break
         counts["sent"] += 1
         chunk = axdsp.AxisArray.from_samples(stream.chunks[number], RATE, offset=number * ROWS / RATE)
         (output,) = (await session.process(chunk)).outputs["output"]
@@ -52,7 +59,7 @@ async def one_session(client, stream, chance, counts):
             session = await client.restore(saved)
         elif chance.random() < 0.002:
             session = await client.resume(await session.detach())
-        await asyncio.sleep(chance.uniform(0, 0.2))
+        await asyncio.sleep(chance.uniform(0, 2 * pace))
     await (session.close() if chance.random() < 0.9 else session.detach())
 
 
@@ -77,9 +84,10 @@ def stall(url, stream, chance, counts):
         client.call(close={"header": raw.header(opened)})
 
 
-async def soak(server, seconds):
+async def soak(server, seconds, sessions):
     """Returns the counts, and the server's resident memory in each second."""
     streams, memory, end = [Stream(seed) for seed in range(16)], [], time.monotonic() + seconds
+    pace = max(0.1, sessions / CHUNKS_PER_SECOND)
 
     async def user(seed, client):
         chance, counts = random.Random(seed), Counter()
@@ -88,7 +96,7 @@ async def soak(server, seconds):
             if seed < STALLERS:
                 await asyncio.to_thread(stall, server.url, chance.choice(streams), chance, counts)
             else:
-                await one_session(client, chance.choice(streams), chance, counts)
+                await one_session(client, chance.choice(streams), chance, counts, pace, end)
         return counts
 
     async def watch():
@@ -99,7 +107,7 @@ async def soak(server, seconds):
 
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * STALLERS))
     async with axdsp.aio.connect(server.url) as nng, axdsp.aio.connect(server.grpc_url) as grpc:
-        users = [user(seed, nng if seed % 4 else grpc) for seed in range(SESSIONS)]
+        users = [user(seed, nng if seed % 4 else grpc) for seed in range(sessions)]
         return sum(await asyncio.gather(watch(), *users), Counter()), memory
 
 
@@ -118,10 +126,13 @@ def idle_sessions():
     )
 
 
-def run(seconds="600"):
+def run(seconds="600", sessions=SESSIONS):
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     yield from idle_sessions()
-    with serving() as server:
-        counts, memory = asyncio.run(soak(server, float(seconds)))
+    # Room for those that are left to expire, too.
+    with serving("--max-sessions", max(1024, 2 * int(sessions))) as server:
+        counts, memory = asyncio.run(soak(server, float(seconds), int(sessions)))
     yield Figure("sessions", counts["sessions"], "")
     yield Figure("replies checked", counts["checked"], "")
     yield Figure("replies wrong or lost", counts["wrong"] + counts["sent"] - counts["checked"], "", limit=0)

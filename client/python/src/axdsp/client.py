@@ -51,7 +51,12 @@ class Session(SessionFacts):
     def _after_fork(self) -> None:
         self._lock = threading.Lock()  # The thread that held it is not in this process.
 
-    process = _session_call(SessionCore.process)
+    @functools.wraps(SessionCore.process, updated=())
+    def process(self, chunk: Chunk, *, input: str | None = None, updates: Updates | None = None) -> Reply:
+        # Spelt out, since passing arguments on by * and ** would add a twentieth to the call.
+        with self._lock:
+            return run_to_end(self._core.process(chunk, input=input, updates=updates))
+
     submit = _session_call(SessionCore.submit)
     receive = _session_call(SessionCore.receive)
     update = _session_call(SessionCore.update)

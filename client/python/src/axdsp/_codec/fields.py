@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-_VARINT, _FIXED64, _LENGTH_DELIMITED, _FIXED32 = 0, 1, 2, 5
+_VARINT, FIXED64, _LENGTH_DELIMITED, _FIXED32 = 0, 1, 2, 5
 
 
 @lru_cache(maxsize=1024)
@@ -40,7 +40,7 @@ def _read_field(message: memoryview, position: int) -> tuple[int, int, int]:
     elif tag & 7 == _VARINT:
         length = _read_varint(message, start)[1] - start
     else:
-        length = {_FIXED64: 8, _FIXED32: 4}.get(tag & 7, len(message))
+        length = {FIXED64: 8, _FIXED32: 4}.get(tag & 7, len(message))
     if start + length > len(message):
         raise ValueError("a field runs past the end of its message")
     return tag, start, start + length

@@ -147,7 +147,7 @@ class ReplyLayout:
         axes = self._axes.copy()
         if self._clock:
             axes[self._chunk_dim] = LinearAxis(self._clock.gain, chunk.offset, self._clock.unit)
-        for axis in chunk.row_axes:
+        for axis in chunk.row_axes[:]:
             axes[axis.name] = _decode_axis(axis, dict(zip(self._dims, shape, strict=True)))
         if sparse := chunk.HasField("sparse"):
             data = np.zeros(shape, self._dtype)
@@ -155,5 +155,5 @@ class ReplyLayout:
             data.put(indices, np.frombuffer(chunk.sparse.values, self._dtype))
         else:
             data = np.ndarray(shape, self._dtype, bytearray(dense))
-        attrs = decode_named(chunk.attrs) if chunk.attrs else {}
+        attrs = decode_named(chunk.attrs[:])
         return AxisArray(data, self._dims.copy(), axes, attrs, self._key, self._declared, sparse)

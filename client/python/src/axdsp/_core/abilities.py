@@ -23,7 +23,6 @@ async def server_info(connection: Connection) -> GetServerInfoResponse:
 
 
 async def require(connection: Connection, names: Collection[str]) -> None:
-    return  # LISTS
     for name in sorted(names):
         info = await server_info(connection)
         if name not in info.calls and name not in info.options:

@@ -150,12 +150,9 @@ class Channel:
             await self._persist(self._collect_snapshot)
         return await self._persist(work)
 
-    def header(self, sequence: int = 0) -> Header:
-        header = self._header
-        header.sequence = sequence
-        header.acknowledged = self.answered
-        header.token = ""
-        return header
+    def header(self) -> Header:
+        """For a request without a number."""
+        return Header(session_id=self.opened.session_id, epoch=self.opened.epoch, acknowledged=self.answered)
 
     async def snapshot(self) -> bytes:
         snapshot, first = await self.query(lambda connection: opening.take_snapshot(connection, self.opened))
@@ -213,10 +210,11 @@ class Channel:
     # The steady state.
 
     async def _send_unsent(self, connection: Connection) -> None:
-        while self._sent < min(len(self._unanswered), self._window):
-            request = self._unanswered[self._sent]
+        while self._sent < len(self._unanswered) and self._sent < self._window:
+            request, header = self._unanswered[self._sent], self._header
+            header.sequence, header.acknowledged = request.sequence, self.answered
             self._sent += 1
-            await connection.send(request.kind, self.header(request.sequence), request.body)
+            await connection.send(request.kind, header, request.body)
             if (log := self._replay) is not None and log.may_overlap and log.is_full(self._sent):
                 log.may_overlap, self._snapshot_after = False, request.sequence
                 await connection.send("snapshot", opening.header_of(self.opened), b"")
@@ -239,7 +237,7 @@ class Channel:
         if 0 < self._snapshot_after < request.sequence:
             await self._collect_snapshot(connection)
         response = await connection.receive(request.kind)
-        if response.HasField("error"):
+        if connection.was_refused:
             await self._handle_refusal(connection, errors.from_message(response.error))
         else:
             self._accept(request, response, connection.lifted)

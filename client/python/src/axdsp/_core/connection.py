@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import random
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -36,6 +37,13 @@ _CLOSING_PATIENCE = 2.0
 _SHUNNED_SECONDS = 60.0
 
 
+@functools.lru_cache(maxsize=256)
+def _prefix(kind: str, header_bytes: int, body_bytes: int) -> bytes:
+    """What comes before the header in a StreamRequest."""
+    inner = field_prefix(_HEADER_FIELD, header_bytes)
+    return field_prefix(_REQUEST_FIELDS[kind], len(inner) + header_bytes + body_bytes) + inner
+
+
 class Connection:
     """Requests are kept without their header, since a replay sends the same body under a new one."""
 
@@ -45,6 +53,7 @@ class Connection:
         self.interrupt = link.interrupt
         self.server_info: GetServerInfoResponse | None = None  # Once it has been asked for.
         self.lifted: list[memoryview] = []  # The samples of the latest reply, if it was large.
+        self.was_refused = False  # The latest reply is an error.
         self._dialer = dialer
         self._link = link
         self._token_in_force = ""
@@ -52,20 +61,23 @@ class Connection:
     def send(self, kind: str, header: Header, body: bytes) -> Awaitable[None]:
         """`kind` names a field of StreamRequest."""
         if self._dialer.token and (token := self._dialer.current_token()) != self._token_in_force:
-            header.token = self._token_in_force = token
-        encoded = header.SerializeToString()
-        head = field_prefix(_HEADER_FIELD, len(encoded)) + encoded
-        return self._link.send(field_prefix(_REQUEST_FIELDS[kind], len(head) + len(body)) + head, body)
+            self._token_in_force = token
+            encoded = header.SerializeToString() + Header(token=token).SerializeToString()
+        else:
+            encoded = header.SerializeToString()
+        return self._link.send(_prefix(kind, len(encoded), len(body)) + encoded, body)
 
     async def receive(self, kind: str) -> StreamResponse:
         """The next reply, which is of this kind or an error."""
-        self.lifted.clear()
+        if self.lifted:
+            self.lifted.clear()
         reply = await self._link.receive()
         try:
             response = parse_reply(reply, self.lifted)
         except (DecodeError, ValueError) as error:
             raise self.endpoint.lost(f"the reply is damaged: {error}") from error
-        if not response.HasField(kind):
+        self.was_refused = not response.HasField(kind)
+        if self.was_refused:
             if not response.HasField("error"):
                 raise self.endpoint.lost(f"the reply to a {kind} request is of another kind")
             self._token_in_force = ""  # The refused request may have been the one that carried it.

@@ -129,9 +129,9 @@ class RemoteSession(SessionCore):
         return self.opened.session_id
 
     def _sized(self, kind: str, body: bytes, source: object = None) -> Request:
-        self.channel.check_alive()
         limit = self.channel.opened.max_message_bytes
-        if len(body) > limit - _HEADER_BYTES:
+        if self.channel.ended or len(body) > limit - _HEADER_BYTES:
+            self.channel.check_alive()
             message = f"the request has {len(body)} bytes, and with its header must fit the server's {limit}"
             raise Error("RESOURCE_EXHAUSTED", "message_too_large", f"{message} (--max-message-bytes)")
         return Request(kind, body, source)

@@ -22,7 +22,6 @@ class Framer:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._lead = b"\x01" if endpoint.scheme == "ipc" else b""
-        self.is_greeted = False
         self._sent = 0
         self._received = 0
         self._buffer = memoryview(bytearray(2 * _READ_SIZE))
@@ -39,7 +38,8 @@ class Framer:
         held = self._end - self._start
         if not held:
             self._start = self._end = 0
-        elif len(self._buffer) - self._end < _READ_SIZE:
+            return self._buffer
+        if len(self._buffer) - self._end < _READ_SIZE:
             unread = self._buffer[self._start : self._end]
             if 2 * held + _READ_SIZE > len(self._buffer):
                 self._buffer = memoryview(bytearray(2 * len(self._buffer)))
@@ -52,7 +52,7 @@ class Framer:
 
     def take(self) -> memoryview | None:
         """The next reply if all of it has arrived. It is valid until `space` is called."""
-        if not self.is_greeted and not self.take_greeting():
+        if self._start == self._end:
             return None
         fields = self._start + len(self._lead)
         body = fields + _LENGTH_AND_ID.size
@@ -69,10 +69,10 @@ class Framer:
         return self._buffer[body:end]
 
     def take_greeting(self) -> bool:
+        """Whether it has come. It must be taken before any reply."""
         if self._end - self._start < len(_SERVER_GREETING):
             return False
         if self._buffer[self._start : self._start + len(_SERVER_GREETING)] != _SERVER_GREETING:
             raise self._endpoint.lost("the peer is no axdsp server, or it expects TLS")
         self._start += len(_SERVER_GREETING)
-        self.is_greeted = True
         return True

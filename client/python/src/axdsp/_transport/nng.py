@@ -88,7 +88,12 @@ class BlockingLink:
         try:
             if not self._can_gather:
                 self._write(head + body)
-            elif (sent := self._gather(head, body)) < len(head) + len(body):
+                return
+            try:
+                sent = self._socket.sendmsg((head, body))
+            except BlockingIOError:
+                sent = 0
+            if sent < len(head) + len(body):
                 self._write(head[sent:])
                 self._write(memoryview(body)[max(0, sent - len(head)) :])
         except OSError as error:
@@ -99,7 +104,7 @@ class BlockingLink:
             while (reply := self._framer.take()) is None:
                 # TLS may hold bytes that the socket no longer shows.
                 if not (self._endpoint.tls and self._read()):
-                    if not (self._spinner and self._spin(self._spinner)):
+                    if not (self._spinner and self._spinner.poll(self._is_readable)):
                         self._wait(self._is_readable)
                     self._read()
         except OSError as error:
@@ -114,12 +119,6 @@ class BlockingLink:
     def close(self) -> None:
         self.interrupt()  # A forked child's copy would otherwise keep the connection open.
         self._socket.close()
-
-    def _gather(self, head: bytes, body: bytes) -> int:
-        try:
-            return self._socket.sendmsg((head, body))
-        except BlockingIOError:
-            return 0
 
     def _write(self, data: bytes | memoryview) -> None:
         while data:
@@ -141,13 +140,6 @@ class BlockingLink:
             raise self._endpoint.lost(_CLOSED)
         self._framer.wrote(count)
         return True
-
-    def _spin(self, spinner: Spinner) -> bool:
-        if spinner.start():
-            while spinner.go_on():
-                if self._is_readable(0):
-                    return True
-        return False
 
     def _wait(self, is_ready: _Poll) -> None:
         started = time.monotonic()

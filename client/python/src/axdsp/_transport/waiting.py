@@ -7,6 +7,7 @@ import socket
 import struct
 import sys
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 from axdsp._transport.link import Endpoint
@@ -68,6 +69,14 @@ class Spinner:
         """Whether to poll in this wait."""
         self._started = self._polled = time.perf_counter()
         return self._started >= self._rests_until
+
+    def poll(self, is_ready: Callable[[float], object]) -> bool:
+        """Whether it became ready in time. The function takes the milliseconds to wait."""
+        if self.start():
+            while self.go_on():
+                if is_ready(0):
+                    return True
+        return False
 
     def go_on(self) -> bool:
         """After a poll that found nothing: whether to poll again."""
