@@ -188,3 +188,38 @@ def test_a_bad_chunk_names_its_cause_and_costs_nothing(echo, changes, words):
 def test_a_bare_array_is_told_what_to_do(echo):
     with refused("INVALID_ARGUMENT", "from_samples"):
         echo(np.zeros((4, 2)))
+
+
+def test_attrs_that_only_compare_equal_are_sent_anew(client):
+    values = [
+        1,
+        1,
+        1.0,
+        True,
+        0.0,
+        -0.0,
+        "a",
+        b"a",
+        np.float32(2),
+        np.ones(2),
+        np.ones((1, 2)),
+        None,
+        [1],
+        [2],
+    ]
+    chunk = axdsp.AxisArray.from_samples(np.ones((2, 2)), 100)
+    with client.open("") as session:
+        for value in values:
+            chunk.attrs["x"] = value
+            back = only(session.process(chunk)).attrs["x"]
+            assert repr(back) == repr(value.item() if isinstance(value, np.generic) else value)
+
+
+@pytest.mark.parametrize(
+    "form", [list, np.array, lambda texts: np.array(texts, "S"), lambda texts: np.array(texts, object)]
+)
+def test_an_array_of_texts_travels_as_a_list(client, form):
+    chunk = axdsp.AxisArray.from_samples(np.ones((2, 2)), 100)
+    chunk.attrs["names"] = form(["C3", "Cz"])
+    with client.open("") as session:
+        assert only(session.process(chunk)).attrs["names"] == ["C3", "Cz"]

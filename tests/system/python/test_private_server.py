@@ -86,3 +86,22 @@ def test_without_the_program_it_says_how_to_get_one(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with refused("UNAVAILABLE", "dev install"):
         axdsp.connect()
+
+
+def test_its_limits_can_be_set():
+    with axdsp.connect(limits={"max_session_memory": "1GiB", "max-work": 3e10, "max_stages": 1}) as client:
+        limits = client.server_info().limits
+        assert (limits["max-session-memory"], limits["max-work"]) == (1 << 30, 3e10)
+        with refused("RESOURCE_EXHAUSTED", "stages"):
+            client.open("abs | abs")
+
+
+@pytest.mark.parametrize("limits", [{"listen": "ipc://other"}, {"max_nonsense": 1}, {"max_stages": "many"}])
+def test_a_wrong_limit_is_refused_by_name(limits):
+    with refused("INVALID_ARGUMENT", next(iter(limits)).replace("_", ".")):
+        axdsp.connect(limits=limits)
+
+
+def test_a_running_servers_limits_cannot_be_set(server):
+    with refused("INVALID_ARGUMENT", "flags set them"):
+        axdsp.connect(server.url, limits={"max_stages": 1})
