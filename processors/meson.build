@@ -17,6 +17,8 @@ foreach family : [
   'event',
   'math',
   'combine',
+  'epoch',
+  'probe',
   'formula',
 ]
   subdir('stages' / family)

@@ -37,11 +37,6 @@ static const ax_column *map_column(const ax_dim *dim, const char *name)
     return coords ? ax_coords_column(coords, name) : NULL;
 }
 
-bool ax_has_positions(const ax_dim *dim)
-{
-    return map_column(dim, "x") && map_column(dim, "y");
-}
-
 const double *ax_map_numbers(ax_stage *stage, const ax_dim *dim, const char *name, const char *remedy)
 {
     const ax_column *column = map_column(dim, name);
@@ -60,6 +55,19 @@ const double *ax_map_numbers(ax_stage *stage, const ax_dim *dim, const char *nam
         }
     }
     return numbers;
+}
+
+double *ax_channel_numbers(ax_stage *stage, const char *setting, const ax_numbers *numbers, size_t channels)
+{
+    if (numbers->rank > 1 || (numbers->rank == 1 && numbers->count != channels))
+        ax_fail_to_fit(
+            stage,
+            "%s has %zu numbers, but must be one number, or a list with one for each of the %zu channels",
+            setting, numbers->count, channels);
+    double *values = ax_derived(stage, channels, sizeof *values);
+    for (size_t i = 0; values && i < channels; i++)
+        values[i] = numbers->values[numbers->rank ? i : 0];
+    return values;
 }
 
 /* Numbers the shanks, which may be named by numbers or by text, in the order of their first channels. */
@@ -86,9 +94,8 @@ static ax_status number_shanks(ax_stage *stage, const ax_column *column, ax_prob
 
 ax_status ax_read_probe(ax_stage *stage, const ax_dim *dim, ax_probe *probe)
 {
-    const char *remedy =
-        "this stage needs positions: give the channel axis a table with the columns label, x "
-        "and y, in micrometres, as the SpikeGLX and Open Ephys readers do";
+    const char *remedy = "give positions with place_channels(positions=...) before this stage, or send a "
+                         "channel map with the columns label, x and y, in micrometres";
     size_t channels = dim->length;
     *probe = (ax_probe){channels, 1, ax_map_numbers(stage, dim, "x", remedy)};
     probe->y = ax_map_numbers(stage, dim, "y", remedy);

@@ -25,8 +25,10 @@ const ax_dim *ax_require_channel_dim(ax_stage *stage, const ax_layout *layout);
  * returning NULL, with `remedy` as the advice if the column is missing. */
 const double *ax_map_numbers(ax_stage *stage, const ax_dim *dim, const char *name, const char *remedy);
 
-/* Whether the channel map has the columns x and y. */
-bool ax_has_positions(const ax_dim *dim);
+/* For `configure`: a number for each channel, from a setting that has that many or just one. They last as
+ * long as the instance. */
+AX_MUST_CHECK double *ax_channel_numbers(ax_stage *stage, const char *setting, const ax_numbers *numbers,
+                                         size_t channels);
 
 /* For `configure`. Without positions, the error says how to give them. */
 AX_MUST_CHECK ax_status ax_read_probe(ax_stage *stage, const ax_dim *dim, ax_probe *probe);

@@ -19,6 +19,8 @@ GROUPS = {
     "scaling": "more channels, rows, sessions and workers; few and dead channels",
     "stages": "every processor; the parts are their names",
     "formulas": "expr beside NumPy, numexpr and the built-in stages",
+    "eeg": "the parts are stages, beside SciPy, and evoked, an hour beside MNE, which needs 4 GB of memory",
+    "probes": "Neuropixels on one core; the parts are first_chain, destriping and peaks",
     "soak": "ten minutes of 200 sessions; a part is another number of seconds",
 }
 CHARTED = ("engine", "embedded_python", "kernels", "transport", "clients", "files")

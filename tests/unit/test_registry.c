@@ -159,6 +159,9 @@ static void reset(void **state)
 {
     const example *self = *state;
     stream later = {relabelled_layout(AX_F32), WHOLE_PERIODS, WHOLE_PERIODS + ROWS};
+    /* It calibrates each channel by itself, and calibration outlives the relabelling of another. */
+    if (strcmp(self->entry->processor->name, "detect_peaks") == 0)
+        later.layout = frozen(draft_of(AX_F32, CHANNELS, 1000, "d"));
     rig *used = play(rig_open(self->text, NULL), (stream){usual_layout(AX_F32, CHANNELS), 0, WHOLE_PERIODS});
     rig_forget(used);
     compare_and_close(play(used, later), play(rig_open(self->text, NULL), later));
@@ -230,8 +233,8 @@ static void feed_without_allocating(rig *self, const char *input, ax_chunk chunk
 static void allocation(void **state)
 {
     const example *self = *state;
-    /* The queues of two-input stages take their memory as they first fill. */
-    size_t warm = strcmp(self->entry->family, "combine") == 0 ? ROWS : USUAL_CUT;
+    /* These families have queues, which take their memory as they first fill. */
+    size_t warm = strstr("combine epoch probe", self->entry->family) ? ROWS : USUAL_CUT;
     const ax_layout *layout = usual_layout(AX_F32, CHANNELS);
     rig *steady = play(rig_open(self->text, NULL), (stream){layout, 0, warm});
     rig_close(play(steady, (stream){layout, warm, warm + ROWS, .feed = feed_without_allocating}));

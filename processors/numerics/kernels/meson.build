@@ -3,10 +3,13 @@ kernel_sources = files(
   'adaptive.c',
   'column_median.c',
   'combine.c',
+  'destripe.c',
   'entry.c',
+  'evoked.c',
   'fft.c',
   'fir.c',
   'fold.c',
+  'fractional_delay.c',
   'iir.c',
   'lanewise.c',
   'level.c',
@@ -17,7 +20,9 @@ kernel_sources = files(
   'periodogram.c',
   'pointwise.c',
   'polar.c',
+  'power_sum.c',
   'rereference.c',
+  'spikes.c',
 )
 
 simd_levels = {'baseline': []}

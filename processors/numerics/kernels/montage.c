@@ -85,6 +85,19 @@ static void subtract_neighbours(const ax_montage_rows *job, const ax_neighbours 
     }
 }
 
+static void interpolate(const ax_montage_rows *rows, size_t channel, ax_neighbour_list donors,
+                        const double *weights)
+{
+    for (size_t row = 0; row < rows->rows; row++) {
+        const ax_real *in = (const ax_real *)rows->in + row * rows->width;
+        double sum = 0;
+        for (size_t i = 0; i < donors.count; i++)
+            sum = ax_scalar_fma(weights[i], in[donors.members[i]], sum);
+        ((ax_real *)rows->out)[row * rows->width + channel] = isfinite(sum) ? (ax_real)sum : NAN;
+    }
+}
+
 AX_KERNELS(montage) = {.subtract_listed = subtract_listed,
                        .subtract_pairs = subtract_pairs,
-                       .subtract_neighbours = subtract_neighbours};
+                       .subtract_neighbours = subtract_neighbours,
+                       .interpolate = interpolate};

@@ -43,6 +43,10 @@ typedef struct {
      * list is copied. */
     void (*subtract_neighbours)(const ax_montage_rows *rows, const ax_neighbours *neighbours, bool by_median,
                                 void *scratch);
+
+    /* Writes only `channel`, as the sum of the donors, each times its weight. */
+    void (*interpolate)(const ax_montage_rows *rows, size_t channel, ax_neighbour_list donors,
+                        const double *weights);
 } ax_montage_kernels;
 
 AX_DECLARE_KERNELS(montage);

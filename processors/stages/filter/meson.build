@@ -13,6 +13,7 @@ families += {
     'filter',
     'filterbank',
     'filterbank_design',
+    'filtfilt',
     'fir_filter',
     'fir_hilbert_envelope',
     'fir_hilbert_filter',

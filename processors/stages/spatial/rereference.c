@@ -136,6 +136,7 @@ AX_PROCESSOR(
     .details = "With `to`, every channel stays, those of the reference too, as with MNE's set_eeg_reference. "
                "With `pairs`, only the pairs come out. A sample of the reference that is not finite spoils "
                "every channel that refers to it. For the mean of all channels, use `common_rereference`.",
+    .keywords = AX_LIST("bipolar", "montage", "mastoids", "seteegreference"),
     .examples = AX_LIST("rereference(to=[c0, c1])", "rereference(pairs=[[c0, c1], [c1, c2]])",
                         "rereference(to=\"c[12]\")"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),

@@ -8,6 +8,7 @@ families += {
     'spectrum',
     'square_law_band_power',
     'streaming_fbcca',
+    'welch',
   ],
 }
 

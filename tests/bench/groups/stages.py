@@ -28,6 +28,15 @@ from workloads import REFERENCE, Lap, noise_lap, result_of, without_loop
 CHANNELS = 256
 # The reference has none of these.
 OURS_ALONE = {"compare", "divide", "expr", "multiply", "softmax"}
+OURS_ALONE |= {"average", "epochs", "filtfilt", "find_triggers", "rereference", "welch"}
+OURS_ALONE |= {
+    "detect_peaks",
+    "phase_shift",
+    "place_channels",
+    "repair_channels",
+    "snippets",
+    "spatial_highpass",
+}
 # Nearly all of the reference's time for these is one BLAS call.
 BLAS = {"affine_transform"}
 

@@ -1,0 +1,65 @@
+/* The passes before and after the transform of each vector of channels. */
+#include "numerics/kernels/power_sum.h"
+#include "numerics/kernels/fft_lanes.h"
+
+AX_INLINE ax_vec load_sample(const ax_power_job *job, size_t at, size_t lanes)
+{
+#if AX_REAL_BITS == 64
+    if (job->is_narrow)
+        return ax_widen_floats((const float *)job->in + at, lanes);
+#endif
+    return ax_load((const ax_real *)job->in + at, lanes);
+}
+
+AX_INLINE void fill_points(const ax_power_job *job, size_t first, size_t lanes, ax_point *points)
+{
+    const ax_fft_plan *plan = job->plan;
+    const ax_real *taper = job->taper;
+    size_t per_point = plan->unpacking ? 2 : 1, width = job->width;
+    ax_point total = {ax_splat(0), ax_splat(0)};
+    for (size_t i = 0; i < plan->points; i++) {
+        size_t at = i * per_point * width + first;
+        points[i] = (ax_point){load_sample(job, at, lanes),
+                               plan->unpacking ? load_sample(job, at + width, lanes) : ax_splat(0)};
+        total = ax_point_add(total, points[i]);
+    }
+    ax_vec mean = (total.real + total.imaginary) / (ax_real)plan->length;
+    for (size_t i = 0; i < plan->points; i++) {
+        points[i].real = (points[i].real - mean) * taper[i * per_point];
+        if (plan->unpacking)
+            points[i].imaginary = (points[i].imaginary - mean) * taper[2 * i + 1];
+    }
+}
+
+AX_INLINE void add_bin(ax_real *sum, ax_point bin, size_t lanes)
+{
+    ax_store(sum, ax_fma(bin.real, bin.real, ax_fma(bin.imaginary, bin.imaginary, ax_load(sum, lanes))),
+             lanes);
+}
+
+AX_INLINE void add_vector(const ax_power_job *job, size_t first, size_t lanes, ax_point *points)
+{
+    const ax_fft_plan *plan = job->plan;
+    ax_real *sums = (ax_real *)job->sums + first;
+    fill_points(job, first, lanes, points);
+    AX_VARIANT(fft, AX_LEVEL, AX_REAL_BITS).in_place(plan, points);
+    for (size_t k = 0; 2 * k <= plan->points; k++) {
+        ax_point low = points[plan->order[k]], high = low;
+        if (plan->unpacking)
+            ax_fft_unpack(plan, points, k, &low, &high);
+        add_bin(sums + k * job->width, low, lanes);
+        if (plan->unpacking && 2 * k < plan->points)
+            add_bin(sums + (plan->points - k) * job->width, high, lanes);
+    }
+}
+
+static void add(const ax_power_job *shared, size_t first, size_t end, void *scratch)
+{
+    const ax_power_job job = *shared;
+    for (; first + AX_LANES <= end; first += AX_LANES)
+        add_vector(&job, first, AX_LANES, scratch);
+    if (first < end)
+        add_vector(&job, first, end - first, scratch);
+}
+
+AX_KERNELS(power_sum) = {.add = add};

@@ -1,0 +1,241 @@
+/* Gives one event for each spike, on the channel where it stands out most. */
+#include <float.h>
+
+#include "numerics/kernels/spikes.h"
+#include "support/channel_list.h"
+#include "support/delay_line.h"
+#include "support/probe.h"
+
+enum {
+    SIGN_NEGATIVE,
+    SIGN_POSITIVE,
+    SIGN_BOTH,
+};
+
+enum {
+    MOST_HELD_ROWS = 1 << 24,
+    PIECE_ROWS = 64, /* after each of which the work is counted */
+};
+
+typedef struct {
+    double threshold;
+    int sign;
+    double radius, exclude_dur;
+    ax_numbers noise;
+    double noise_dur;
+} settings;
+
+typedef struct {
+    const settings *given;
+    const ax_layout *layout;
+    const ax_spikes_kernels *kernels;
+    ax_neighbours neighbours;
+    ax_delay_line line;
+    double *noise;        /* 0 until it is known, and infinite for a channel that has none */
+    ax_history *unjudged; /* rows that wait until the noise is known; NULL if it was given */
+    size_t noise_rows;
+} instance;
+
+static const ax_setting table[] = {
+    {AX_FIELD(settings, threshold), .preset = "5", .min = 1e-6, .max = 1e30, .live = true,
+     .help = "The least size of a peak, as a multiple of its channel's noise."},
+    {AX_FIELD(settings, sign), .preset = "neg", .choices = AX_LIST("neg", "pos", "both"), .live = true,
+     .help = "Which peaks count."},
+    {AX_FIELD(settings, radius), .preset = "50", .min = 0, .max = AX_MOST_MICROMETRES, .unit = "um",
+     .live = true,
+     .help =
+         "Channels this near to each other, on one shank, see the same spikes. With 0, each channel stands "
+         "alone, and no positions are needed."},
+    {AX_FIELD(settings, exclude_dur), .preset = "0.001", .min = 0, .max = 1e6, .unit = "s",
+     .help = "Peaks this near in time belong to the same spike."},
+    {AX_FIELD(settings, noise), .preset = "none", .min = 1e-30, .max = 1e30, .live = true,
+     .help =
+         "The noise's standard deviation: one for all channels, or one for each. By default it is measured."},
+    {AX_FIELD(settings, noise_dur), .preset = "0.5", .min = 1e-9, .max = 1e6, .unit = "s",
+     .help = "How much of the stream's start the noise is measured on."},
+    {0},
+};
+
+static ax_status find_neighbours(ax_stage *stage, instance *self, const ax_dim *dim)
+{
+    if (self->given->radius > 0 && dim->length > 1) {
+        ax_probe probe;
+        AX_TRY(ax_read_probe(stage, dim, &probe));
+        return ax_find_neighbours(stage, &probe, (ax_ring){-1, self->given->radius}, &self->neighbours);
+    }
+    ax_neighbour_list *lists = ax_derived(stage, dim->length, sizeof *lists);
+    size_t *members = ax_derived(stage, dim->length, sizeof *members);
+    AX_TRY(ax_status_of(stage));
+    for (size_t i = 0; i < dim->length; i++) {
+        members[i] = i;
+        lists[i] = (ax_neighbour_list){1, &members[i]};
+    }
+    self->neighbours = (ax_neighbours){lists, 1};
+    return AX_OK;
+}
+
+static ax_status declare_noise(ax_stage *stage, instance *self, double rate)
+{
+    const size_t least_rows = 8;
+    double rows = nearbyint(self->given->noise_dur * rate);
+    if (!(rows >= (double)least_rows && rows <= MOST_HELD_ROWS))
+        return ax_fail(stage, "noise_dur=%g is %g rows at %g Hz, but must be from %zu to %d",
+                       self->given->noise_dur, rows, rate, least_rows, MOST_HELD_ROWS);
+    self->noise_rows = (size_t)rows;
+    self->unjudged = ax_channel_queue(stage, "unjudged", self->layout->dtype, (ax_per_channel){.start = NAN},
+                                      self->noise_rows - 1);
+    ax_scope_state(stage, AX_KEEP_AS_CALIBRATION);
+    self->noise = ax_channel_state(stage, "noise", AX_F64, (ax_per_channel){0});
+    return ax_status_of(stage);
+}
+
+static ax_status find_spikes(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
+{
+    const instance *self = memory;
+    size_t width = self->layout->width, row_bytes = self->line.row_bytes;
+    double *thresholds = ax_scratch(stage, width, 2 * sizeof *thresholds);
+    void *screen = ax_scratch(stage, 1, row_bytes);
+    AX_TRY(ax_status_of(stage));
+    double *lowered = thresholds + width;
+    for (size_t i = 0; i < width; i++) {
+        thresholds[i] = self->noise[i] > 0 ? self->noise[i] * self->given->threshold : INFINITY;
+        lowered[i] = thresholds[i] * (1 - 2 * FLT_EPSILON);
+    }
+    ax_dtype_convert(self->layout->dtype, screen, AX_F64, lowered, width);
+    ax_spike_job job = {.width = width,
+                        .reach = self->line.lag - 1,
+                        .takes_negative = self->given->sign != SIGN_POSITIVE,
+                        .takes_positive = self->given->sign != SIGN_NEGATIVE,
+                        .thresholds = thresholds,
+                        .screen = screen,
+                        .neighbours = &self->neighbours};
+    for (size_t done = 0; done < rows; done += job.rows) {
+        job.out = (char *)out + done * row_bytes;
+        job.in = (const char *)in + (self->line.lag + done) * row_bytes;
+        job.rows = ax_size_min(rows - done, PIECE_ROWS);
+        AX_TRY(ax_spend(stage, 8 * (double)self->kernels->find(&job)));
+    }
+    return AX_OK;
+}
+
+static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
+{
+    const settings *given = options;
+    instance *self = memory;
+    double rate = ax_require_rate(stage, in[0]), reach = floor(ax_snap_count(given->exclude_dur * rate));
+    const ax_dim *dim = ax_require_channel_dim(stage, in[0]);
+    AX_TRY(ax_status_of(stage));
+    if (!(reach <= MOST_HELD_ROWS))
+        return ax_fail(stage, "exclude_dur=%g is more than %d rows at %g Hz", given->exclude_dur,
+                       MOST_HELD_ROWS, rate);
+    *self = (instance){given, in[0], ax_spikes_kernels_for(ax_simd_of(stage), in[0]->dtype)};
+    AX_TRY(find_neighbours(stage, self, dim));
+    /* A rival at the edge of the reach needs one more row to show that it is a peak. */
+    self->line = (ax_delay_line){find_spikes, .past = 2 * (size_t)reach + 2, .lag = (size_t)reach + 1};
+    AX_TRY(ax_delay_line_open(stage, &self->line, in[0]));
+    ax_set_sparse_output(stage, 0, in[0]);
+    if (!given->noise.values)
+        return declare_noise(stage, self, rate);
+    self->noise = ax_channel_numbers(stage, "noise", &given->noise, dim->length);
+    return ax_status_of(stage);
+}
+
+/* Measures each channel whose noise is not yet known. */
+static ax_status measure_noise(ax_stage *stage, const instance *self, size_t rows)
+{
+    const ax_layout *layout = self->layout;
+    const char *const *names = ax_channel_names(stage, &layout->dims[1 - layout->chunk_dim], layout->width);
+    void *scratch = ax_scratch(stage, 1, ax_noise_scratch(rows));
+    AX_TRY(ax_modify(stage, self->noise, layout->width * sizeof *self->noise));
+    size_t flat = 0, first_flat = 0;
+    for (size_t i = 0; i < layout->width; i++) {
+        if (self->noise[i] != 0)
+            continue;
+        AX_TRY(ax_spend(stage, 40 * (double)rows));
+        const char *channel =
+            (const char *)ax_history_data(self->unjudged) + i * ax_dtype_size(layout->dtype);
+        double noise = self->kernels->measure_noise(channel, rows, layout->width, scratch);
+        self->noise[i] = noise > 0 ? noise : INFINITY;
+        if (isinf(self->noise[i]) && flat++ == 0)
+            first_flat = i;
+    }
+    if (flat) {
+        ax_notify(
+            stage, "flat_channels",
+            "%zu channels, such as %.60s, are flat where the noise is measured, and will give no spikes",
+            flat, names[first_flat]);
+        ax_notice_number(stage, "channels", (double)flat);
+    }
+    return ax_status_of(stage);
+}
+
+/* Learns from the rows that have waited, and looks for spikes in them. `next` is the chunk that follows them.
+ */
+static ax_status judge_waiting(ax_stage *stage, const instance *self, ax_chunk next)
+{
+    next.rows = ax_history_rows(self->unjudged);
+    if (next.rows == 0)
+        return AX_OK;
+    AX_TRY(measure_noise(stage, self, next.rows));
+    next.offset -= (double)next.rows * ax_layout_gain(self->layout);
+    next.data = ax_history_data(self->unjudged);
+    AX_TRY(ax_delay_line_run(stage, &self->line, self, &next));
+    ax_history_drop(self->unjudged, next.rows);
+    return AX_OK;
+}
+
+static bool lacks_noise(const instance *self)
+{
+    for (size_t i = 0; i < self->layout->width; i++) {
+        if (self->noise[i] == 0)
+            return true;
+    }
+    return false;
+}
+
+static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)
+{
+    (void)port;
+    const instance *self = memory;
+    ax_chunk rest = *in;
+    if (self->unjudged && lacks_noise(self)) {
+        size_t wanted = self->noise_rows - ax_history_rows(self->unjudged),
+               taken = ax_size_min(wanted, in->rows);
+        AX_TRY(ax_history_push(stage, self->unjudged, in->data, taken));
+        if (taken < wanted)
+            return AX_OK;
+        rest.rows -= taken;
+        rest.offset += (double)taken * ax_layout_gain(self->layout);
+        rest.data = (const char *)in->data + taken * self->line.row_bytes;
+    }
+    if (self->unjudged)
+        AX_TRY(judge_waiting(stage, self, rest));
+    return rest.rows ? ax_delay_line_run(stage, &self->line, self, &rest) : AX_OK;
+}
+
+static ax_status finish(ax_stage *stage, const void *memory)
+{
+    const instance *self = memory;
+    if (self->unjudged)
+        AX_TRY(judge_waiting(stage, self, ax_end_of_input(stage)));
+    return ax_delay_line_finish(stage, &self->line, self);
+}
+
+AX_PROCESSOR(
+    detect_peaks, .summary = "Gives one event for each spike among neighbouring channels.",
+    .details = "It is SpikeInterface's locally exclusive method. A peak is a spike unless a channel within "
+               "`radius` has "
+               "one within `exclude_dur` that is a larger multiple of its own noise. The output is sparse, "
+               "like that of "
+               "`threshold_crossing`, and each event's value is the spike's amplitude. Rows come out "
+               "`exclude_dur` and one "
+               "sample late, with their own stamps. Unless it is given, each channel's noise is measured "
+               "once, from the "
+               "median absolute deviation of its first `noise_dur`. Those rows wait meanwhile, so no spike "
+               "is lost. The "
+               "result is calibration, under the name `noise`. High-pass first.",
+    .keywords = AX_LIST("spikes", "spikedetection"),
+    .examples = AX_LIST("place_channels(pitch=20) | detect_peaks(threshold=1.2, noise_dur=0.1)",
+                        "detect_peaks(threshold=2.5, sign=both, radius=0, noise=1, exclude_dur=0.003)"),
+    .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
+    .state_version = 1, .configure = configure, .run = run, .finish = finish);
