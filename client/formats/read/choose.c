@@ -104,7 +104,7 @@ static bool add_positions(ax_recording *reader, bool *taken, const char *wanted)
     return reader->width > before || taken[first];
 }
 
-static ax_status refuse_selection(ax_recording *reader, const char *wanted)
+static ax_status refuse_name(ax_recording *reader, const char *option, const char *wanted)
 {
     ax_suggestion suggestion = {.typed = wanted};
     char labels[200] = "";
@@ -115,44 +115,65 @@ static ax_status refuse_selection(ax_recording *reader, const char *wanted)
             ax_text_append(labels, sizeof labels, "%s%s", *labels ? ", " : " (", label);
         }
     }
-    return ax_recording_fail(reader, "--select: \"%s\" is none of its %zu channels%s%s%s", wanted,
+    return ax_recording_fail(reader, "%s\"%s\" is none of its %zu channels%s%s%s", option, wanted,
                              reader->signal_count, labels, *labels ? ")" : "", suggestion.hint);
 }
 
-static ax_status choose_selected(ax_recording *reader)
+/* Adds the signals of a list to the choice, unless they are `taken` already. */
+static ax_status choose_listed(ax_recording *reader, const char *option, const char *list, bool *taken)
 {
     size_t count;
-    bool *taken = ax_recording_alloc(reader, reader->signal_count, sizeof *taken);
-    const char **wanted = ax_split_list(&reader->arena, reader->options.select, &count, reader->error);
-    if (!taken || !wanted)
+    const char **wanted = ax_split_list(&reader->arena, list, &count, reader->error);
+    if (!wanted)
         return reader->error->code;
     for (size_t i = 0; i < count; i++)
         if (!add_matches(reader, taken, wanted[i], false) && !add_positions(reader, taken, wanted[i]) &&
             !add_matches(reader, taken, wanted[i], true))
-            return refuse_selection(reader, wanted[i]);
+            return refuse_name(reader, option, wanted[i]);
     return AX_OK;
 }
 
-static ax_status choose_ordinary(ax_recording *reader)
+static ax_status choose_ordinary(ax_recording *reader, bool *taken)
 {
     char left_out[200] = "";
+    size_t unlisted = 0;
     for (size_t i = 0; i < reader->signal_count; i++) {
         const ax_recorded_signal *signal = &reader->signals[i];
-        if (signal->unreadable)
+        if (signal->unreadable || taken[i])
             continue;
         if (!signal->auxiliary || reader->options.plain_array)
-            reader->chosen[reader->width++] = i;
+            add_choice(reader, taken, i);
+        else if (strlen(left_out) > sizeof left_out * 2 / 3)
+            unlisted++;
         else if (signal->label && *signal->label)
             ax_text_append(left_out, sizeof left_out, "%s%s", *left_out ? ", " : "", signal->label);
         else
             ax_text_append(left_out, sizeof left_out, "%scolumn %zu", *left_out ? ", " : "", i + 1);
     }
+    if (unlisted > 0)
+        ax_text_append(left_out, sizeof left_out, " and %zu more", unlisted);
     if (reader->width == 0)
         return ax_recording_fail(reader, "has no signal to read%s%s",
                                  *left_out ? " unless you --select " : "", left_out);
     if (*left_out)
         ax_recording_note(reader, "left out, unless --select names them: %s", left_out);
     return AX_OK;
+}
+
+static ax_status choose_signals(ax_recording *reader)
+{
+    const ax_read_options *options = &reader->options;
+    bool *taken = ax_recording_alloc(reader, reader->signal_count, sizeof *taken);
+    if (!taken ||
+        !(reader->chosen = ax_recording_alloc(reader, reader->signal_count, sizeof *reader->chosen)))
+        return reader->error->code;
+    if (options->exclude)
+        AX_TRY(choose_listed(reader, "", options->exclude, taken));
+    reader->width = 0; /* those stay taken, and so cannot be chosen again */
+    AX_TRY(options->select ? choose_listed(reader, "--select: ", options->select, taken)
+                           : choose_ordinary(reader, taken));
+    return reader->width > 0 ? AX_OK
+                             : ax_recording_fail(reader, "has no signal left beside %s", options->exclude);
 }
 
 static bool same_rate(double a, double b)
@@ -276,12 +297,10 @@ static void note_mixed_units(ax_recording *reader)
 
 ax_status ax_recording_choose(ax_recording *reader)
 {
-    if (!(reader->chosen = ax_recording_alloc(reader, reader->signal_count, sizeof *reader->chosen)))
-        return reader->error->code;
-    if (reader->rank > 2 && (reader->options.select || reader->options.labels))
+    if (reader->rank > 2 && (reader->options.select || reader->options.exclude || reader->options.labels))
         return ax_recording_fail(reader, "has %zu dimensions, and --select and --labels need two",
                                  reader->rank);
-    AX_TRY(reader->options.select ? choose_selected(reader) : choose_ordinary(reader));
+    AX_TRY(choose_signals(reader));
     AX_TRY(settle_rate(reader));
     AX_TRY(settle_labels(reader));
     note_mixed_units(reader);

@@ -13,6 +13,7 @@ typedef struct {
     const char *format;
     double rate;
     const char *select;    /* labels, patterns and positions, between commas */
+    const char *exclude;   /* the same, of channels to leave out */
     const char *labels;    /* between commas */
     const char *dims;      /* between commas; one of them is "time" */
     const char *precision; /* the dtype to deliver */

@@ -17,6 +17,7 @@ formats_read_lib = static_library(
     'events.c',
     'format.c',
     'ini.c',
+    'label_list.c',
     'lines.c',
     'neuropixels.c',
     'npy_array.c',

@@ -46,8 +46,9 @@ static ax_status read_wav(ax_recording *reader, size_t rows, ax_sample_block *bl
     if (count == 0 && reader->rows_read < reader->total_rows)
         return ax_recording_truncated(reader, "it breaks off after %" PRIu64 " rows", reader->rows_read);
     block->rows = (size_t)count;
-    block->data = reader->options.select ? out : frames;
-    for (size_t row = 0; reader->options.select && row < block->rows; row++)
+    bool gathers = reader->options.select || reader->options.exclude;
+    block->data = gathers ? out : frames;
+    for (size_t row = 0; gathers && row < block->rows; row++)
         for (size_t i = 0; i < reader->width; i++, out += size)
             memcpy(out, (char *)frames + (row * reader->signal_count + reader->chosen[i]) * size, size);
     return AX_OK;
