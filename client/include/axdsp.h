@@ -16,7 +16,7 @@
  * sessions may be used at once. Layouts may be shared. The library starts no thread and raises no signal.
  *
  * Processes. A session belongs to the process that started it. After a fork, the child's copy refuses every
- * request with the reason "wrong_process", and closing it only frees memory. The child may start sessions of
+ * request with the reason "forked", and closing it only frees memory. The child may start sessions of
  * its own, with an inherited client too.
  *
  * Older servers. A call or option that the server lacks gives AXDSP_UNIMPLEMENTED, and the message names it.

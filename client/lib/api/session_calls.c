@@ -19,7 +19,7 @@ static ax_status require_own(const axdsp_session *session, ax_error *error)
         return ax_require(session, "session", error);
     if (is_inherited(session))
         return ax_error_set(
-            error, AX_FAILED_PRECONDITION, "wrong_process",
+            error, AX_FAILED_PRECONDITION, "forked",
             "the session belongs to the process that this one was forked from; open another here");
     return AX_OK;
 }

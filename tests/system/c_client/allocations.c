@@ -1,10 +1,11 @@
 /* Runs every kind of call once for each allocation that the library makes, with that allocation failing. A
  * call that fails is made again, and the replies must be those of a run without failures. The library is
- * linked in with malloc and free wrapped. The arguments are the addresses of two servers. */
+ * linked in with malloc and free wrapped. The arguments are the addresses of two servers, or "embedded". */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "digest.h"
 #include "scenario.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the linker chooses these names. */
@@ -13,7 +14,7 @@ void __real_free(void *memory), __wrap_free(void *memory);
 int __real_socket(int domain, int type, int protocol), __wrap_socket(int domain, int type, int protocol);
 
 static size_t allocations, failing, alive;
-static int newest_socket;
+static int newest_socket = -1;
 static bool fails_next_socket;
 
 void *__wrap_malloc(size_t size)
@@ -54,15 +55,24 @@ static bool must_repeat(axdsp_status status)
     do {                                                                                                     \
     } while (must_repeat(call))
 
+static bool is_embedded;
+
+/* An embedded request that lacks memory is refused, and so has to be sent again. */
+static axdsp_status exchange(axdsp_session *session, size_t step, const axdsp_reply **reply)
+{
+    axdsp_status status = scenario_send(&(scenario){3, 100, 4}, session, step, &error);
+    return status == AXDSP_OK ? axdsp_receive(session, reply, &error) : status;
+}
+
 static uint64_t stream(axdsp_session *session, size_t first, size_t count)
 {
     uint64_t digest = 0;
-    for (size_t step = first; step < first + count; step++)
+    for (size_t step = first; !is_embedded && step < first + count; step++)
         PERSIST(scenario_send(&(scenario){3, 100, 4}, session, step, &error));
-    while (axdsp_pending(session)) {
+    for (size_t step = first; step < first + count; step++) {
         const axdsp_reply *reply;
-        PERSIST(axdsp_receive(session, &reply, &error));
-        digest = digest * 31 + scenario_digest(reply);
+        PERSIST(is_embedded ? exchange(session, step, &reply) : axdsp_receive(session, &reply, &error));
+        digest = digest * 31 + digest_reply(reply);
     }
     return digest;
 }
@@ -122,6 +132,7 @@ int main(int count, char **arguments)
     axdsp_client_options options = {
         AXDSP_INIT(axdsp_client_options), .addresses = {(size_t)count - 1, (const char **)arguments + 1},
         .token = "unused", .recovery = AXDSP_RECOVER_FAILOVER, .replay_bytes = 2000};
+    is_embedded = count == 2;
     printf("steady %zu\n", allocations_of_a_steady_stream(arguments[1]));
     uint64_t expected = run_everything(&options);
     size_t reported = 0;

@@ -1,14 +1,19 @@
-/* Every call of libaxdsp against a real server: the one at the address that is given, or else a private one.
- */
+/* What is particular to C's calls: pointers, strides, forks and the caller's modes. They go to the address
+ * that is given, or else to a private server. tests/system/conformance has all that holds in any language. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <fenv.h>
+#include <locale.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "axdsp.h"
 
@@ -24,6 +29,7 @@
             fail_msg("%s", error.message);                                                                   \
     } while (0)
 
+static const char *address;
 static axdsp_client *client;
 static axdsp_error error;
 static const axdsp_reply *reply;
@@ -98,16 +104,156 @@ static void a_chunk_passes_through_with_all_its_parts(void **unused)
     axdsp_layout_release(kept);
 }
 
-static void a_relabel_is_reported(void **unused)
+static void a_result_outlasts_sends_and_the_callers_buffer(void **unused)
 {
     (void)unused;
-    axdsp_session *session = open_with("ewma(time_constant=1)", NULL);
-    process(session, 1000);
-    OK(axdsp_process(session, NULL, &(axdsp_chunk){swapped, 1, 0.01, (double[]){1, 1}}, &reply, &error));
-    assert_int_equal(reply->reset_count, 1);
-    assert_string_equal(axdsp_reset_reason_name(reply->resets[0].reason), "labels");
-    assert_float_equal(first_sample(), 1, 1e-6);
+    axdsp_session *session = open_with("", NULL);
+    double samples[] = {1, 2};
+    OK(axdsp_process(session, NULL, &(axdsp_chunk){pair, 1, 0, samples}, &reply, &error));
+    for (samples[0] = 2; axdsp_pending(session) < 5; samples[0]++)
+        OK(axdsp_send(session, NULL, &(axdsp_chunk){swapped, 1, 0, samples}, &error));
+    for (int expected = 1; axdsp_pending(session); expected++) {
+        assert_true(first_sample() == expected && axdsp_sequence(session) == (uint64_t)expected);
+        OK(axdsp_receive(session, &reply, &error));
+    }
     OK(axdsp_close(session, &error));
+}
+
+static void any_strides_give_the_same_chunk(void **unused)
+{
+    (void)unused;
+    const struct {
+        size_t first;
+        ptrdiff_t row, channel; /* in elements */
+    } cases[] = {{0, 2, 1}, {0, 1, 5}, {0, 4, 1}, {1, 7, 3}, {39, -2, -1}, {20, -1, 9}, {3, 0, 1}, {3, 1, 0}};
+    double memory[40];
+    for (int i = 0; i < 40; i++)
+        memory[i] = i;
+    axdsp_session *session = open_with("", NULL);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        ptrdiff_t strides[] = {8 * cases[i].row, 8 * cases[i].channel};
+        axdsp_process_options options = {AXDSP_INIT(axdsp_process_options), .strides = strides};
+        OK(axdsp_process_with(session, NULL, &(axdsp_chunk){pair, 5, 0, memory + cases[i].first}, &options,
+                              &reply, &error));
+        const double *given = reply->outputs[0].chunks[0].data;
+        for (ptrdiff_t at = 0; at < 10; at++)
+            assert_true(
+                given[at] ==
+                memory[(ptrdiff_t)cases[i].first + at / 2 * cases[i].row + at % 2 * cases[i].channel]);
+    }
+    OK(axdsp_close(session, &error));
+}
+
+static double filter_twice(void)
+{
+    axdsp_session *session = open_with("butterworth_filter(order=4, cutoff=7.5) | scale(scale=0.1)", NULL);
+    process(session, 1);
+    double result = process(session, 1e200);
+    OK(axdsp_close(session, &error));
+    return result;
+}
+
+/* The test that runs this names a locale with a decimal comma in the environment, where the machine can make
+ * one. */
+static void the_callers_modes_neither_change_nor_matter(void **unused)
+{
+    (void)unused;
+    double expected = filter_twice();
+    assert_non_null(setlocale(LC_NUMERIC, ""));
+    fesetround(FE_UPWARD);
+    double given = filter_twice();
+    int rounding = fegetround();
+    fesetround(FE_TONEAREST);
+    setlocale(LC_NUMERIC, "C");
+    volatile double tiny = 1e-300;
+    assert_true(given == expected && rounding == FE_UPWARD && tiny * 1e-15 > 0);
+    assert_true(uselocale((locale_t)0) == LC_GLOBAL_LOCALE);
+}
+
+static bool works_apart_from_its_parent(axdsp_session *inherited)
+{
+    axdsp_chunk chunk = {pair, 1, 0, (double[]){9, 9}};
+    axdsp_session *own;
+    bool is_refused = axdsp_send(inherited, NULL, &chunk, &error) == AXDSP_FAILED_PRECONDITION &&
+                      strcmp(error.reason, "forked") == 0 &&
+                      axdsp_receive(inherited, NULL, NULL) == AXDSP_FAILED_PRECONDITION;
+    bool works = !axdsp_close(inherited, NULL) && !axdsp_ping(client, NULL, NULL) &&
+                 !axdsp_open(client, NULL, NULL, &own, NULL) &&
+                 !axdsp_process(own, NULL, &chunk, NULL, NULL) && !axdsp_close(own, NULL);
+    axdsp_disconnect(client);
+    return is_refused && works;
+}
+
+static void a_forked_child_leaves_its_parents_session_alone(void **unused)
+{
+    (void)unused;
+    axdsp_session *session = open_with("", NULL);
+    OK(axdsp_send(session, NULL, &(axdsp_chunk){pair, 1, 0, (double[]){1, 1}}, &error));
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!works_apart_from_its_parent(session));
+    int status;
+    assert_true(waitpid(child, &status, 0) == child && status == 0);
+    OK(axdsp_receive(session, &reply, &error));
+    assert_true(first_sample() == 1 && process(session, 2) == 2);
+    OK(axdsp_ping(client, NULL, &error));
+    OK(axdsp_close(session, &error));
+}
+
+/* Leaves `*last` as it is if anything fails. */
+static void *smooth_a_step(void *last)
+{
+    axdsp_session *session;
+    const axdsp_reply *own = NULL;
+    axdsp_status status = axdsp_open(
+        client, &(axdsp_pipeline){AXDSP_INIT(axdsp_pipeline), "ewma(time_constant=1)"}, NULL, &session, NULL);
+    for (int i = 0; i < 100 && status == AXDSP_OK; i++)
+        status =
+            axdsp_process(session, NULL, &(axdsp_chunk){pair, 1, 0.01 * i, (double[]){i > 0, 0}}, &own, NULL);
+    if (own)
+        *(double *)last = *(const double *)own->outputs[0].chunks[0].data;
+    axdsp_close(session, NULL);
+    return NULL;
+}
+
+static void sessions_run_on_several_threads(void **unused)
+{
+    (void)unused;
+    double alone = NAN, together[4] = {0};
+    pthread_t threads[4];
+    smooth_a_step(&alone);
+    for (int i = 0; i < 4; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, smooth_a_step, &together[i]), 0);
+    for (int i = 0; i < 4; i++)
+        assert_true(pthread_join(threads[i], NULL) == 0 && together[i] == alone);
+}
+
+static void limits_bind_only_what_the_client_owns(void **unused)
+{
+    (void)unused;
+    axdsp_named_value limits[] = {{"max_stages", {AXDSP_VALUE_INTEGER, .integer = 1}},
+                                  {"max-idle-timeout", {AXDSP_VALUE_NUMBER, .number = 7.5}},
+                                  {"max-message-bytes", {AXDSP_VALUE_NUMBER, .number = 4096}}};
+    axdsp_client_options options = {AXDSP_INIT(axdsp_client_options), .limits = {3, limits}};
+    axdsp_client *limited;
+    if (address && strcmp(address, "embedded") != 0) {
+        REFUSED(axdsp_connect(address, &options, &limited, &error), AXDSP_INVALID_ARGUMENT, "has its own");
+        return;
+    }
+    axdsp_session *session;
+    OK(axdsp_connect(address, &options, &limited, &error));
+    REFUSED(axdsp_open(limited, &(axdsp_pipeline){AXDSP_INIT(axdsp_pipeline), "abs | abs"}, NULL, &session,
+                       &error),
+            AXDSP_RESOURCE_EXHAUSTED, "stages");
+    OK(axdsp_open(limited, NULL, NULL, &session, &error));
+    axdsp_disconnect(limited);
+    assert_true(axdsp_session_describe(session)->options->idle_timeout == 7.5);
+    REFUSED(axdsp_process(session, NULL, &(axdsp_chunk){pair, 300, 0, (double[600]){0}}, NULL, &error),
+            AXDSP_RESOURCE_EXHAUSTED, "limit is 4096");
+    assert_true(process(session, 3) == 3);
+    OK(axdsp_close(session, &error));
+    limits[0].value = (axdsp_value){AXDSP_VALUE_TEXT, .text = "many"};
+    REFUSED(axdsp_connect(address, &options, &limited, &error), AXDSP_INVALID_ARGUMENT, "must be a");
 }
 
 static void stages_arrays_and_updates(void **unused)
@@ -210,23 +356,6 @@ static void more_is_sent_than_both_ends_can_buffer(void **unused)
     OK(axdsp_close(session, &error));
 }
 
-static void inputs_have_names_and_triggers_need_no_layout(void **unused)
-{
-    (void)unused;
-    axdsp_session *session =
-        open_with("inputs signal, cue\nepoch = (signal, cue) | sampler(buffer_dur=1)", NULL);
-    double ramp[20][2];
-    for (int i = 0; i < 20; i++)
-        ramp[i][0] = ramp[i][1] = i;
-    axdsp_trigger trigger = {true, true, 0.045, {0, 0.05}};
-    OK(axdsp_process(session, "signal", &(axdsp_chunk){pair, 10, 0, ramp}, NULL, &error));
-    OK(axdsp_process(session, "cue", &(axdsp_chunk){.trigger = &trigger}, &reply, &error));
-    if (!reply->outputs[0].chunk_count)
-        OK(axdsp_process(session, "signal", &(axdsp_chunk){pair, 10, 0.1, ramp[10]}, &reply, &error));
-    assert_true(first_sample() == 5);
-    OK(axdsp_close(session, &error));
-}
-
 static void calls_without_a_session(void **unused)
 {
     (void)unused;
@@ -293,18 +422,23 @@ int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chunk_passes_through_with_all_its_parts),
-        cmocka_unit_test(a_relabel_is_reported),
+        cmocka_unit_test(a_result_outlasts_sends_and_the_callers_buffer),
+        cmocka_unit_test(any_strides_give_the_same_chunk),
+        cmocka_unit_test(the_callers_modes_neither_change_nor_matter),
+        cmocka_unit_test(a_forked_child_leaves_its_parents_session_alone),
+        cmocka_unit_test(sessions_run_on_several_threads),
+        cmocka_unit_test(limits_bind_only_what_the_client_owns),
         cmocka_unit_test(stages_arrays_and_updates),
         cmocka_unit_test(state_moves_between_sessions),
         cmocka_unit_test(a_refusal_aborts_what_was_sent_behind_it),
         cmocka_unit_test(more_is_sent_than_both_ends_can_buffer),
-        cmocka_unit_test(inputs_have_names_and_triggers_need_no_layout),
         cmocka_unit_test(calls_without_a_session),
         cmocka_unit_test(bad_arguments_are_named),
     };
     axdsp_client_options options = {AXDSP_INIT(axdsp_client_options),
                                     .tls_ca_file = count > 2 ? arguments[2] : NULL};
-    OK(axdsp_connect(count > 1 ? arguments[1] : NULL, &options, &client, &error));
+    address = count > 1 ? arguments[1] : NULL;
+    OK(axdsp_connect(address, &options, &client, &error));
     pair = new_layout("a", "b");
     swapped = new_layout("b", "a");
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

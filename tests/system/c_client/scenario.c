@@ -2,7 +2,8 @@
 #include "scenario.h"
 
 #include <stdio.h>
-#include <string.h>
+
+#include "digest.h"
 
 enum {
     MAX_CHANNELS = 256,
@@ -15,23 +16,6 @@ const axdsp_pipeline scenario_pipeline = {
             "slow = low | downsample(factor=3) | ewma(time_constant=0.5)\n"
             "outputs low, slow",
 };
-
-static uint64_t mix(uint64_t digest, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        digest = (digest ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-    return digest;
-}
-
-static uint64_t mix_number(uint64_t digest, uint64_t number)
-{
-    return mix(digest, &number, sizeof number);
-}
-
-static uint64_t mix_text(uint64_t digest, const char *text)
-{
-    return mix(digest, text, strlen(text) + 1);
-}
 
 static axdsp_status make_layout(const scenario *self, size_t montage, const axdsp_layout **layout,
                                 axdsp_error *error)
@@ -59,7 +43,7 @@ static axdsp_status send_chunk(const scenario *self, axdsp_session *session, siz
 {
     static float samples[MAX_SAMPLES];
     for (size_t i = 0; i < self->rows * self->channels; i++)
-        samples[i] = (float)(mix_number(step, i) % 2001) - 1000;
+        samples[i] = (float)(digest_number(step, i) % 2001) - 1000;
     axdsp_chunk chunk = {.rows = self->rows, .offset = (double)(step * self->rows) * 0.001, .data = samples};
     axdsp_status status = make_layout(self, step / self->period, &chunk.layout, error);
     if (status == AXDSP_OK)
@@ -77,24 +61,4 @@ axdsp_status scenario_send(const scenario *self, axdsp_session *session, size_t 
     if (step % self->period == self->period * 3 / 4)
         return axdsp_send_reset(session, "slow", NULL, error);
     return send_chunk(self, session, step, error);
-}
-
-uint64_t scenario_digest(const axdsp_reply *reply)
-{
-    uint64_t digest = mix_number(reply->sequence, reply->layout_hash);
-    digest = mix(digest, &reply->offset_jump, sizeof reply->offset_jump);
-    for (size_t i = 0; i < reply->reset_count; i++)
-        digest = mix_text(mix_text(digest, reply->resets[i].stage), reply->resets[i].detail);
-    for (const axdsp_output *output = reply->outputs; output < reply->outputs + reply->output_count;
-         output++) {
-        digest = mix_text(digest, output->name);
-        for (size_t i = 0; i < output->chunk_count; i++) {
-            const axdsp_chunk *chunk = &output->chunks[i];
-            digest = mix(mix_number(digest, axdsp_layout_hash(chunk->layout)), &chunk->offset,
-                         sizeof chunk->offset);
-            digest =
-                mix(digest, chunk->data, chunk->rows * axdsp_layout_width(chunk->layout) * sizeof(float));
-        }
-    }
-    return digest;
 }

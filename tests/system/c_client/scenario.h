@@ -1,4 +1,4 @@
-/* A repeatable stream with relabels, updates and resets, and a digest of each reply to it. */
+/* A repeatable stream with relabels, updates and resets. */
 #ifndef AX_TESTS_SCENARIO_H
 #define AX_TESTS_SCENARIO_H
 
@@ -13,8 +13,5 @@ typedef struct {
 
 /* Sends request number `step`, counted from 0. A step that fails may be tried again. */
 axdsp_status scenario_send(const scenario *self, axdsp_session *session, size_t step, axdsp_error *error);
-
-/* Of all that a reply holds but its timing. */
-uint64_t scenario_digest(const axdsp_reply *reply);
 
 #endif

@@ -1,11 +1,14 @@
 /* Streams the scenario as a test directs. Arguments are NAME=VALUE. Each line of standard input is a command:
- *   open | close | run COUNT | send COUNT | collect | token TEXT | ping | id
+ *   open | close | run COUNT | send COUNT | collect | token TEXT | ping | id | fork
  * It prints a line for each reply, event and error, and "done" after each command. */
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "digest.h"
 #include "scenario.h"
 
 enum {
@@ -66,6 +69,7 @@ static axdsp_status connect_as_told(void)
         .recovery_timeout = number_argument("recovery_timeout", 60),
         .replay_bytes = (size_t)number_argument("replay_bytes", 0),
         .max_reply_bytes = (size_t)number_argument("max_reply_bytes", 0),
+        .spin = number_argument("spin", 0),
         .on_event = print_event,
     };
     return axdsp_connect(NULL, &options, &client, &error);
@@ -78,7 +82,7 @@ static axdsp_status receive_until(size_t pending)
         const axdsp_reply *reply;
         if ((status = axdsp_receive(session, &reply, &error)) != AXDSP_OK)
             break;
-        printf("reply %" PRIu64 " %016" PRIx64 "\n", reply->sequence, scenario_digest(reply));
+        printf("reply %" PRIu64 " %016" PRIx64 "\n", reply->sequence, digest_reply(reply));
         received++;
     }
     return status;
@@ -93,6 +97,15 @@ static axdsp_status send_steps(const char *count)
         if ((status = receive_until(window - 1)) == AXDSP_OK)
             status = scenario_send(&stream, session, received + axdsp_pending(session), &error);
     return status;
+}
+
+/* Leaves a child that does nothing, and ends when the test closes this program's input. */
+static void leave_idle_child(void)
+{
+    if (fork() != 0)
+        return;
+    poll(&(struct pollfd){.fd = STDIN_FILENO}, 1, 60000);
+    _exit(0);
 }
 
 static axdsp_status obey(const char *command)
@@ -115,6 +128,10 @@ static axdsp_status obey(const char *command)
         return axdsp_keep_alive(session, &error);
     if (strcmp(command, "id") == 0) {
         printf("id %s\n", axdsp_session_describe(session)->id);
+        return AXDSP_OK;
+    }
+    if (strcmp(command, "fork") == 0) {
+        leave_idle_child();
         return AXDSP_OK;
     }
     if (after(command, "send", ' '))

@@ -1,7 +1,8 @@
-"""libaxdsp over each transport, with tokens, with a private server, and short of memory."""
+"""libaxdsp embedded and over each transport, with tokens, with a private server, and short of memory."""
 
 import re
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -11,8 +12,8 @@ from support.server import clean_environment, wait_until
 from support.tokens import Issuer, in_seconds, write_key_file
 
 
-def run(*command):
-    done = subprocess.run(command, capture_output=True, text=True, env=clean_environment(), check=False)
+def run(*command, env=None):
+    done = subprocess.run(command, capture_output=True, text=True, env=clean_environment(env), check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -29,6 +30,28 @@ def test_every_call_embedded(programs):
     run(programs / "calls", "embedded")
 
 
+@pytest.mark.parametrize("address", ["embedded", None])
+def test_every_call_where_numbers_have_a_decimal_comma(programs, tmp_path, address):
+    (tmp_path / "source").write_text(
+        'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n'
+    )
+    (tmp_path / "map").write_text("<code_set_name> ANSI_X3.4-1968\nCHARMAP\n<U002C> \\x2c\nEND CHARMAP\n")
+    # It fails for the categories that are missing, but writes the one that is there.
+    making = ["localedef", "-c", "-i", tmp_path / "source", "-f", tmp_path / "map", tmp_path / "comma"]
+    subprocess.run(making, capture_output=True, check=False)
+    environment = {"LOCPATH": tmp_path, "LC_NUMERIC": "comma", "LC_ALL": ""}
+    assert run("locale", "decimal_point", env=environment) == ",\n"
+    run(programs / "calls", *filter(None, [address]), env=environment)
+
+
+@pytest.mark.parametrize("sessions", [150, pytest.param(3000, marks=pytest.mark.slow)])
+def test_hostile_requests_get_a_servers_answers_when_embedded(programs, server, sessions):
+    outcomes = Counter(run(programs / "hostile", server.url, str(sessions)).split())
+    assert outcomes["accepted"] > outcomes.total() / 4
+    kinds = {"bad_text", "bad_bool", "bad_axis", "bad_shape", "bad_trigger", "repeated_name", "too_deep"}
+    assert kinds <= set(outcomes)
+
+
 def test_every_call_over_tls(programs, start_server, tmp_path):
     authority = Authority(tmp_path)
     run(programs / "calls", start_server(*tls_flags(authority.issue("server"))).url, authority.certificate)
@@ -41,11 +64,11 @@ def test_the_library_exports_its_header_and_nothing_else(build_dir):
     assert set(re.findall(r" [A-Z] (\w+)", symbols)) == declared | {"AXDSP_0"}
 
 
-def test_each_allocation_fails_in_turn(programs, start_server):
-    first, second = start_server(), start_server()
+@pytest.mark.parametrize("is_embedded", [False, True])
+def test_each_allocation_fails_in_turn(programs, start_server, is_embedded):
+    addresses = ["embedded"] if is_embedded else [start_server().url, start_server().url]
     counts = {
-        name: int(n)
-        for name, n in map(str.split, run(programs / "allocations", first.url, second.url).splitlines())
+        name: int(n) for name, n in map(str.split, run(programs / "allocations", *addresses).splitlines())
     }
     assert counts["steady"] == 0
     assert counts["failed"] > 50
@@ -90,7 +113,8 @@ def test_a_token_is_renewed_within_the_session(stream, start_server, unbroken, t
 @pytest.mark.parametrize("is_killed", [False, True])
 def test_a_private_server_leaves_nothing_behind(stream, tmp_path_factory, is_killed):
     directory = tmp_path_factory.mktemp("t")
-    client = stream(env={"TMPDIR": directory, "AXDSP_TOKEN_KEY": "/no/such/key"}).do("open", "run 3")
+    client = stream(env={"TMPDIR": directory, "AXDSP_TOKEN_KEY": "/no/such/key"})
+    client.do("open", "run 3", "fork")  # The child outlives its parent's kill, and must not keep the server.
     (private,) = directory.iterdir()
     assert private.stat().st_mode & 0o777 == 0o700
     if is_killed:
@@ -108,6 +132,10 @@ def test_a_private_server_that_cannot_start(stream, tmp_path_factory, variable, 
     directory = tmp_path_factory.mktemp("t")
     assert expected in stream(env={"TMPDIR": directory, variable: "/nonsense"}).connect_error
     assert not list(directory.iterdir())
+
+
+def test_spinning_changes_no_reply(server, stream, unbroken):
+    assert stream(server.url, spin=0.002, window=1).do("open", "run 50").replies == unbroken(50)
 
 
 def test_the_manuals_example(build_dir, server, tmp_path):

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from support.network import BALANCER, Network
 from support.raw import RawClient
 from support.relay import Relay
 from support.server import DEADLINE, wait_until
@@ -127,6 +128,57 @@ def test_a_server_that_hangs_is_left(replicas, stream, unbroken):
     frozen.freeze()
     assert client.do("run 10").replies == unbroken(20)
     frozen.kill()
+
+
+@pytest.mark.slow
+def test_a_frozen_replica_is_not_tried_first_again(start_server, stream, tmp_path_factory):
+    frozen_url, *urls = (f"ipc://{tmp_path_factory.mktemp('r')}/socket" for _ in range(3))
+    frozen, middle, last = (start_server("--listen", url) for url in (frozen_url, *urls))
+    frozen.freeze()
+    client = stream(frozen_url, *urls, timeout=2).do("open", "run 3")
+    middle.kill()
+    client.do("run 3")
+    start_server("--listen", urls[0])
+    # It is next in turn, and would take the session, but the client cannot know that.
+    frozen.thaw()
+    last.kill()
+    assert [event[1] for event in client.do("run 3").events] == [urls[1], urls[0]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_balanced", [False, True])
+@pytest.mark.parametrize("is_waiting", [False, True], ids=["before a request", "during a request"])
+def test_a_host_that_vanishes_is_left(start_server, stream, unbroken, is_balanced, is_waiting):
+    with Network() as network:
+        near, hosts, servers = network.add_host(), [network.add_host() for _ in "ab"], []
+        for host in hosts:
+            with host.entered():
+                servers.append(start_server("--insecure", "--listen", f"tcp://{host.address}:7420"))
+        # The client's own connection, the session's, and its first new attempt all go to the first host.
+        near.balance([hosts[0]] * 3 + [hosts[1]] * 3)
+        urls = [f"tcp://{BALANCER}:7420"] if is_balanced else [server.url for server in servers]
+        with near.entered():
+            client = stream(*urls, recovery=FAILOVER, timeout=1000).do("open", "run 10")
+        if is_waiting:
+            servers[0].freeze()
+            client.do("send 1")
+            time.sleep(0.3)  # The host acknowledges the chunk, so only a probe can miss it.
+        hosts[0].partition()
+        assert client.do(f"run {10 - is_waiting}").replies == unbroken(20)
+        assert [(event[0], event[3]) for event in client.events] == [("restored", "host_lost")]
+        servers[0].kill()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rows", [1, 256], ids=["waiting for a reply", "waiting to send"])
+def test_a_slow_server_on_a_healthy_host_is_waited_for(start_server, stream, rows):
+    servers = [start_server() for _ in "ab"]
+    client = stream(*(server.url for server in servers), channels=256, rows=rows, window=64).do("open")
+    servers[0].freeze()
+    client.start("run 64")
+    time.sleep(3.5)
+    servers[0].thaw()
+    assert (client.wait(), client.events) == (None, [])
 
 
 def test_after_a_timeout_the_reply_can_still_be_had(start_server, stream, unbroken):
