@@ -54,6 +54,8 @@ const void *ax_export_elements(ax_exporter *exporter, const void *elements, ax_d
     if (dtype == AX_TEXT)
         return ax_export_names(exporter, (ax_names){count, elements}).items;
     size_t size = ax_dtype_size(dtype);
+    if ((uintptr_t)elements % size == 0 && ax_arena_holds(exporter->transaction->arena, elements))
+        return elements;
     /* Even no elements get a pointer, as they do from a server. */
     return count ? ax_export_struct(exporter, elements, count * size) : ax_export_list(exporter, 1, size);
 }

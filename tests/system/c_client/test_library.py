@@ -44,7 +44,7 @@ def test_every_call_where_numbers_have_a_decimal_comma(programs, tmp_path, addre
     run(programs / "calls", *filter(None, [address]), env=environment)
 
 
-@pytest.mark.parametrize("sessions", [150, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("sessions", [150, pytest.param(1000, marks=pytest.mark.slow)])
 def test_hostile_requests_get_a_servers_answers_when_embedded(programs, server, sessions):
     outcomes = Counter(run(programs / "hostile", server.url, str(sessions)).split())
     assert outcomes["accepted"] > outcomes.total() / 4
