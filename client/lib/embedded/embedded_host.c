@@ -95,6 +95,7 @@ ax_status ax_embedded_host_start(ax_embedded_host *self, ax_map limits, ax_error
         .engine = {.max_stages = (size_t)self->limits.max_stages,
                    .max_text_bytes = (size_t)self->limits.max_pipeline_bytes,
                    .max_streams = (size_t)self->limits.max_streams,
+                   .max_output_bytes = (size_t)self->limits.max_message_bytes,
                    .max_work = self->limits.max_work},
         .max_window = (size_t)self->limits.max_window,
         .max_idle_timeout = self->limits.max_idle_timeout,
