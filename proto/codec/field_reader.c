@@ -106,7 +106,7 @@ ax_bytes ax_read_span(ax_reader *reader, ax_field field)
     return (ax_bytes){field.slot->data, field.slot->size};
 }
 
-ax_bytes ax_read_bytes(ax_reader *reader, ax_field field)
+ax_bytes ax_read_blob(ax_reader *reader, ax_field field)
 {
     ax_bytes bytes = ax_read_span(reader, field);
     if (!reader->decoder->copies_bytes)

@@ -86,10 +86,10 @@ void *ax_read_alloc(ax_reader *reader, size_t count, size_t size);
 /* Fills the zeroed nanopb struct of the present message. */
 void ax_read_fields(ax_reader *reader, const pb_msgdesc_t *descriptor, void *fields);
 
-ax_bytes ax_read_bytes(ax_reader *reader, ax_field field);
+ax_bytes ax_read_blob(ax_reader *reader, ax_field field);
 const char *ax_read_text(ax_reader *reader, ax_field field);
 
-/* As ax_read_bytes, but never a copy. */
+/* As ax_read_blob, but never a copy. */
 ax_bytes ax_read_span(ax_reader *reader, ax_field field);
 
 /* The bytes of a nested message. If it came in several parts they are joined, which is how protobuf merges

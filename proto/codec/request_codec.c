@@ -48,7 +48,7 @@ static void read_snapshot_part(ax_reader *reader, void *object)
     axdsp_v1_SnapshotPart fields = {0};
     ax_read_fields(reader, axdsp_v1_SnapshotPart_fields, &fields);
     *(ax_snapshot_part *)object =
-        (ax_snapshot_part){ax_read_bytes(reader, AX_WIRE(data)), fields.offset, fields.total_size};
+        (ax_snapshot_part){ax_read_blob(reader, AX_WIRE(data)), fields.offset, fields.total_size};
 }
 
 static void write_snapshot_part(ax_writer *writer, const void *object)
@@ -78,7 +78,7 @@ static void read_open(ax_reader *reader, void *object)
     ax_open_request *open = &((ax_request *)object)->open;
     axdsp_v1_OpenRequest fields = {0};
     ax_read_fields(reader, axdsp_v1_OpenRequest_fields, &fields);
-    open->open_id = ax_read_bytes(reader, AX_WIRE(open_id));
+    open->open_id = ax_read_blob(reader, AX_WIRE(open_id));
     open->pipeline.text = "";
     if (fields.which_kind == axdsp_v1_OpenRequest_pipeline_tag) {
         ax_read_message(reader, AX_WIRE(pipeline), &ax_pipeline_type, &open->pipeline);
@@ -260,7 +260,7 @@ static void read_stream_request(ax_reader *reader, void *object)
     request->stage.stage = "";
     request->stage.key = read_key(reader, AX_WIRE(key));
     if (request->call == AX_CALL_LOAD_CALIBRATION)
-        request->stage.calibration = ax_read_bytes(reader, AX_WIRE(calibration));
+        request->stage.calibration = ax_read_blob(reader, AX_WIRE(calibration));
 }
 
 static void write_stream_request(ax_writer *writer, const void *object)

@@ -222,7 +222,7 @@ static void read_calibration(ax_reader *reader, void *object)
 {
     axdsp_v1_ReadCalibrationResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_ReadCalibrationResponse_fields, &fields);
-    ((ax_response *)object)->calibration = ax_read_bytes(reader, AX_WIRE(calibration));
+    ((ax_response *)object)->calibration = ax_read_blob(reader, AX_WIRE(calibration));
 }
 
 static void write_calibration(ax_writer *writer, const void *object)

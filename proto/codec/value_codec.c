@@ -20,7 +20,7 @@ ax_dtype ax_read_dtype(ax_reader *reader, unsigned number)
 
 const void *ax_read_elements(ax_reader *reader, ax_field field, ax_dtype dtype, size_t count)
 {
-    ax_bytes bytes = ax_read_bytes(reader, field);
+    ax_bytes bytes = ax_read_blob(reader, field);
     size_t size = ax_size_multiply(count, ax_dtype_size(dtype));
     if (size == SIZE_MAX)
         ax_read_fail(reader, field.name, "bad_shape", "its shape has more elements than can be counted");
@@ -163,7 +163,7 @@ static void read_value(ax_reader *reader, void *object)
         value->text = ax_read_text(reader, AX_WIRE(word));
         break;
     case AX_VALUE_BLOB: {
-        ax_bytes blob = ax_read_bytes(reader, AX_WIRE(blob));
+        ax_bytes blob = ax_read_blob(reader, AX_WIRE(blob));
         value->blob.size = blob.size;
         value->blob.bytes = blob.data;
         break;
