@@ -1,6 +1,6 @@
 """What the system tests share.
 
-Importing it generates the protobuf stubs, axdsp.v1, if they are stale, and lets Python find the native module.
+Importing it generates the protobuf stubs, axdsp.v1, if they are stale, and finds the native module.
 """
 
 import runpy

@@ -59,6 +59,8 @@ DEFINITIONS = [
         r"^typedef\s+(?:struct|union|enum)[\w\s]*\{(?:[^\n]*?|[^\n}]*\n.*?^)\}\s*(\w+)\s*;",
         r"^typedef\s[^;{(]*\(\s*\*?\s*(\w+)\s*\)\s*\(",
         r"^typedef\s[^;{(]*?(\w+)\s*\((?!\s*[*(])",
+        # A function that is not static, since a wheel links all of the layers into one program.
+        r"^(?!static|typedef)[a-z][\w *]*?\b(?!main\b)([a-z_]\w+)\([^;{}]*\)\n\{",
         # "typedef struct name name;" only announces a type.
         r"^typedef\s+(?!(?:struct|union)\s+(?P<tag>\w+)\s+(?P=tag)\s*;)[^;{(]*?(\w+)\s*(?:\[[^;]*|__attribute__[^;]*)?;",
     )

@@ -59,7 +59,7 @@ class EmbeddedClient(ClientCore):
                 "UNIMPLEMENTED",
                 "no_native_module",
                 "embedded sessions need the whole package, and this is the remote-only client. On Linux, run "
-                "`pip install .` at the root of axdsp's source, or install the wheel that `./dev wheel` makes",
+                "`pip install .` at the root of axdsp's source, or install the wheel from `./dev wheel`",
             )
         import _axdsp
 
