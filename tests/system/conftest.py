@@ -24,6 +24,10 @@ ON_LANES_TOO = {
 }
 
 
+def pytest_addoption(parser):
+    parser.addoption("--embedded", action="store_true", help="make the fixture `client` an embedded one")
+
+
 @pytest.fixture(scope="session")
 def build_dir():
     """The build under test: $AXDSP_BUILD_DIR, or ./build."""
@@ -52,11 +56,15 @@ def server(tmp_path_factory, listener):
 
 
 @pytest.fixture(scope="session")
-def client(server):
-    """A client of the shared server, over nng."""
+def client(server, pytestconfig):
+    """A client of the shared server, over nng. With --embedded, an embedded one with that server's limits."""
     import axdsp
 
     with axdsp.connect(server.url) as connected:
+        if pytestconfig.getoption("embedded"):
+            names = axdsp.connect("embedded").server_info().limits
+            limits = {name: value for name, value in connected.server_info().limits.items() if name in names}
+            connected = axdsp.connect("embedded", limits=limits)
         yield connected
 
 
