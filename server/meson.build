@@ -22,6 +22,7 @@ server_sources = files(
   'platform/realtime.c',
   'platform/workers.c',
   'service/activity.c',
+  'service/allowance.c',
   'service/caller.c',
   'service/calls.c',
   'service/cost.c',

@@ -80,6 +80,31 @@ const ax_pipeline *ax_engine_pipeline(const ax_engine *engine)
     return &engine->plan->pipeline;
 }
 
+static size_t row_bytes_of(const ax_plan *plan, const ax_node *node, const ax_instance *instance)
+{
+    size_t bytes = 0;
+    for (unsigned port = 0; instance && port < ax_processor_outputs(node->settings->processor); port++) {
+        const ax_layout *layout = instance->outputs[port];
+        if (layout && layout->form == AX_FORM_DENSE &&
+            plan->last_readers[node->first_output + port] == AX_ALL_STEPS)
+            bytes = ax_size_add(bytes, ax_size_multiply(layout->width, ax_dtype_size(layout->dtype)));
+    }
+    return bytes;
+}
+
+size_t ax_engine_output_row_bytes(const ax_engine *engine)
+{
+    size_t most = 0;
+    for (const ax_chain *chain = engine->chains; chain; chain = chain->next) {
+        size_t bytes = 0;
+        for (size_t node = 0; node < chain->instance_count; node++)
+            bytes = ax_size_add(
+                bytes, row_bytes_of(engine->plan, &engine->plan->nodes[node], chain->instances[node]));
+        most = ax_size_max(most, bytes);
+    }
+    return most;
+}
+
 static ax_status choose_chain(ax_context *context, ax_engine *engine, const char *key, ax_chain **chosen)
 {
     uint32_t count = 0, most = engine->options.max_streams;

@@ -25,6 +25,11 @@ const ax_session_options *ax_engine_options(const ax_engine *engine);
 /* The pipeline as a list of stages, with every name and setting filled in. Valid until an update. */
 const ax_pipeline *ax_engine_pipeline(const ax_engine *engine);
 
+/* The size of one row of each dense output that is configured, for the stream where that is largest. A stage
+ * such as a window gives its first row long after the first chunk, and the host must then have room for it.
+ */
+size_t ax_engine_output_row_bytes(const ax_engine *engine);
+
 /* Runs a chunk, in the order as sent. Its layout is frozen, with any chunk dimension already guessed;
  * passing the same pointer each time is fastest. `input` may be NULL or "" if there is only one. */
 AX_MUST_CHECK ax_status ax_engine_process(ax_engine *engine, ax_transaction *transaction, const char *input,

@@ -36,6 +36,4 @@ AX_MUST_CHECK ax_status ax_host_note_unknown_options(const ax_unknown_options *u
 AX_MUST_CHECK ax_status ax_host_answer(const ax_host *host, ax_budget *budget, const ax_request *request,
                                        ax_transaction *transaction, ax_response *response);
 
-#define ax_processors_describe(...) ax_catalog_describe(ax_registry(), __VA_ARGS__)
-
 #endif

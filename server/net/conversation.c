@@ -2,6 +2,7 @@
 #include "net/conversation.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     MAX_SPARE = 16,
@@ -22,8 +23,15 @@ ax_status ax_conversation_open(ax_conversation *conversation, ax_link *link, ax_
 bool ax_conversation_is_full(const ax_conversation *conversation)
 {
     const ax_config *config = conversation->link->config;
-    return conversation->count >= config->max_pending_requests ||
+    return conversation->awaits_memory || conversation->count >= config->max_pending_requests ||
            conversation->pending_bytes >= config->max_pending_bytes;
+}
+
+/* Requests are then taken one at a time, so that those sent ahead cannot take the room of the one that runs.
+ */
+static bool is_memory_short(const ax_budget *server)
+{
+    return server->used > server->limit - server->limit / 16;
 }
 
 bool ax_conversation_is_receptive(ax_conversation *conversation, ax_byte_queue *input)
@@ -35,6 +43,7 @@ bool ax_conversation_is_receptive(ax_conversation *conversation, ax_byte_queue *
         if (conversation->to_discard == 0)
             conversation->partial_since = 0;
     }
+    conversation->awaits_memory |= conversation->count > 0 && is_memory_short(conversation->link->budget);
     if (ax_conversation_is_full(conversation) || (input->size == 0 && conversation->to_discard == 0)) {
         conversation->partial_since = 0;
         return false;
@@ -159,6 +168,20 @@ static void hand_over(ax_byte_queue *input, ax_pending_request *pending)
     pending->conversation->link->last_read_was_full = false;
 }
 
+/* Room beyond the link's read-ahead is charged to the message's sender. */
+static ax_status make_room(const ax_conversation *conversation, ax_byte_queue *input,
+                           const ax_frame_header *header, size_t capacity, ax_error *error)
+{
+    ax_budget *own = input->budget;
+    if (capacity > ax_size_max(input->capacity, AX_LINK_READ_AHEAD)) {
+        ax_bytes start = {input->bytes + header->size, input->size - header->size};
+        input->budget = ax_dispatch_payer(conversation->caller, conversation->unary, start, capacity);
+    }
+    ax_status status = ax_byte_queue_reserve(input, capacity, error);
+    input->budget = own;
+    return status;
+}
+
 /* Checks a message's size, and makes room for more of it if it is incomplete. */
 static ax_status admit(const ax_conversation *conversation, ax_byte_queue *input,
                        const ax_frame_header *header, ax_error *error)
@@ -175,10 +198,12 @@ static ax_status admit(const ax_conversation *conversation, ax_byte_queue *input
     size_t whole = header->size + (size_t)header->body_size;
     if (input->size >= whole)
         return AX_OK;
+    /* The step before the last stays small, since both blocks are held while the bytes move. */
     size_t earned = ax_size_max(ax_size_multiply(input->size, GROWTH), AX_LINK_BATCH);
-    if (earned < whole && input->size < input->capacity)
-        earned = 0;
-    return ax_byte_queue_reserve(input, ax_size_min(whole, earned), error);
+    if (earned < whole)
+        earned =
+            input->size < input->capacity ? 0 : ax_size_min(earned, whole / (GROWTH / 2) + AX_LINK_BATCH);
+    return make_room(conversation, input, header, ax_size_min(whole, earned), error);
 }
 
 ax_status ax_conversation_take(ax_conversation *conversation, ax_byte_queue *input,
@@ -186,6 +211,12 @@ ax_status ax_conversation_take(ax_conversation *conversation, ax_byte_queue *inp
 {
     ax_error refusal;
     bool is_refused = admit(conversation, input, header, &refusal) != AX_OK;
+    /* The requests before it may hold the memory that it lacks. */
+    conversation->awaits_memory =
+        is_refused && conversation->count > 0 && strcmp(refusal.reason, "memory_limit") == 0;
+    *is_taken = false;
+    if (conversation->awaits_memory)
+        return AX_OK;
     uint64_t needed = is_refused && header->body_size > REFUSAL_PEEK ? REFUSAL_PEEK : header->body_size;
     *is_taken = input->size - header->size >= needed;
     if (!*is_taken)
@@ -226,6 +257,7 @@ void ax_conversation_pop(ax_conversation *conversation)
     conversation->oldest = pending->newer;
     *(pending->newer ? &pending->newer->older : &conversation->newest) = NULL;
     conversation->count--;
+    conversation->awaits_memory = false;
     weigh(pending, 0);
     if (!conversation->local_service)
         ax_dispatch_release(&pending->request);

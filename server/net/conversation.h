@@ -37,6 +37,7 @@ struct ax_conversation {
 
     ax_pending_request *oldest, *newest, *spare;
     size_t count, spare_count, unfinished, pending_bytes;
+    bool awaits_memory;     /* for its next message, until a reply has left */
     uint64_t to_discard;    /* the rest of a refused body */
     uint64_t partial_since; /* when it began to wait for the rest of a message, or 0 */
 };

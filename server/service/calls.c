@@ -62,9 +62,32 @@ static ax_status serve(ax_server_request *request)
     ax_reply_cache_acknowledge(&session->replies, request->envelope.header.acknowledged);
     if (call != AX_CALL_SNAPSHOT && session->snapshot.is_fetched)
         ax_session_drop_snapshot(session);
+    if (call != AX_CALL_PING)
+        atomic_store_explicit(&session->connection, request->caller->membership.connection,
+                              memory_order_relaxed);
     ax_status status = calls[call].serve(request);
+    ax_reply_cache_settle(&session->replies);
     atomic_store_explicit(&session->last_active, ax_clock_now(), memory_order_relaxed);
     return status;
+}
+
+/* A chunk's working memory is paid for by its session's allowance, and so is not charged to the subject
+ * again. It still may not be more than all that the subject has. A snapshot borrows from allowances if it
+ * fits. */
+static ax_budget working_memory(const ax_server_request *request)
+{
+    ax_subject *subject = request->subject;
+    const char *name = "a request (--max-session-memory)";
+    size_t limit = request->service->config->max_session_memory;
+    ax_budget *payer = &subject->budget;
+    if (request->envelope.call == AX_CALL_SNAPSHOT && request->session)
+        payer = ax_subject_payer(subject, request->session->budget.used, true);
+    if (request->envelope.call == AX_CALL_PROCESS) {
+        payer = &request->service->budget;
+        name = subject->budget.limit < limit ? subject->budget.name : name;
+        limit = ax_size_min(limit, subject->budget.limit);
+    }
+    return (ax_budget){name, limit, payer};
 }
 
 ax_status ax_calls_run(ax_server_request *request)
@@ -73,9 +96,7 @@ ax_status ax_calls_run(ax_server_request *request)
     ax_served_session *named = request->session;
     if (named && named->is_closed)
         request->session = NULL;
-    request->budget = (ax_budget){.name = "a request (--max-session-memory)",
-                                  .limit = request->service->config->max_session_memory,
-                                  .parent = &request->subject->budget};
+    request->budget = working_memory(request);
     request->arena.budget = &request->budget;
     ax_status status = serve(request);
     request->session = named;

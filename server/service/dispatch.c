@@ -157,8 +157,9 @@ static ax_queue_item *prepare_to_wait(ax_server_request *request)
     if (!request->session)
         ax_subject_retain(request->subject);
     if (request->message_is_lent && !request->is_refused) {
-        request->message_copy =
-            ax_budget_alloc(&request->service->budget, request->message_size, 1, &request->error);
+        ax_budget *payer = ax_subject_payer(request->subject, request->message_size,
+                                            request->envelope.call == AX_CALL_PROCESS);
+        request->message_copy = ax_budget_alloc(payer, request->message_size, 1, &request->error);
         if (request->message_copy && request->message_size)
             request->message = memcpy(request->message_copy, request->message, request->message_size);
         request->is_refused = !request->message_copy;
@@ -204,22 +205,39 @@ static bool run_or_queue(ax_server_request *request)
     return has_finished;
 }
 
-/* Reads the header from the start of a message that may be cut short. Encoders put it first. */
-static void salvage_header(ax_server_request *request)
+/* Reads the call and the header from the start of a message that may be cut short, since encoders put them
+ * first. What is not found stays as it is in `envelope`. */
+static void salvage(ax_bytes start, ax_call unary, ax_arena *arena, ax_envelope *envelope)
 {
-    pb_istream_t input = pb_istream_from_buffer(request->message, request->message_size);
-    uint64_t tag, size;
-    if (request->unary == AX_CALL_NONE &&
-        !(pb_decode_varint(&input, &tag) && pb_decode_varint(&input, &size)))
+    pb_istream_t input = pb_istream_from_buffer(start.data, start.size);
+    uint64_t call_tag = 0, tag, size;
+    if (unary == AX_CALL_NONE && !(pb_decode_varint(&input, &call_tag) && pb_decode_varint(&input, &size)))
         return;
-    size_t start = request->message_size - input.bytes_left;
+    size_t offset = start.size - input.bytes_left;
     if (!pb_decode_varint(&input, &tag) || !pb_decode_varint(&input, &size) || size > input.bytes_left)
         return;
-    ax_bytes field = {request->message + start, request->message_size - input.bytes_left + size - start};
-    ax_envelope envelope;
+    ax_bytes field = {(const uint8_t *)start.data + offset, start.size - input.bytes_left + size - offset};
+    ax_envelope found;
     ax_error ignored;
-    if (ax_envelope_decode(field, AX_CALL_PING, &request->arena, &envelope, &ignored) == AX_OK)
-        request->envelope = envelope;
+    if (ax_envelope_decode(field, AX_CALL_PING, arena, &found, &ignored) != AX_OK)
+        return;
+    /* Any call but a chunk's stays a ping, which finds the session that the header names. */
+    if (unary == AX_CALL_PROCESS || call_tag >> 3 == AX_CALL_PROCESS)
+        found.call = AX_CALL_PROCESS;
+    *envelope = found;
+}
+
+ax_budget *ax_dispatch_payer(ax_caller *caller, ax_call unary, ax_bytes start, size_t bytes)
+{
+    ax_arena arena = {.budget = &caller->service->budget};
+    ax_envelope envelope = {0};
+    salvage(start, unary, &arena, &envelope);
+    ax_subject *subject;
+    ax_error ignored;
+    ax_status status = ax_caller_identify(caller, envelope.header.token, &subject, &ignored);
+    ax_arena_free(&arena);
+    return status == AX_OK ? ax_subject_payer(subject, bytes, envelope.call == AX_CALL_PROCESS)
+                           : &caller->service->subjects.strangers;
 }
 
 static bool dispatch(ax_server_request *request, const ax_error *refusal)
@@ -232,7 +250,8 @@ static bool dispatch(ax_server_request *request, const ax_error *refusal)
     request->arrived = ax_clock_now();
     ax_status status = begin(request, request->arrived);
     if (status != AX_OK)
-        salvage_header(request);
+        salvage((ax_bytes){request->message, request->message_size}, request->unary, &request->arena,
+                &request->envelope);
     request->sequence = request->envelope.header.sequence;
     request->is_refused = refusal || status != AX_OK;
     ax_error first_failure;

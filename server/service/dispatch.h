@@ -16,6 +16,10 @@ AX_MUST_CHECK bool ax_dispatch(ax_server_request *request);
  * empty or only the start of the body: a header that is found there gives the error its numbers. */
 AX_MUST_CHECK bool ax_dispatch_refusal(ax_server_request *request, const ax_error *error);
 
+/* Who pays for `bytes` of room for the caller's next message, of which `start` has arrived. The budget lasts
+ * while anything is charged to it, and until the caller's next token. */
+ax_budget *ax_dispatch_payer(ax_caller *caller, ax_call unary, ax_bytes start, size_t bytes);
+
 /* Lets go of a finished request's reply. Call it once for each dispatch, from any thread. */
 void ax_dispatch_release(ax_server_request *request);
 

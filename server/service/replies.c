@@ -23,47 +23,62 @@ void ax_reply_release(ax_reply *reply)
         ax_budget_free(reply);
 }
 
-static ax_budget *root_of(ax_budget *budget)
+ax_status ax_replies_charge(ax_reply_keeper keeper, size_t bytes, ax_error *error)
 {
-    while (budget->parent)
-        budget = budget->parent;
-    return budget;
-}
-
-ax_status ax_replies_charge(ax_budget *budget, size_t bytes, ax_error *error)
-{
-    AX_TRY(ax_budget_charge(budget, bytes, error));
-    root_of(budget)->used -= bytes;
+    /* A copy without parents checks the session's own limit, which only the holder of its queue draws on. */
+    ax_budget alone = {keeper.session->name, keeper.session->limit, .used = keeper.session->used};
+    AX_TRY(ax_budget_charge(&alone, bytes, error));
+    AX_TRY(ax_subject_claim(keeper.subject, bytes, AX_CLAIM_ADMITTED, error));
+    keeper.session->used += bytes;
     return AX_OK;
 }
 
-void ax_replies_refund(ax_budget *budget, size_t bytes)
+void ax_replies_refund(ax_reply_keeper keeper, size_t bytes)
 {
-    root_of(budget)->used += bytes;
-    ax_budget_refund(budget, bytes);
+    keeper.session->used -= bytes;
+    ax_subject_unclaim(keeper.subject, bytes);
 }
 
-ax_status ax_reply_cache_init(ax_reply_cache *cache, ax_budget *budget, size_t window, uint64_t next_sequence,
-                              ax_error *error)
+ax_status ax_reply_cache_init(ax_reply_cache *cache, ax_reply_keeper keeper, size_t window,
+                              uint64_t next_sequence, ax_error *error)
 {
-    *cache = (ax_reply_cache){.budget = budget, .next_sequence = next_sequence, .window = window};
-    cache->ring = ax_budget_alloc(budget, window, sizeof *cache->ring, error);
+    *cache = (ax_reply_cache){.keeper = keeper, .next_sequence = next_sequence, .window = window};
+    cache->ring = ax_budget_alloc(keeper.session, window, sizeof *cache->ring, error);
     return cache->ring ? AX_OK : error->code;
 }
 
 void ax_reply_cache_free(ax_reply_cache *cache)
 {
     ax_reply_cache_acknowledge(cache, UINT64_MAX);
+    ax_reply_cache_settle(cache);
     ax_budget_free(cache->ring);
+}
+
+static size_t bytes_to_charge(const ax_reply_cache *cache, size_t held)
+{
+    return held - ax_size_min(held, cache->prepaid_bytes);
+}
+
+static void drop_oldest(ax_reply_cache *cache)
+{
+    ax_reply *oldest = cache->ring[(cache->next_sequence - cache->count--) % cache->window].reply;
+    cache->held_bytes -= oldest->size;
+    ax_reply_release(oldest);
 }
 
 void ax_reply_cache_acknowledge(ax_reply_cache *cache, uint64_t sequence)
 {
-    for (; cache->count && cache->next_sequence - cache->count <= sequence; cache->count--) {
-        ax_reply *oldest = cache->ring[(cache->next_sequence - cache->count) % cache->window].reply;
-        ax_replies_refund(cache->budget, oldest->size);
-        ax_reply_release(oldest);
-    }
+    while (cache->count && cache->next_sequence - cache->count <= sequence)
+        drop_oldest(cache);
+}
+
+void ax_reply_cache_settle(ax_reply_cache *cache)
+{
+    size_t due = bytes_to_charge(cache, cache->held_bytes);
+    if (cache->charged_bytes <= due)
+        return;
+    ax_replies_refund(cache->keeper, cache->charged_bytes - due);
+    cache->charged_bytes = due;
 }
 
 const ax_kept_reply *ax_reply_cache_find(const ax_reply_cache *cache, uint64_t sequence)
@@ -75,15 +90,18 @@ const ax_kept_reply *ax_reply_cache_find(const ax_reply_cache *cache, uint64_t s
 ax_status ax_reply_cache_add(ax_reply_cache *cache, ax_reply *reply, uint64_t digest, ax_error *error)
 {
     ax_kept_reply *place = &cache->ring[cache->next_sequence % cache->window];
-    ax_reply *evicted = cache->count == cache->window ? place->reply : NULL;
-    /* Only the difference is charged, so that a steady session goes on when others have filled the memory. */
-    size_t paid = evicted ? evicted->size : 0;
-    if (reply->size > paid)
-        AX_TRY(ax_replies_charge(cache->budget, reply->size - paid, error));
-    else if (reply->size < paid)
-        ax_replies_refund(cache->budget, paid - reply->size);
-    cache->count += !evicted;
-    ax_reply_release(evicted);
+    bool is_full = cache->count == cache->window;
+    size_t held = cache->held_bytes - (is_full ? place->reply->size : 0) + reply->size;
+    /* Only growth is charged, so that a steady session goes on when others have filled the memory. */
+    size_t due = bytes_to_charge(cache, held);
+    if (due > cache->charged_bytes) {
+        AX_TRY(ax_replies_charge(cache->keeper, due - cache->charged_bytes, error));
+        cache->charged_bytes = due;
+    }
+    if (is_full)
+        drop_oldest(cache);
+    cache->count++;
+    cache->held_bytes = held;
     *place = (ax_kept_reply){ax_reply_retain(reply), digest};
     cache->next_sequence++;
     return AX_OK;

@@ -2,11 +2,10 @@
 #ifndef AX_SERVICE_REPLIES_H
 #define AX_SERVICE_REPLIES_H
 
-#include "base/budget.h"
 #include "codec/codec.h"
+#include "service/subjects.h"
 
-/* A StreamResponse, which a session shares with the requests that send it. They may outlive the session, so
- * the server's budget pays for the memory. */
+/* A StreamResponse, which a session shares with the requests that send it. */
 typedef struct ax_reply {
     atomic_uint references;
     size_t size;
@@ -17,24 +16,32 @@ AX_MUST_CHECK ax_reply *ax_reply_new(ax_budget *budget, const ax_encoded *encode
 ax_reply *ax_reply_retain(ax_reply *reply);
 void ax_reply_release(ax_reply *reply); /* accepts NULL */
 
-/* Count kept replies against a session's budget and its parents, but for the server's, which has paid. */
-AX_MUST_CHECK ax_status ax_replies_charge(ax_budget *budget, size_t bytes, ax_error *error);
-void ax_replies_refund(ax_budget *budget, size_t bytes);
+/* Who is charged for the replies that a session keeps. They may outlive it, so the memory itself is the
+ * server's. */
+typedef struct {
+    ax_budget *session;
+    ax_subject *subject;
+} ax_reply_keeper;
+
+AX_MUST_CHECK ax_status ax_replies_charge(ax_reply_keeper keeper, size_t bytes, ax_error *error);
+void ax_replies_refund(ax_reply_keeper keeper, size_t bytes);
 
 typedef struct {
     ax_reply *reply;
     uint64_t digest; /* of its request */
 } ax_kept_reply;
 
-/* The replies to the `count` numbers before `next_sequence`. Their sizes are charged to `budget`. */
+/* The replies to the `count` numbers before `next_sequence`. */
 typedef struct {
-    ax_budget *budget;
+    ax_reply_keeper keeper;
     uint64_t next_sequence;
     size_t count, window;
-    ax_kept_reply *ring; /* number n lies at n % window */
+    size_t held_bytes, charged_bytes;
+    size_t prepaid_bytes; /* of those held, which the session's allowance has paid for */
+    ax_kept_reply *ring;  /* number n lies at n % window */
 } ax_reply_cache;
 
-AX_MUST_CHECK ax_status ax_reply_cache_init(ax_reply_cache *cache, ax_budget *budget, size_t window,
+AX_MUST_CHECK ax_status ax_reply_cache_init(ax_reply_cache *cache, ax_reply_keeper keeper, size_t window,
                                             uint64_t next_sequence, ax_error *error);
 
 /* Accepts a zeroed cache. */
@@ -42,6 +49,9 @@ void ax_reply_cache_free(ax_reply_cache *cache);
 
 /* Lets go of the replies up to this number. */
 void ax_reply_cache_acknowledge(ax_reply_cache *cache, uint64_t sequence);
+
+/* Refunds the room of the replies that have gone. Until then, later replies take it at no charge. */
+void ax_reply_cache_settle(ax_reply_cache *cache);
 
 /* NULL if it is not kept. */
 const ax_kept_reply *ax_reply_cache_find(const ax_reply_cache *cache, uint64_t sequence);

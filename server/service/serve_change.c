@@ -24,6 +24,24 @@ static ax_status answer_used_number(ax_server_request *request)
     return AX_OK;
 }
 
+/* Makes sure that the stream's later chunks will find room. */
+static ax_status set_memory_aside(ax_server_request *request, const ax_report *report)
+{
+    ax_served_session *session = request->session;
+    bool has_configured = report->reset_count || report->remap_count || !session->allowance.for_chunks.whole;
+    if (has_configured) {
+        size_t row_bytes = ax_engine_output_row_bytes(session->hosted.engine);
+        AX_TRY(ax_allowance_expect_rows(&session->allowance, request->subject, row_bytes, &request->error));
+        session->replies.prepaid_bytes = row_bytes;
+    }
+    /* A message's room grows in steps. The arena's first block is the pool's, and the request's budget has
+     * paid for any others. */
+    ax_chunk_needs needed = {.message = request->message_size + request->message_size / 8};
+    needed.whole = needed.message + request->arena.used + request->budget.used + request->encoded->size;
+    return ax_allowance_note_chunk(&session->allowance, request->subject, needed, has_configured,
+                                   request->started, &request->error);
+}
+
 /* Caching the reply is the last step that can fail. */
 static ax_status apply_and_reply(ax_server_request *request, const ax_request *decoded, ax_response *response)
 {
@@ -32,6 +50,8 @@ static ax_status apply_and_reply(ax_server_request *request, const ax_request *d
     uint64_t digest = sequence ? ax_server_request_digest(request) : 0;
     AX_TRY(ax_host_session_apply(&request->session->hosted, decoded, &request->transaction, response));
     AX_TRY(ax_server_request_reply(request, response));
+    if (decoded->call == AX_CALL_PROCESS)
+        AX_TRY(set_memory_aside(request, &response->change.report));
     if (!sequence)
         return AX_OK;
     return ax_reply_cache_add(&request->session->replies, request->encoded, digest, &request->error);
@@ -70,7 +90,6 @@ ax_status ax_serve_change(ax_server_request *request)
         return ax_error_set(&request->error, AX_ABORTED, "sequence_gap",
                             "request %" PRIu64 " came, but the session expects %" PRIu64, sequence, expected);
 
-    request->arena.budget = &session->budget;
     ax_cost_start(&session->cost, !request->is_inline && !request->has_own_thread);
     ax_request decoded;
     AX_TRY(ax_server_request_decode(request, &decoded));

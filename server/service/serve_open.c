@@ -63,6 +63,8 @@ static ax_status resume(ax_server_request *request, ax_open_key key)
     AX_TRY(ax_session_keep_reply(session, &session->resume_reply, request->encoded, &request->error));
     session->resume_keys[++session->epoch % AX_RECENT_RESUMES] = key;
     session->last_active = ax_clock_now();
+    session->connection = request->caller->membership.connection;
+    session->is_handed_over = false;
     ax_metrics_add(AX_METRIC_SESSIONS_RESUMED, 1);
     ax_log(AX_LOG_INFO, "session_resumed", "session %" PRIu64 " was resumed, in epoch %" PRIu64,
            session->number, session->epoch);
@@ -87,8 +89,8 @@ static ax_status build(ax_server_request *request, ax_served_session *session, c
 {
     ax_open_response open;
     AX_TRY(open_hosted(request, session, asked, &open));
-    AX_TRY(ax_reply_cache_init(&session->replies, &session->budget, open.options.window, open.next_sequence,
-                               &request->error));
+    AX_TRY(ax_reply_cache_init(&session->replies, ax_session_keeper(session), open.options.window,
+                               open.next_sequence, &request->error));
     session->idle_nanos = (uint64_t)(open.options.idle_timeout * 1e9) + 1;
     session->last_active = ax_clock_now();
     bool has_text = asked->kind == AX_OPEN_NEW && asked->pipeline.text && *asked->pipeline.text;
@@ -137,9 +139,12 @@ static ax_status start_session(ax_server_request *request, const ax_open_request
     if (!session)
         return request->error.code;
     session->open_key = key;
+    session->connection = request->caller->membership.connection;
     ax_open_request whole = *asked;
-    if (asked->kind == AX_OPEN_RESTORE)
+    if (asked->kind == AX_OPEN_RESTORE) {
         whole.restore.data = snapshot;
+        ax_server_request_allow_snapshot(request);
+    }
     ax_status status = build(request, session, &whole);
     /* The transaction refers to the session, so it ends before that is freed or seen by other threads. */
     if (status == AX_OK) {

@@ -6,26 +6,29 @@
 #include "service/serve.h"
 
 enum {
-    PART_OVERHEAD_BYTES = 128 /* more than all of a SnapshotResponse but its data */
+    MOST_PART_BYTES = 16 << 20, /* what gRPC clients are commonly set up to receive */
+    PART_OVERHEAD_BYTES = 128,  /* more than all of a SnapshotResponse but its data */
 };
 
 static ax_status take_snapshot(ax_server_request *request, ax_held_snapshot *snapshot)
 {
     ax_served_session *session = request->session;
+    ax_server_request_allow_snapshot(request);
     ax_key_list keys;
     ax_keyring_copy_snapshot_keys(&request->service->keyring, &keys);
     snapshot->next_sequence = session->replies.next_sequence;
     /* The subject pays, or a session that fills over half of its own limit could not be saved. */
     ax_status status = ax_host_session_snapshot(
         &session->hosted, snapshot->next_sequence, (ax_snapshot_owner){request->subject->name, &keys},
-        &request->subject->budget, &request->transaction, &snapshot->bytes, &snapshot->size);
+        request->budget.parent, &request->transaction, &snapshot->bytes, &snapshot->size);
     sodium_memzero(&keys, sizeof keys);
     return status;
 }
 
 static ax_status reply_with_part(ax_server_request *request, ax_held_snapshot *snapshot, size_t offset)
 {
-    size_t most = request->service->config->max_message_bytes - PART_OVERHEAD_BYTES;
+    size_t most =
+        ax_size_min(request->service->config->max_message_bytes, MOST_PART_BYTES) - PART_OVERHEAD_BYTES;
     ax_bytes data = {snapshot->bytes + offset, ax_size_min(snapshot->size - offset, most)};
     ax_response response = {
         .call = AX_CALL_SNAPSHOT,
@@ -34,6 +37,7 @@ static ax_status reply_with_part(ax_server_request *request, ax_held_snapshot *s
                      .next_sequence = snapshot->next_sequence}};
     AX_TRY(ax_server_request_reply(request, &response));
     snapshot->is_fetched = offset + data.size == snapshot->size;
+    request->session->is_handed_over = snapshot->is_fetched && snapshot->is_final;
     return AX_OK;
 }
 
@@ -58,7 +62,7 @@ ax_status ax_serve_snapshot(ax_server_request *request)
     if (decoded.snapshot.offset)
         return serve_later_part(request, decoded.snapshot);
 
-    ax_held_snapshot fresh = {.id = session->snapshot.id + 1};
+    ax_held_snapshot fresh = {.id = session->snapshot.id + 1, .is_final = request->service->is_draining};
     /* First, or an abandoned one could take up the room that every later one needs. */
     ax_session_drop_snapshot(session);
     AX_TRY(take_snapshot(request, &fresh));

@@ -45,7 +45,7 @@ ax_served_session *ax_session_new(const ax_host *host, ax_subject *subject, ax_e
 static void drop_reply(ax_served_session *session, ax_reply *reply)
 {
     if (reply)
-        ax_replies_refund(&session->budget, reply->size);
+        ax_replies_refund(ax_session_keeper(session), reply->size);
     ax_reply_release(reply);
 }
 
@@ -59,6 +59,7 @@ void ax_session_release(ax_served_session *session)
     drop_reply(session, session->opening.reply);
     drop_reply(session, session->resume_reply);
     ax_session_drop_snapshot(session);
+    ax_allowance_end(&session->allowance, subject);
     pthread_mutex_destroy(&session->queue.lock);
     ax_activity_end(&session->activity);
     ax_budget_free(session);
@@ -67,7 +68,7 @@ void ax_session_release(ax_served_session *session)
 
 ax_status ax_session_keep_reply(ax_served_session *session, ax_reply **slot, ax_reply *reply, ax_error *error)
 {
-    AX_TRY(ax_replies_charge(&session->budget, reply->size, error));
+    AX_TRY(ax_replies_charge(ax_session_keeper(session), reply->size, error));
     drop_reply(session, *slot);
     *slot = ax_reply_retain(reply);
     return AX_OK;

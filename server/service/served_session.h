@@ -5,6 +5,7 @@
 #include "host/host_session.h"
 #include "platform/workers.h"
 #include "service/activity.h"
+#include "service/allowance.h"
 #include "service/cost.h"
 #include "service/replies.h"
 #include "service/subjects.h"
@@ -35,6 +36,7 @@ typedef struct {
     size_t size;
     uint64_t id, next_sequence;
     bool is_fetched;
+    bool is_final; /* taken while the server drains, so that the session changes no more */
 } ax_held_snapshot;
 
 typedef struct ax_served_session {
@@ -49,6 +51,8 @@ typedef struct ax_served_session {
     /* For any thread. */
     atomic_size_t references; /* the table's, and one for each pending request */
     _Atomic uint64_t last_active;
+    const void *_Atomic connection; /* that last used it, as its callers name that */
+    atomic_bool is_handed_over;     /* its snapshot has been fetched since the server began to drain */
     ax_budget budget;
     ax_queue queue;
     ax_activity activity;
@@ -65,6 +69,7 @@ typedef struct ax_served_session {
     ax_reply *resume_reply;                     /* of the present epoch */
     ax_held_snapshot snapshot;
     ax_cost cost;
+    ax_allowance allowance;
     uint64_t stage_started;
 } ax_served_session;
 
@@ -73,6 +78,11 @@ AX_MUST_CHECK ax_served_session *ax_session_new(const ax_host *host, ax_subject 
 
 /* Accepts NULL. */
 void ax_session_release(ax_served_session *session);
+
+static inline ax_reply_keeper ax_session_keeper(ax_served_session *session)
+{
+    return (ax_reply_keeper){&session->budget, session->subject};
+}
 
 /* Makes a kept reply the session's: retains it, and charges its size in place of the one in `slot`. */
 AX_MUST_CHECK ax_status ax_session_keep_reply(ax_served_session *session, ax_reply **slot, ax_reply *reply,

@@ -43,8 +43,19 @@ ax_status ax_server_request_reply(ax_server_request *request, const ax_response 
         encoder.layouts = &request->session->hosted.reply_layouts;
     ax_encoded encoded;
     AX_TRY(ax_response_encode(&encoder, response, AX_STREAMED, &encoded));
-    request->encoded = ax_reply_new(&request->service->budget, &encoded, &request->error);
+    /* A session answers for the replies that it may keep. */
+    bool may_be_kept = ax_call_is_numbered(response->call) || response->call == AX_CALL_OPEN;
+    ax_budget *payer =
+        may_be_kept ? &request->service->budget
+                    : ax_subject_payer(request->subject, encoded.size, response->call == AX_CALL_SNAPSHOT);
+    request->encoded = ax_reply_new(payer, &encoded, &request->error);
     return request->encoded ? AX_OK : request->error.code;
+}
+
+void ax_server_request_allow_snapshot(ax_server_request *request)
+{
+    request->budget.name = "a snapshot's working memory (three times --max-session-memory)";
+    request->budget.limit = 3 * request->service->config->max_session_memory;
 }
 
 void ax_server_request_commit(ax_server_request *request)

@@ -47,7 +47,7 @@ struct ax_server_request {
     /* The service's own, while a thread works on it with its queue held. */
     ax_envelope envelope;
     ax_arena arena;
-    ax_budget budget; /* limits what it takes when no session pays for it */
+    ax_budget budget; /* of its working memory */
     ax_transaction transaction;
     uint64_t started;
     bool is_inline; /* on a shared I/O thread; a call that is too much for one sets needs_worker and fails */
@@ -60,6 +60,9 @@ uint64_t ax_server_request_digest(const ax_server_request *request);
 
 /* Encodes the reply. Whatever cannot be rolled back comes after this. */
 AX_MUST_CHECK ax_status ax_server_request_reply(ax_server_request *request, const ax_response *response);
+
+/* Raises the limit of its working memory, since all of a session may be in it more than once. */
+void ax_server_request_allow_snapshot(ax_server_request *request);
 
 /* End the transaction, leaving an empty one. */
 void ax_server_request_commit(ax_server_request *request);

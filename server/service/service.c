@@ -11,19 +11,6 @@
 
 #define TRIM_NANOS UINT64_C(5000000000)
 
-/* The names are the descriptors' own, and outlast the arena. */
-static ax_status name_processors(ax_error *error)
-{
-    ax_arena arena = {0};
-    const ax_processor_info *processors;
-    size_t count;
-    ax_status status = ax_processors_describe(NULL, &arena, &processors, &count, error);
-    for (size_t index = 0; status == AX_OK && index < count; index++)
-        ax_metrics_name_processor(index, processors[index].name);
-    ax_arena_free(&arena);
-    return status;
-}
-
 static ax_status start(ax_service *service, ax_error *error)
 {
     const ax_config *config = service->config;
@@ -31,7 +18,9 @@ static ax_status start(ax_service *service, ax_error *error)
     ax_subjects_init(&service->subjects, config, &service->budget);
     AX_TRY(ax_host_start(&service->host, error));
     AX_TRY(ax_keyring_load(&service->keyring, config, error));
-    AX_TRY(name_processors(error));
+    ax_catalog catalog = service->host.engine.catalog;
+    for (size_t index = 0; index < catalog.count; index++)
+        ax_metrics_name_processor(index, catalog.entries[index].processor->name);
     if (!(service->sessions = ax_session_table_new(config->max_sessions, error)))
         return error->code;
     return ax_workers_start(config->workers, &service->workers, error);
@@ -49,6 +38,7 @@ ax_status ax_service_new(const ax_config *config, ax_service **made, ax_error *e
                             .max_stages = config->max_stages,
                             .max_text_bytes = config->max_pipeline_bytes,
                             .max_streams = config->max_streams,
+                            .max_output_bytes = config->max_message_bytes,
                             .max_work = config->max_work},
                  .max_window = config->max_window,
                  .max_idle_timeout = config->max_idle_timeout},
@@ -74,6 +64,7 @@ void ax_service_sweep(ax_service *service)
     uint64_t now = ax_clock_now();
     ax_session_table_expire(service->sessions, now);
     ax_uploads_expire(&service->uploads, now);
+    ax_subjects_collect(&service->subjects);
     if (now - service->last_trim < TRIM_NANOS)
         return;
     service->last_trim = now;
@@ -97,6 +88,7 @@ void ax_service_free(ax_service *service)
     ax_workers_stop(service->workers);
     ax_session_table_free(service->sessions);
     ax_uploads_expire(&service->uploads, UINT64_MAX);
+    ax_subjects_collect(&service->subjects);
     ax_arenas_free(&service->arenas);
     sodium_memzero(&service->keyring.snapshot_keys, sizeof service->keyring.snapshot_keys);
     free(service);

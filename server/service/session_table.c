@@ -211,6 +211,16 @@ void ax_session_table_expire(ax_session_table *table, uint64_t now)
     }
 }
 
+bool ax_session_table_needs(ax_session_table *table, const void *connection)
+{
+    pthread_mutex_lock(&table->lock);
+    const ax_served_session *session = table->oldest;
+    while (session && (session->connection != connection || session->is_handed_over))
+        session = session->newer;
+    pthread_mutex_unlock(&table->lock);
+    return session != NULL;
+}
+
 void ax_session_table_visit(ax_session_table *table, ax_summary_visitor *visit, void *context)
 {
     ax_served_session *sessions[MOST_VISITED];

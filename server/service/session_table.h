@@ -30,6 +30,9 @@ void ax_session_table_close(ax_session_table *table, ax_served_session *session)
 /* Ends the sessions that have no request pending and have been idle for too long. */
 void ax_session_table_expire(ax_session_table *table, uint64_t now);
 
+/* Whether a session that this connection used last has yet to be handed over. */
+bool ax_session_table_needs(ax_session_table *table, const void *connection);
+
 void ax_session_table_visit(ax_session_table *table, ax_summary_visitor *visit, void *context);
 
 #endif

@@ -21,9 +21,10 @@ static ax_status check_first_part(const ax_config *config, const ax_snapshot_par
     if (part->offset)
         return ax_error_set(error, AX_FAILED_PRECONDITION, "snapshot_part_missing",
                             "no earlier part is held under this open_id; start again from offset 0");
-    if (part->total_size > config->max_session_memory)
+    if (part->total_size / 2 > config->max_session_memory)
         return ax_error_set(error, AX_RESOURCE_EXHAUSTED, "memory_limit",
-                            "a snapshot of %" PRIu64 " bytes is larger than a session may be, which is %zu "
+                            "a snapshot of %" PRIu64
+                            " bytes is far larger than a session may be, which is %zu "
                             "bytes (--max-session-memory)",
                             part->total_size, config->max_session_memory);
     if (others >= config->max_sessions_per_subject)

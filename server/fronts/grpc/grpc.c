@@ -17,7 +17,9 @@ typedef struct {
     nghttp2_session *session;
     ax_grpc_call *calls; /* also those whose stream has closed while a request is unfinished */
     size_t call_count;
-    bool has_sent_data; /* since the calls last advanced */
+    bool has_sent_data;  /* since the calls last advanced */
+    bool is_owed_answer; /* it opened while the server drains, and has had no response yet */
+    bool is_sent_away;
 
     ax_flood_meter meter;
     const char *flood; /* what the peer sent too much of, or NULL */
@@ -144,6 +146,7 @@ static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, v
                        frame->goaway.opaque_data ? (const char *)frame->goaway.opaque_data : "");
     if (frame->hd.type > NGHTTP2_HEADERS)
         return 0;
+    self->is_owed_answer = false;
     ax_flood_meter_reward(&self->meter);
     if (frame->hd.flags & NGHTTP2_FLAG_END_STREAM &&
         nghttp2_session_get_stream_remote_close(session, frame->hd.stream_id) == 0)
@@ -214,6 +217,7 @@ static void *open_grpc(ax_link *link, ax_error *error)
     }
     double rate = (double)link->config->max_control_rate;
     *self = (grpc){.link = link,
+                   .is_owed_answer = !ax_service_is_ready(link->service),
                    .meter =
                        ax_flood_meter_start(rate, rate + 2 * (double)link->config->max_calls, link->read_at)};
     if (start_session(self))
@@ -281,6 +285,24 @@ static void advance_calls(grpc *self)
     }
 }
 
+static void submit_goaway(grpc *self)
+{
+    int32_t last = nghttp2_session_get_last_proc_stream_id(self->session);
+    check_result(self, nghttp2_submit_goaway(self->session, 0, last, NGHTTP2_NO_ERROR, NULL, 0));
+    self->is_sent_away = true;
+}
+
+/* GOAWAY lets the open calls go on, and sends later ones to a new connection, which a balancer gives to
+ * another replica. A connection that opens during the drain may have come for a snapshot, so it is heard
+ * first. */
+static void send_away_if_drained(grpc *self)
+{
+    ax_link *link = self->link;
+    if (!ax_service_is_ready(link->service) && !self->is_sent_away && !self->is_owed_answer &&
+        link->phase == AX_LINK_OPEN && !ax_session_table_needs(link->service->sessions, link))
+        submit_goaway(self);
+}
+
 static bool advance(void *state)
 {
     grpc *self = state;
@@ -288,6 +310,7 @@ static bool advance(void *state)
         if (can_feed(self))
             feed(self);
         self->has_sent_data = false;
+        send_away_if_drained(self);
         advance_calls(self);
         if (self->link->phase == AX_LINK_CLOSED)
             return false;
@@ -321,8 +344,7 @@ static void finish(void *state)
     grpc *self = state;
     if (!nghttp2_session_want_read(self->session))
         return;
-    int32_t last = nghttp2_session_get_last_proc_stream_id(self->session);
-    check_result(self, nghttp2_submit_goaway(self->session, 0, last, NGHTTP2_NO_ERROR, NULL, 0));
+    submit_goaway(self);
     for (ax_grpc_call *call = self->calls; call; call = call->next)
         ax_grpc_call_wind_down(call);
 }

@@ -167,7 +167,7 @@ def test_check_processors_and_server_info(either_client):
     assert described in either_client.processors()
     assert next(setting for setting in described.settings if setting.name == "cutoff").live
     info = either_client.server_info()
-    assert (info.version, info.limits["max-message-bytes"]) == (axdsp.__version__, 16 << 20)
+    assert (info.version, info.limits["max-message-bytes"]) == (axdsp.__version__, 128 << 20)
 
 
 def test_threads_share_a_client(either_client):

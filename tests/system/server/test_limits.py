@@ -73,7 +73,8 @@ EXCESSES = {
 
 
 def test_under_a_512_mib_cap(start_server, dial, unbroken):
-    server = start_server("--max-memory", "384MiB")  # what it takes for itself in a cgroup of 512 MiB
+    # That is what it takes for itself in a cgroup of 512 MiB.
+    server = start_server("--max-memory", "384MiB", "--max-message-bytes", "16MiB")
     steady, raw = Session.open(dial(server)), dial(server)
     for index, (name, (text, options, make_chunk, reason)) in enumerate(EXCESSES.items()):
         response = raw.call(open=opening(text, **options))

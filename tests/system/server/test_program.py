@@ -51,7 +51,7 @@ def test_the_manual_has_every_flag_with_its_default():
 def test_the_default_limits(raw):
     limits = limits_of(raw)
     names = ["max-message-bytes", "max-stages", "max-pipeline-bytes", "max-session-memory", "max-sessions"]
-    assert [limits[name] for name in names] == [16 << 20, 128, 64 << 10, 256 << 20, 1024]
+    assert [limits[name] for name in names] == [128 << 20, 128, 64 << 10, 256 << 20, 1024]
     assert 0 < limits["max-memory"] < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
 
 

@@ -1,0 +1,35 @@
+/* The memory that is set aside for a session's next chunk: its message, its working memory and its reply.
+ * It counts as used when anything new asks for room, so a full server can still run the streams that it has
+ * admitted. Nothing is allocated for it. */
+#ifndef AX_SERVICE_ALLOWANCE_H
+#define AX_SERVICE_ALLOWANCE_H
+
+#include "service/subjects.h"
+
+typedef struct {
+    size_t message, whole; /* bytes; the whole has the message, the working memory and the reply */
+} ax_chunk_needs;
+
+/* Start cleared. For whoever holds the session's queue. */
+typedef struct {
+    ax_chunk_needs for_chunks;
+    size_t for_rows;
+    ax_chunk_needs peak,
+        previous_peak; /* the most that a chunk needed in this period, and in the one before */
+    uint64_t period_start;
+} ax_allowance;
+
+/* For a chunk that has run and needed this much. Only a session's first chunk can fail, for lack of room; a
+ * later one gets its larger allowance if there is any. What configuring took is not kept as a peak. */
+AX_MUST_CHECK ax_status ax_allowance_note_chunk(ax_allowance *allowance, ax_subject *subject,
+                                                ax_chunk_needs needed, bool has_configured, uint64_t now,
+                                                ax_error *error);
+
+/* For a session whose outputs have rows of this size. One may come long after the first chunk, and is then in
+ * working memory, in a reply and in the reply cache. */
+AX_MUST_CHECK ax_status ax_allowance_expect_rows(ax_allowance *allowance, ax_subject *subject,
+                                                 size_t row_bytes, ax_error *error);
+
+void ax_allowance_end(ax_allowance *allowance, ax_subject *subject);
+
+#endif

@@ -1,0 +1,180 @@
+"""Large messages fit by default, their senders pay for them, and a full server keeps its streams going."""
+
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from google.protobuf.internal.encoder import _VarintBytes
+
+import axdsp
+from axdsp.v1 import service_pb2
+from support.frames import FrameClient, encode
+from support.metrics import ADMIN, metric
+from support.raw import RawClient, chunk
+from support.server import wait_until
+from support.sessions import Session, accepted, data_of, opening, refused
+from support.tokens import Issuer, new_snapshot_key, write_key_file
+from support.traffic import FILTER, noise
+
+MIB = 1 << 20
+BUFFER = "inputs s, t; (s, t) | sampler(buffer_dur={}, period=[-0.05, 0])"
+
+
+def signal(data, rate=1000, offset=0.0):
+    time = axdsp.LinearAxis(gain=1 / rate, offset=offset)
+    return axdsp.AxisArray(data, dims=["time", "ch"], axes={"time": time})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scheme", ["url", "grpc_url"])
+def test_weights_of_2048_by_2048_can_be_sent(start_server, scheme):
+    weights, data = np.random.default_rng(0).standard_normal((2048, 2048)), noise(2, 2048).astype(float)
+    with axdsp.connect(getattr(start_server(), scheme)) as client:
+        output = (
+            client.open("affine_transform(weights=w)", {"w": weights})
+            .process(signal(data))
+            .outputs["output"][0]
+        )
+    np.testing.assert_allclose(output.data, data @ weights, atol=1e-9)
+
+
+def test_an_output_over_16_mib_arrives(raw):
+    session = Session.open(raw, "window(window_dur=0.6, window_shift=0.6, zero_pad_until=none)")
+    data = noise(18_000, 256)
+    parts = [chunk(part, rate=30_000, offset=n / 5) for n, part in enumerate(np.split(data, 3))]
+    assert b"".join(data_of(session.process(part)) for part in parts) == data.tobytes()
+    session.close()
+
+
+def fill(client):
+    """Opens sessions, of every size, until none fits."""
+    for channels in (20_000, 1000, 10):
+        message = chunk(np.empty((0, channels), np.float32))
+        while (response := client.call(open=opening())).HasField("open"):
+            if (response := Session(client, response).process(message)).HasField("error"):
+                break
+        refused(response, "RESOURCE_EXHAUSTED", "memory_limit", "--max-memory")
+
+
+@pytest.mark.parametrize("rows", [10, pytest.param(10_000, marks=pytest.mark.slow)], ids=["10 kB", "10 MB"])
+def test_a_full_server_serves_a_young_stream(start_server, dial, rows):
+    """The larger chunk alone is more than the eighth of the memory that sessions cannot have."""
+    running = start_server("--max-memory", "80MiB", "--max-sessions", 100_000)
+    message = chunk(noise(rows, 256))
+    session = Session.open(dial(running), FILTER, window=8)
+
+    def send():
+        number = session.next_sequence
+        acknowledged = number - 1 if rows > 10 else 0
+        session.next_sequence += 1
+        header = session.header(number, acknowledged=acknowledged)
+        accepted(session.client.call(process={"header": header, "chunk": message}))
+
+    send()
+    fill(dial(running))
+    for _ in range(9):
+        send()
+    if rows == 10:
+        session.snapshot()
+    session.close()
+
+
+@pytest.mark.slow
+def test_a_full_server_makes_a_burst_wait_rather_than_refusing_it(start_server, dial):
+    running = start_server("--max-memory", "32MiB", "--max-sessions", 100_000, "--max-pending-bytes", "1GiB")
+    message = chunk(noise(1000, 256))
+    with FrameClient(running.url) as client, ThreadPoolExecutor() as pool:
+        session = Session.open(client, " | ".join([FILTER] * 30))
+        accepted(session.process(message))
+        fill(dial(running))
+        frames = [
+            client.frame(encode(process={"header": session.header(n), "chunk": message}))
+            for n in range(2, 40)
+        ]
+        sending = pool.submit(client.socket.sendall, b"".join(frames))
+        for _ in frames:
+            accepted(client.receive()[1])
+        sending.result()
+
+
+def test_a_full_server_has_room_for_a_window_that_ends_later(start_server, dial):
+    running = start_server("--max-memory", "64MiB", "--max-sessions", 100_000)
+    session = Session.open(dial(running), "window(window_dur=10, window_shift=10, zero_pad_until=none)")
+    data = noise(10_000, 256)
+    first, *rest = (chunk(part, offset=n / 2) for n, part in enumerate(np.split(data, 20)))
+    accepted(session.process(first))
+    fill(dial(running))
+    assert b"".join(data_of(session.process(part)) for part in rest) == data.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [(["--max-message-bytes", "8MiB"], "message_too_large"), (["--max-memory", "32MiB"], "memory_limit")],
+)
+def test_a_window_that_could_never_leave_is_refused_with_the_first_chunk(start_server, dial, flags, reason):
+    session = Session.open(
+        dial(start_server(*flags)), "window(window_dur=10, window_shift=10, zero_pad_until=none)"
+    )
+    refused(session.process(chunk(noise(10, 256))), "RESOURCE_EXHAUSTED", reason, flags[0])
+
+
+def test_a_first_chunk_is_refused_if_its_successors_would_not_fit(start_server, dial):
+    session = Session.open(dial(start_server("--max-memory", "32MiB")), "abs")
+    refused(session.process(chunk(noise(2 << 18))), "RESOURCE_EXHAUSTED", "memory_limit", "--max-memory")
+    accepted(session.process(chunk(noise(1000))))
+
+
+@pytest.fixture
+def shared(start_server, tmp_path):
+    """A server of 64 MiB with 16 for each subject, and the issuer of its tokens."""
+    issuer = Issuer()
+    key = write_key_file(tmp_path / "key", issuer.public_key)
+    limits = "--max-memory", "64MiB", "--max-subject-memory", "16MiB"
+    return start_server(*ADMIN, "--token-key", key, *limits), issuer
+
+
+def large_ping(token, size):
+    """A ping with an unknown field, number 2047, of this size."""
+    head = service_pb2.PingRequest(header={"token": token}).SerializeToString()
+    body = head + b"\xfa\x7f" + _VarintBytes(size) + bytes(size)
+    return b"\x42" + _VarintBytes(len(body)) + body
+
+
+def test_a_message_past_its_subjects_limit_is_refused(shared):
+    running, issuer = shared
+    with RawClient(running.url) as client:
+        response = client.exchange(large_ping(issuer.token("ann"), 20 * MIB))
+        refused(response, "RESOURCE_EXHAUSTED", "memory_limit", "--max-subject-memory")
+        accepted(client.exchange(large_ping(issuer.token("ann"), 10 * MIB)))
+
+
+@pytest.mark.parametrize("has_token", [True, False], ids=["a subject", "strangers"])
+def test_unfinished_messages_do_not_crowd_out_another_subject(shared, has_token):
+    running, issuer = shared
+    body = large_ping(issuer.token("ann") if has_token else "", 6 * MIB)
+    with contextlib.ExitStack() as stack:
+        for _ in range(12):
+            client = stack.enter_context(FrameClient(running.url))
+            client.socket.sendall(client.frame(body)[: 1 * MIB])
+        wait_until(lambda: metric(running, "axdsp_received_bytes_total") >= 12 * MIB, "the starts to be read")
+        assert metric(running, "axdsp_memory_bytes") < 20 * MIB
+        with RawClient(running.url) as other:
+            accepted(other.exchange(large_ping(issuer.token("bob"), 10 * MIB)))
+    wait_until(lambda: metric(running, "axdsp_memory_bytes") < MIB, "the messages to be refunded")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("part", ["1MiB", "128MiB"], ids=["in parts", "whole"])
+def test_a_session_near_its_limit_restores_under_that_limit(start_server, tmp_path, part):
+    key = write_key_file(tmp_path / "key", new_snapshot_key())
+    flags = "--max-session-memory", "32MiB", "--snapshot-key", key, "--max-message-bytes", part
+    data = noise(500, 256)
+    with axdsp.connect(start_server(*flags).url) as first, axdsp.connect(start_server(*flags).url) as second:
+        session = first.open(BUFFER.format(24))
+        for n in range(60):
+            session.process(signal(data, offset=n / 2), input="s")
+        snapshot = session.snapshot()
+        assert len(snapshot) > 23 * MIB
+        restored = second.restore(snapshot)
+        restored.process(signal(data, offset=30), input="s")
