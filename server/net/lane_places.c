@@ -8,6 +8,16 @@ enum {
     PLACE_WAIT_NANOS = 200000000
 };
 
+void ax_lane_places_init(ax_lane_places *places, const ax_config *config)
+{
+    *places = (ax_lane_places){config, PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&places->has_room, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 static int quietest_cpu(const ax_lane_places *places)
 {
     int best = -1;
@@ -24,7 +34,7 @@ ax_status ax_lane_places_take(ax_lane_places *places, int *cpu, ax_error *error)
     struct timespec until = ax_clock_timespec(ax_clock_now() + PLACE_WAIT_NANOS);
     pthread_mutex_lock(&places->mutex);
     for (int is_late = 0; places->taken == most && !is_late;)
-        is_late = pthread_cond_clockwait(&places->has_room, &places->mutex, CLOCK_MONOTONIC, &until);
+        is_late = pthread_cond_timedwait(&places->has_room, &places->mutex, &until);
     bool has_place = places->taken < most;
     if (has_place) {
         places->taken++;

@@ -6,7 +6,6 @@
 
 #include "platform/config.h"
 
-/* Start with AX_LANE_PLACES(config). */
 typedef struct {
     const ax_config *config;
     pthread_mutex_t mutex;
@@ -16,7 +15,7 @@ typedef struct {
     _Atomic size_t threads; /* those of the lanes, and those that wait for a place or refuse their client */
 } ax_lane_places;
 
-#define AX_LANE_PLACES(config) ((ax_lane_places){config, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER})
+void ax_lane_places_init(ax_lane_places *places, const ax_config *config);
 
 /* Sets *cpu to the listed CPU that has the fewest lanes, or to -1 without a list. It waits a moment for a
  * place, since a client that reconnects may arrive before its old lane has ended. */

@@ -41,7 +41,7 @@ static ax_status open_listeners(ax_network *network, ax_listener kind, const cha
 static ax_status open_ports(ax_network *network, ax_service *service, ax_fronts fronts, ax_error *error)
 {
     const ax_config *config = service->config;
-    network->lanes = AX_LANE_PLACES(config);
+    ax_lane_places_init(&network->lanes, config);
     if (!(network->links = ax_links_new(service, error)))
         return error->code;
     ax_listener kind = {service, network->links, AX_PORT_DATA, fronts.data};
