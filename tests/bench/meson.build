@@ -5,6 +5,7 @@ shared_library(
   'native/timing.c',
   dependencies: [processors_dep, codec_dep],
 )
+shared_library('bench_library', 'native/library.c', 'native/timing.c', dependencies: axdsp_dep)
 shared_library(
   'bench_peers',
   'native/peers.c',

@@ -72,6 +72,32 @@ class Engine:
         return lambda: _time("engine", "bench_engine_check_layouts", self._handle, count).per(1000)
 
 
+class LibrarySession:
+    """The same through libaxdsp, for a lap of labelled (time, ch) chunks of float32."""
+
+    def __init__(self, pipeline: str, lap: Lap, address: str = "embedded", spin: float = 0) -> None:
+        chunks = [step[""] for step in lap.steps]
+        self._samples = aligned((len(chunks), *chunks[0].data.shape))
+        self._samples[:] = [chunk.data for chunk in chunks]
+        labels = [str(label).encode() for label in chunks[0].axes["ch"].data]
+        stream = self._samples, (c_size_t * 3)(*self._samples.shape), (c_char_p * len(labels))(*labels)
+        numbers = c_double(chunks[0].axes["time"].gain), c_double(spin)
+        texts = address.encode(), pipeline.encode()
+        self._handle = c_void_p(_call("library", "bench_session_new", c_void_p, *texts, *stream, *numbers))
+
+    def close(self) -> None:
+        _call("library", "bench_session_free", None, self._handle)
+
+    def steps(self, count: int) -> Contender:
+        def run() -> Timing:
+            timing = _time("library", "bench_session_step", self._handle, count)
+            if message := _call("library", "bench_session_failure", c_char_p, self._handle):
+                raise RuntimeError(message.decode())
+            return timing
+
+        return run
+
+
 class Peer:
     """One of those in native/peers.c. It keeps its arrays alive."""
 

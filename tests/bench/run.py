@@ -12,6 +12,7 @@ from pathlib import Path
 GROUPS = {
     "engine": "the spike chain, the example pipelines and the layout check",
     "embedded_python": "sessions inside Python; the parts are spikes, pipelines and threads",
+    "c_library": "embedded sessions from C beside the engine alone",
     "kernels": "IIR, FIR, FFT and matrix stages beside specialised libraries",
     "transport": "round trips from C; the parts are echo, tls, spikes and paced",
     "clients": "the parts are python, go, failover and pause",

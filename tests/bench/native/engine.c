@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "codec/codec.h"
+#include "codec/pipeline_codec.h"
 #include "timing.h"
 
 enum {
