@@ -2,6 +2,7 @@
 commands = [
   'run',
   'check',
+  'info',
   'processors',
   'demo',
   'bench',
@@ -19,11 +20,19 @@ cli_sources = files(
   'common/pipeline_options.c',
   'main.c',
   'run/answers.c',
+  'run/event_choice.c',
   'run/feed.c',
+  'run/file_updates.c',
+  'run/input_wiring.c',
   'run/journal.c',
+  'run/outputs.c',
   'run/run.c',
   'run/saved_state.c',
   'run/streaming.c',
+  'run/summary.c',
+  'run/supply.c',
+  'run/survey.c',
+  'run/training.c',
 )
 command_list = ''
 foreach command : commands

@@ -55,13 +55,14 @@ static ax_status read_choice(ax_given_option *given, ax_error *error)
                           given->text);
 }
 
-/* NaN if it is no unit. */
-static double bytes_in_unit(const char *unit)
+double ax_bytes_of_text(const char *text)
 {
     static const char *const units[][2] = {{"", "B"}, {"K", "KiB"}, {"M", "MiB"}, {"G", "GiB"}};
-    for (size_t index = 0; index < AX_COUNT(units); index++)
+    char *unit;
+    double number = strtod(text, &unit);
+    for (size_t index = 0; unit != text && index < AX_COUNT(units); index++)
         if (strcmp(unit, units[index][0]) == 0 || strcmp(unit, units[index][1]) == 0)
-            return ldexp(1, 10 * (int)index);
+            return ldexp(number, 10 * (int)index);
     return NAN;
 }
 
@@ -71,7 +72,7 @@ static ax_status read_number(ax_given_option *given, ax_error *error)
     bool is_whole = option->kind != AX_OPTION_NUMBER, of_bytes = option->kind == AX_OPTION_BYTES;
     char *unit;
     double number = strtod(given->text, &unit);
-    given->number = number *= of_bytes ? bytes_in_unit(unit) : *unit ? NAN : 1;
+    given->number = number = of_bytes ? ax_bytes_of_text(given->text) : *unit ? NAN : number;
     if (unit != given->text && number >= option->min && number <= option->max &&
         (!is_whole || number == floor(number)))
         return AX_OK;

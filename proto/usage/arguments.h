@@ -41,6 +41,9 @@ const char *ax_option_at(const ax_arguments *arguments, const char *name, size_t
 double ax_option_number(const ax_arguments *arguments, const char *name, double otherwise);
 bool ax_option_is(const ax_arguments *arguments, const char *name, const char *choice);
 
+/* A number that may end in KiB, MiB or GiB; or NaN. */
+double ax_bytes_of_text(const char *text);
+
 enum {
     AX_MAX_REPEATS = 16
 };

@@ -14,20 +14,20 @@ enum {
 
 typedef struct {
     char text[500];
-} phrase;
+} usage_text;
 
 /* Such as "axdsp run", or with another `joint` "axdsp-run". */
-static phrase full_name(const char *program, const char *joint, const ax_command *command)
+static usage_text full_name(const char *program, const char *joint, const ax_command *command)
 {
-    phrase out;
+    usage_text out;
     ax_text_format(out.text, sizeof out.text, "%s%s%s", program ? program : "", program ? joint : "",
                    command->name);
     return out;
 }
 
-static phrase spell(const ax_option *option)
+static usage_text spell(const ax_option *option)
 {
-    phrase out = {""};
+    usage_text out = {""};
     if (option->letter)
         ax_text_format(out.text, sizeof out.text, "-%c, ", option->letter);
     ax_text_append(out.text, sizeof out.text, "--%s%s%s", option->name, option->argument ? " " : "",
@@ -35,9 +35,9 @@ static phrase spell(const ax_option *option)
     return out;
 }
 
-static phrase explain(const ax_option *option)
+static usage_text explain(const ax_option *option)
 {
-    phrase out;
+    usage_text out;
     ax_text_format(out.text, sizeof out.text, "%s%s", option->help,
                    option->repeats ? " May be repeated." : "");
     if (option->preset)
@@ -109,6 +109,7 @@ AX_PRINTF(2, 3) static void roff(const char *requests, const char *format, ...)
     printf("%s%s", requests, starts_line ? "\\&" : " ");
     for (const char *at = text; *at; at++) {
         const char *escape = *at == '\\'   ? "\\e"
+                             : *at == '|'  ? "|\\:" /* a long list of choices may break here */
                              : *at == '-'  ? "\\-"
                              : *at == '\'' ? "\\(aq"
                              : *at == '"'  ? "\\(dq"
@@ -121,9 +122,9 @@ AX_PRINTF(2, 3) static void roff(const char *requests, const char *format, ...)
     putchar('\n');
 }
 
-static phrase in_capitals(const char *text)
+static usage_text in_capitals(const char *text)
 {
-    phrase out;
+    usage_text out;
     ax_text_format(out.text, sizeof out.text, "%s", text);
     for (char *letter = out.text; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
@@ -132,7 +133,7 @@ static phrase in_capitals(const char *text)
 
 static void print_manual_page(const char *program, const ax_command *command, const ax_command_set *set)
 {
-    phrase page = full_name(program, "-", command);
+    usage_text page = full_name(program, "-", command);
     /* Neither hyphenate nor justify, which would spoil the options and examples. */
     printf(".TH %s 1 \"\" \"axdsp %s\" \"axdsp manual\"\n.nh\n.ad l\n", in_capitals(page.text).text,
            AX_VERSION);

@@ -15,6 +15,8 @@
 enum {
     MOST_TRIPS = 10000000,
     MOST_WINDOW = 256,
+    BINS_A_DOUBLING = 4,
+    MOST_BINS = 160,
     NOISE_BYTES = 1 << 20, /* different chunks take turns, up to this much */
 };
 
@@ -128,22 +130,71 @@ static json_t *json_of_times(ax_percentiles times)
                      1e6 * times.p99, "p99.9", 1e6 * times.p999, "max", 1e6 * times.max);
 }
 
+/* Four bins to each doubling, so that the median and a stall a thousand times as long both show. */
+typedef struct {
+    double lowest; /* where the first bin starts, in microseconds */
+    size_t bin_count, counts[MOST_BINS], most;
+} histogram;
+
+static double bin_start(const histogram *bins, size_t bin)
+{
+    return bins->lowest * exp2((double)bin / BINS_A_DOUBLING);
+}
+
+static histogram make_histogram(const double *sorted, size_t count)
+{
+    histogram bins = {exp2(floor(BINS_A_DOUBLING * log2(fmax(1e6 * sorted[0], 0.1))) / BINS_A_DOUBLING), 1};
+    for (size_t i = 0; i < count; i++) {
+        while (bins.bin_count < MOST_BINS && 1e6 * sorted[i] >= bin_start(&bins, bins.bin_count))
+            bins.bin_count++;
+        bins.counts[bins.bin_count - 1]++;
+        bins.most = ax_size_max(bins.most, bins.counts[bins.bin_count - 1]);
+    }
+    return bins;
+}
+
+static json_t *json_of_histogram(const histogram *bins)
+{
+    json_t *array = json_array();
+    for (size_t bin = 0; bin < bins->bin_count; bin++)
+        ax_json_append(&array, json_pack("{sf sf sI}", "from_us", bin_start(bins, bin), "to_us",
+                                         bin_start(bins, bin + 1), "count", (json_int_t)bins->counts[bin]));
+    return array;
+}
+
+/* Empty bins are left out, and a bin that holds anything has a bar. */
+static void print_histogram(const histogram *bins, size_t total)
+{
+    static const char bar[] = "########################################";
+    printf("\nround trips, in microseconds     count    so far\n");
+    for (size_t bin = 0, so_far = 0; bin < bins->bin_count; bin++) {
+        size_t count = bins->counts[bin];
+        so_far += count;
+        if (count > 0)
+            printf("%12.1f to %10.1f %11zu %8.3f%%  %.*s\n", bin_start(bins, bin), bin_start(bins, bin + 1),
+                   count, 100.0 * (double)so_far / (double)total,
+                   (int)((count * strlen(bar) + bins->most - 1) / bins->most), bar);
+    }
+}
+
 static ax_status report(bench *it, double elapsed)
 {
     ax_percentiles trips = ax_find_percentiles(it->trips, it->trip_count);
     ax_percentiles computes = ax_find_percentiles(it->computes, it->trip_count);
+    histogram bins = make_histogram(it->trips, it->trip_count);
     double chunks = (double)it->trip_count / elapsed, bytes = chunks * (double)it->chunk_bytes;
     double pace =
         chunks * (double)it->rows / it->rate / (double)axdsp_session_describe(it->session)->inputs.count;
     if (ax_option_text(it->arguments, "json"))
-        return ax_print_json(json_pack("{ss sI sI sI sI sf sI sf so so sf sf sf}", "mode", it->mode, "window",
-                                       (json_int_t)it->window, "channels", (json_int_t)it->channels, "rows",
-                                       (json_int_t)it->rows, "chunk_bytes", (json_int_t)it->chunk_bytes,
-                                       "rate", it->rate, "requests", (json_int_t)it->trip_count,
-                                       "elapsed_seconds", elapsed, "round_trip_us", json_of_times(trips),
-                                       "compute_us", json_of_times(computes), "chunks_per_second", chunks,
-                                       "bytes_per_second", bytes, "times_real_time", pace),
-                             it->error);
+        return ax_print_json(
+            json_pack("{ss sI sI sI sI sf sI sf so so sf sf sf so}", "mode", it->mode, "window",
+                      (json_int_t)it->window, "channels", (json_int_t)it->channels, "rows",
+                      (json_int_t)it->rows, "chunk_bytes", (json_int_t)it->chunk_bytes, "rate", it->rate,
+                      "requests", (json_int_t)it->trip_count, "elapsed_seconds", elapsed, "round_trip_us",
+                      json_of_times(trips), "compute_us", json_of_times(computes), "chunks_per_second",
+                      chunks, "bytes_per_second", bytes, "times_real_time", pace, "histogram",
+                      json_of_histogram(&bins)),
+            it->error);
     printf("%zu chunks of %zu rows x %zu channels (%zu bytes), %s, in %.2f s\n\n", it->trip_count, it->rows,
            it->channels, it->chunk_bytes, it->mode, elapsed);
     printf("microseconds      median        p99      p99.9        max\n");
@@ -151,6 +202,7 @@ static ax_status report(bench *it, double elapsed)
            1e6 * trips.p999, 1e6 * trips.max);
     printf("in the stages %10.1f %10.1f %10.1f %10.1f\n", 1e6 * computes.median, 1e6 * computes.p99,
            1e6 * computes.p999, 1e6 * computes.max);
+    print_histogram(&bins, it->trip_count);
     printf("\nthroughput: %.0f chunks/s, %.1f MB/s, %.1f times real time\n", chunks, bytes * 1e-6, pace);
     return AX_OK;
 }
@@ -220,7 +272,8 @@ const ax_command ax_bench_command = {
     .summary = "Measure a pipeline's round trips and throughput",
     .description =
         "Streams noise through a pipeline, or straight back if none is given, and prints the median, "
-        "p99 and p99.9 of the round trip, and the throughput. When paced, a round trip counts from "
+        "p99 and p99.9 of the round trip, its histogram, and the throughput. When paced, a round trip counts "
+        "from "
         "the moment at which its request was due, so that a stall is not hidden.",
     .groups = {{"Pipeline", ax_pipeline_options}, {"Load", options}, {"Connection", ax_connection_options}},
     .examples = {{"Does a filter hold a 1 ms loop on 1024 channels?",

@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "cli/common/connection_options.h"
 #include "cli/common/console.h"
-#include "cli/run/feed.h"
+#include "cli/common/input_options.h"
+#include "cli/common/pipeline_options.h"
+#include "cli/run/input_wiring.h"
 #include "formats/plot/plot.h"
 
 enum {
@@ -102,6 +104,15 @@ static const char *describe(const axdsp_layout *layout, ax_label *room)
     return layout ? room->text : "not known without the input's layout";
 }
 
+static void print_bytes(double bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB"};
+    size_t unit = 0;
+    for (; bytes >= 1024 && unit + 1 < AX_COUNT(units); unit++)
+        bytes /= 1024;
+    printf("%.*f %s", unit > 0, bytes, units[unit]);
+}
+
 static void print_stage(const axdsp_stage_report *stage)
 {
     ax_label room;
@@ -114,7 +125,12 @@ static void print_stage(const axdsp_stage_report *stage)
         printf("  delay: %.6g ms\n", 1000 * stage->delay);
     for (size_t i = 0; i < stage->facts.count; i++) {
         printf("  %s: ", stage->facts.entries[i].name);
-        print_value(&stage->facts.entries[i].value);
+        const axdsp_value *fact = &stage->facts.entries[i].value;
+        if (strcmp(stage->facts.entries[i].name, "memory") == 0 &&
+            (fact->kind == AXDSP_VALUE_INTEGER || fact->kind == AXDSP_VALUE_NUMBER))
+            print_bytes(fact->kind == AXDSP_VALUE_NUMBER ? fact->number : (double)fact->integer);
+        else
+            print_value(fact);
         putchar('\n');
     }
     if (stage->chunk_sensitive)
@@ -206,8 +222,9 @@ static ax_status find_inputs(checker *it)
         return it->error->code;
     size_t rows = (size_t)ax_option_number(it->arguments, "chunk", USUAL_ROWS);
     for (ax_feed *feed = it->feeds; feed < it->feeds + names.count; feed++) {
-        const axdsp_layout *layout =
-            feed->view.layout || feed->of_triggers ? feed->view.layout : it->described;
+        const axdsp_layout *layout = feed->file_count > 0 ? feed->files[0].layout
+                                     : feed->of_triggers  ? NULL
+                                                          : it->described;
         for (const char *note; (note = ax_feed_take_note(feed));)
             ax_say("note: %s: %s", ax_feed_reader(feed)->name, note);
         if (layout)
@@ -233,7 +250,8 @@ static ax_status check(checker *it)
     AX_TRY(ax_load_pipeline(it->arguments, &it->pipeline, it->error));
     if (!it->pipeline.text)
         return ax_usage_error(it->error, "check needs a pipeline: -p TEXT or -f FILE");
-    AX_TRY(ax_connect(it->arguments, (axdsp_client_options){0}, &it->client, it->error));
+    AX_TRY(
+        ax_connect(it->arguments, (axdsp_client_options){.addresses = ax_embedded}, &it->client, it->error));
     AX_TRY(find_inputs(it));
     AX_TRY(ask(it));
     for (size_t i = 0; i < it->report->notice_count; i++) {
@@ -262,8 +280,6 @@ static ax_status run(const ax_arguments *arguments, ax_error *error)
 static const ax_option options[] = {
     {"plot", AX_OPTION_FILE, "FILE.svg", "Draw the gain and the group delay of the filters."},
     {"json", AX_OPTION_SWITCH, NULL, "Print the report as JSON, with every coefficient in full."},
-    {"input", AX_OPTION_FILE, "NAME=FILE", "A recording for one of several inputs.", .repeats = true},
-    {"triggers", AX_OPTION_FILE, "[NAME=]FILE", "A table of trigger times for an input.", .repeats = true},
     {0},
 };
 
@@ -271,14 +287,16 @@ const ax_command ax_check_command = {
     .name = "check",
     .synopsis = "[INPUT] (-p TEXT | -f FILE) [OPTION]...",
     .summary = "Show what a pipeline would do, without running it",
-    .description = "Prints each stage's settings, output layout, sample counts, coefficients and delay, and "
-                   "refuses settings that are impossible. The layout is that of INPUT, or else comes from "
-                   "--rate, with --channels, --labels and --dtype.",
+    .description =
+        "Prints each stage's settings, output layout, sample counts, coefficients, delay and memory, and "
+        "refuses settings that are impossible. The layout is that of INPUT, or else comes from "
+        "--rate, with --channels, --labels and --dtype.",
     .max_operands = 1,
     .groups = {{"Pipeline", ax_pipeline_options},
                {"Report", options},
                {"Input", ax_input_options},
                {"Text input, where it is ambiguous", ax_text_options},
+               {"Several inputs, and events", ax_wiring_options},
                {"Connection", ax_connection_options}},
     .examples =
         {{"Draw a filter's response",

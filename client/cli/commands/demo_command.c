@@ -146,13 +146,17 @@ static ax_status save_sample(const ax_arguments *arguments, const char *path, ax
     const axdsp_layout *layout;
     AX_TRY(ax_make_layout(spec, SAMPLE_RATE, 1, labels, &layout, error));
     ax_file_set files = {.arena = arguments->arena};
-    ax_file_writer writer;
-    ax_status status = ax_file_writer_open(&writer, &files, path, NULL, error);
+    ax_file_writer writer = {0};
+    ax_output_context context = {0};
+    ax_status status = ax_units_add(&context.units, NULL, "µV", error);
+    if (status == AX_OK)
+        status = ax_file_writer_open(&writer, &files, path, NULL, &context, error);
     if (status == AX_OK)
         status = write_sample(&writer, layout, error);
     if (status == AX_OK)
         ax_say("wrote  %s: %d rows of %s", path, SAMPLE_ROWS, ax_describe_layout(layout).text);
     ax_file_writer_close(&writer);
+    ax_units_free(&context.units);
     ax_files_close(&files);
     axdsp_layout_release(layout);
     return status;

@@ -179,7 +179,7 @@ static ax_status describe(const ax_arguments *arguments, axdsp_client *client, a
 static ax_status run(const ax_arguments *arguments, ax_error *error)
 {
     axdsp_client *client;
-    AX_TRY(ax_connect(arguments, (axdsp_client_options){0}, &client, error));
+    AX_TRY(ax_connect(arguments, (axdsp_client_options){.addresses = ax_embedded}, &client, error));
     ax_status status = describe(arguments, client, error);
     axdsp_disconnect(client);
     return status;

@@ -1,6 +1,7 @@
 /* The options that say where sessions run, and the client that they make. */
 #include "cli/common/connection_options.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "formats/common/table_view.h"
@@ -11,12 +12,20 @@ enum {
     LARGEST_TOKEN_FILE = 16 << 20
 };
 
+const axdsp_names ax_embedded = {1, (const char *const[]){"embedded"}};
+
 const ax_option ax_connection_options[] = {
     {"server", AX_OPTION_TEXT, "URL",
-     "The server: tcp://HOST:PORT, tls+tcp://HOST:PORT or ipc://PATH. Given several, a run moves on to "
+     "The server: tcp://HOST:PORT, tls+tcp://HOST:PORT or ipc://PATH, or embedded for none. Given several, a "
+     "run moves on to "
      "another when one dies, and loses nothing.",
      .repeats = true, .variable = "AXDSP_SERVER"},
     {"timeout", AX_OPTION_NUMBER, "SECONDS", "The longest wait for the server.", 1e-3, 1e9},
+    {"spin", AX_OPTION_NUMBER, "SECONDS",
+     "Poll this long for each reply before sleeping, which costs a CPU and saves waking up.", 0, 1},
+    {"limit", AX_OPTION_NAME, "NAME=VALUE",
+     "Without --server, one of the limits of axdsp-server, such as max-session-memory=2GiB.",
+     .repeats = true},
     {"token", AX_OPTION_TEXT, "TOKEN",
      "The bearer token. Other users can see a command line, but not a variable.", .variable = "AXDSP_TOKEN"},
     {"token-file", AX_OPTION_FILE, "FILE", "Read the token from a file."},
@@ -51,9 +60,30 @@ static ax_status find_addresses(const ax_arguments *arguments, axdsp_names *addr
     if (all && !(addresses->items = ax_split_list(arguments->arena, all, &addresses->count, error)))
         return error->code;
     for (size_t i = 0; i < addresses->count; i++)
-        if (!strstr(addresses->items[i], "://"))
+        if (!strstr(addresses->items[i], "://") && strcmp(addresses->items[i], ax_embedded.items[0]) != 0)
             return ax_usage_error(error, "--server takes a URL such as tcp://HOST:7420, not \"%s\"",
                                   addresses->items[i]);
+    return AX_OK;
+}
+
+/* The library knows the names, and each limit's range. */
+static ax_status find_limits(const ax_arguments *arguments, axdsp_map *limits, ax_error *error)
+{
+    axdsp_named_value *entries = NULL;
+    const char *text;
+    for (size_t i = 0; (text = ax_option_at(arguments, "limit", i)); i++) {
+        const char *equals = strchr(text, '=');
+        double number = equals ? ax_bytes_of_text(equals + 1) : NAN;
+        if (isnan(number))
+            return ax_usage_error(
+                error, "--limit takes NAME=NUMBER, where the number may end in KiB, MiB or GiB, not \"%s\"",
+                text);
+        char *name = ax_arena_substring(arguments->arena, text, (size_t)(equals - text), error);
+        if (!name || !(entries = ax_arena_grow(arguments->arena, entries, i, sizeof *entries, error)))
+            return error->code;
+        entries[i] = (axdsp_named_value){name, {AXDSP_VALUE_NUMBER, .number = number}};
+        *limits = (axdsp_map){i + 1, entries};
+    }
     return AX_OK;
 }
 
@@ -66,6 +96,8 @@ ax_status ax_connect(const ax_arguments *arguments, axdsp_client_options options
     options.tls_server_name = ax_option_text(arguments, "tls-server-name");
     options.tls_cert_file = ax_option_text(arguments, "tls-cert");
     options.tls_key_file = ax_option_text(arguments, "tls-key");
+    options.spin = ax_option_number(arguments, "spin", 0);
+    AX_TRY(find_limits(arguments, &options.limits, error));
     AX_TRY(find_token(arguments, &options.token, error));
     AX_TRY(find_addresses(arguments, &options.addresses, error));
     axdsp_error failure;

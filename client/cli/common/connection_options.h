@@ -8,7 +8,11 @@
 
 extern const ax_option ax_connection_options[];
 
-/* Connects as ax_connection_options say. `defaults` may give a timeout, addresses and an event handler. */
+/* The addresses for a command that needs no server unless it is given one. */
+extern const axdsp_names ax_embedded;
+
+/* Connects as ax_connection_options say. `defaults` may give a timeout, addresses and an event handler.
+ * With no address at all, it starts a private server. */
 AX_MUST_CHECK ax_status ax_connect(const ax_arguments *arguments, axdsp_client_options defaults,
                                    axdsp_client **client, ax_error *error);
 

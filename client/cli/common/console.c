@@ -18,6 +18,19 @@ void ax_hide_progress(void)
     bar_is_shown = false;
 }
 
+ax_printable_text ax_printable(const char *text)
+{
+    ax_printable_text out;
+    ax_text_format(out.text, sizeof out.text, "%s", text);
+    for (unsigned char *at = (unsigned char *)out.text; *at; at++) {
+        if (at[0] == 0xC2 && at[1] < 0xA0)
+            at[0] = at[1] = '?';
+        else if ((*at < ' ' && *at != '\t') || *at == 0x7F)
+            *at = '?';
+    }
+    return out;
+}
+
 void ax_say(const char *format, ...)
 {
     char text[1000];
@@ -25,14 +38,8 @@ void ax_say(const char *format, ...)
     va_start(arguments, format);
     ax_text_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
-    for (unsigned char *at = (unsigned char *)text; *at; at++) {
-        if (at[0] == 0xC2 && at[1] < 0xA0)
-            at[0] = at[1] = '?';
-        else if ((*at < ' ' && *at != '\t') || *at == 0x7F)
-            *at = '?';
-    }
     ax_hide_progress();
-    fprintf(stderr, "%s\n", text);
+    fprintf(stderr, "%s\n", ax_printable(text).text);
 }
 
 void ax_show_progress(double share, double signal_seconds, double elapsed)

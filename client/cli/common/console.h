@@ -5,7 +5,14 @@
 #include "base/status.h"
 #include "formats/common/json_values.h"
 
-/* One line, above the progress bar. Control characters become "?", so that a file cannot steer a terminal. */
+typedef struct {
+    char text[1000];
+} ax_printable_text;
+
+/* The text with its control characters as "?", so that a file cannot steer a terminal. */
+ax_printable_text ax_printable(const char *text);
+
+/* One line of printable text, above the progress bar. */
 void ax_say(const char *format, ...) AX_PRINTF(1, 2);
 
 /* Draws the bar if standard error is a terminal, at most ten times a second. A negative share is unknown. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/read/label_list.h"
 #include "formats/read/lines.h"
 #include "formats/read/recording.h"
 
@@ -15,13 +16,15 @@ const ax_option ax_pipeline_options[] = {
     {"pipeline", AX_OPTION_TEXT, "TEXT", "The pipeline, such as 'abs | downsample(factor=4)'.",
      .letter = 'p'},
     {"file", AX_OPTION_FILE, "FILE", "Read the pipeline from a file.", .letter = 'f'},
-    {"array", AX_OPTION_FILE, "NAME=FILE", "An array for the settings that say NAME, from .npy or text.",
-     .repeats = true},
+    {"array", AX_OPTION_FILE, "NAME=FILE",
+     "An array for the settings that say NAME, from .npy or text: numbers, or else labels.", .repeats = true},
     {0},
 };
 
 const ax_option ax_policy_options[] = {
-    {"on-layout-change", AX_OPTION_CHOICE, "reset|reject", "What a change of channels or rate does."},
+    {"on-layout-change", AX_OPTION_CHOICE, "reset|remap|reject",
+     "What a change of channels or rate does: start afresh, move each channel's state with its label, or end "
+     "the run."},
     {"gap-tolerance", AX_OPTION_NUMBER, "SECONDS",
      "A larger jump in time is a gap. Without this, jumps are only reported.", 0, 1e12},
     {"on-gap", AX_OPTION_CHOICE, "reset|reject", "What a gap does."},
@@ -66,14 +69,17 @@ ax_status ax_find_port(axdsp_names ports, const char *kind, const char *name, si
     return ax_usage_error(error, "the pipeline has no %s \"%s\"; it has %s", kind, name, all);
 }
 
-static ax_status load_array(ax_arena *arena, const char *text, axdsp_named_value *entry, ax_error *error)
+ax_status ax_load_named_array(ax_arena *arena, const char *text, axdsp_named_value *entry, const char **path,
+                              ax_error *error)
 {
-    const char *path;
     ax_tensor array;
-    AX_TRY(ax_split_named(arena, text, &entry->name, &path, error));
+    AX_TRY(ax_split_named(arena, text, &entry->name, path, error));
     if (!entry->name)
         return ax_usage_error(error, "--array takes NAME=FILE, not \"%s\"", text);
-    AX_TRY(ax_read_array(path, arena, &array, error));
+    AX_TRY(ax_read_labels(*path, arena, &entry->value, error));
+    if (entry->value.kind != AXDSP_VALUE_NONE)
+        return AX_OK;
+    AX_TRY(ax_read_array(*path, arena, &array, error));
     axdsp_tensor tensor = {.dtype = (axdsp_dtype)array.dtype, .rank = array.rank, .data = array.data};
     memcpy(tensor.shape, array.shape, sizeof tensor.shape);
     entry->value.kind = AXDSP_VALUE_TENSOR;
@@ -125,7 +131,7 @@ ax_status ax_load_pipeline(const ax_arguments *arguments, axdsp_pipeline *pipeli
     for (size_t i = 0; (text = ax_option_at(arguments, "array", i)); i++) {
         if (!(arrays = ax_arena_grow(arguments->arena, arrays, i, sizeof *arrays, error)))
             return error->code;
-        AX_TRY(load_array(arguments->arena, text, &arrays[i], error));
+        AX_TRY(ax_load_named_array(arguments->arena, text, &arrays[i], &path, error));
         pipeline->arrays = (axdsp_map){i + 1, arrays};
     }
     return AX_OK;
@@ -150,6 +156,7 @@ axdsp_session_options ax_session_options_of(const ax_arguments *arguments)
     return (axdsp_session_options){
         AXDSP_INIT(axdsp_session_options),
         .reject_layout_change = ax_option_is(arguments, "on-layout-change", "reject"),
+        .remap_layout_change = ax_option_is(arguments, "on-layout-change", "remap"),
         .reject_gap = ax_option_is(arguments, "on-gap", "reject"),
         .has_gap_tolerance =
             ax_option_text(arguments, "gap-tolerance") || ax_option_text(arguments, "on-gap"),

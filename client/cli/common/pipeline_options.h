@@ -13,6 +13,10 @@ extern const ax_option ax_pipeline_options[], ax_policy_options[];
 AX_MUST_CHECK ax_status ax_load_pipeline(const ax_arguments *arguments, axdsp_pipeline *pipeline,
                                          ax_error *error);
 
+/* Reads NAME=FILE: an array of numbers, or a list of labels. Gives the file's path too. */
+AX_MUST_CHECK ax_status ax_load_named_array(ax_arena *arena, const char *text, axdsp_named_value *entry,
+                                            const char **path, ax_error *error);
+
 axdsp_session_options ax_session_options_of(const ax_arguments *arguments);
 
 /* Protects every file that an option names as something to read. */
@@ -23,7 +27,7 @@ AX_MUST_CHECK ax_status ax_protect_option_files(const ax_arguments *arguments, a
 AX_MUST_CHECK ax_status ax_split_named(ax_arena *arena, const char *text, const char **name,
                                        const char **path, ax_error *error);
 
-/* Finds `name` among a pipeline's inputs or outputs, which `kind` says. */
+/* Finds `name` among a pipeline's inputs, outputs or stages, which `kind` says. */
 AX_MUST_CHECK ax_status ax_find_port(axdsp_names ports, const char *kind, const char *name, size_t *index,
                                      ax_error *error);
 

@@ -1,7 +1,9 @@
 /* Goes on from a saved session: its stages' state, its pipeline and its place in time. */
+#include "cli/run/saved_state.h"
+
 #include <string.h>
 
-#include "cli/run/run.h"
+#include "cli/common/pipeline_options.h"
 
 enum {
     LARGEST_STATE = 1 << 30,
@@ -100,9 +102,9 @@ ax_status ax_run_continue_time(ax_run *run, axdsp_bytes state, ax_feed *feed)
     axdsp_session *copy;
     axdsp_error failure;
     const axdsp_reply *reply;
-    axdsp_chunk row = {.layout = feed->view.layout, .rows = 1};
-    if (!(row.data =
-              ax_arena_zeroed(run->files.arena, feed->view.width, feed->view.element_bytes, run->error)))
+    axdsp_chunk row = {.layout = feed->files[0].layout, .rows = 1};
+    if (!(row.data = ax_arena_zeroed(run->files.arena, axdsp_layout_width(row.layout),
+                                     ax_dtype_size(ax_feed_reader(feed)->dtype), run->error)))
         return run->error->code;
     AX_TRY(ax_adopt(axdsp_restore(run->client, state, &copy, &failure), &failure, run->error));
     if (axdsp_process(copy, feed->name, &row, &reply, NULL) == AXDSP_OK)

@@ -1,201 +1,256 @@
-/* The loop of a run: reads ahead of the server, so that reading, computing and writing overlap. */
+/* One pass of a run. It sends ahead of a server, so that the server's work overlaps its own. */
+#include "cli/run/streaming.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "cli/run/answers.h"
-#include "cli/run/run.h"
+#include "cli/run/outputs.h"
 #include "formats/common/system.h"
 
 enum {
-    CHUNK_BYTES = 512 << 10, /* large enough to make a request's cost vanish, and still within the cache */
-    MOST_PENDING_BYTES = 768 << 10, /* what does not fit in the socket would be copied again */
+    MOST_PENDING_BYTES = 768 << 10 /* what does not fit in the socket would be copied again */
 };
 
-static const double REALTIME_CHUNK = 0.02; /* seconds */
-static const double JOINED_CHUNK = 0.05;   /* keeps several inputs within each other's buffers */
+typedef struct {
+    size_t input;
+    ax_chunk_origin origin;
+    axdsp_trigger trigger; /* its value is gone */
+    size_t bytes;
+} sent_request;
 
-size_t ax_run_chunk_rows(const ax_run *run, const ax_feed *feed)
-{
-    const ax_recording *reader = ax_feed_reader(feed);
-    if (run->chunk_rows > 0 || !reader)
-        return run->chunk_rows;
-    double rows =
-        CHUNK_BYTES / (double)(reader->width * ax_dtype_size(reader->dtype)) / fmax(1, run->growth / 4);
-    if (run->realtime || run->inputs.count > 1)
-        rows = fmin(16 * rows, round(reader->rate * (run->realtime ? REALTIME_CHUNK : JOINED_CHUNK)));
-    return (size_t)fmax(1, rows);
-}
+typedef struct {
+    ax_run *run;
+    bool is_rehearsal;
+    ax_supply supply;
+    ax_answers *answers; /* for each input, if a sampler is to answer triggers */
+    size_t window;
+    sent_request pending[AX_RUN_WINDOW];
+    size_t sent, received, pending_bytes;
+    double began, last_contact;
+    ax_error idle_failure; /* of the work done while a reader waited, unless its code is AX_OK */
+} stream_pass;
 
-static ax_status write_output(ax_run *run, size_t index, const axdsp_chunk *chunk)
+static ax_status refuse_chunk(ax_run *run, const ax_chunk_origin *origin, const axdsp_error *failure)
 {
-    if (!chunk->layout)
-        return ax_error_set(run->error, AX_INVALID_ARGUMENT, "bad_output",
-                            "the output %s holds triggers, which cannot be written",
-                            run->outputs.items[index]);
-    ax_file_writer *writer = &run->writers[index];
-    size_t parts = writer->part_count;
-    AX_TRY(ax_file_writer_append(writer, chunk, run->error));
-    if (writer->part_count > parts && writer->path)
-        ax_journal_note(&run->journal, "new_part", "the layout of %s has changed, so it goes on in %s",
-                        run->outputs.items[index], ax_files_path(&run->files, writer->file.sink));
-    return run->sketches ? ax_sketch_add(&run->sketches[run->inputs.count + index], chunk, run->error)
-                         : AX_OK;
-}
-
-static ax_status refuse_chunk(ax_run *run, const ax_feed *feed, double time, const axdsp_error *failure)
-{
-    const ax_recording *reader = ax_feed_reader(feed);
     ax_adopt(failure->code, failure, run->error);
     if (failure->code == AXDSP_RESOURCE_EXHAUSTED)
-        ax_text_append(run->error->message, sizeof run->error->message, "; a smaller --chunk may help");
-    return ax_error_prefix(run->error, "%s, at %.3f s: ", reader ? reader->name : feed->name, time);
+        ax_text_append(run->error->message, sizeof run->error->message, "; a smaller --chunk%s may help",
+                       ax_run_option(run, "server") ? "" : " or a higher --limit");
+    return ax_error_prefix(run->error, "%s, at %.3f s: ", origin->file, origin->time);
 }
 
-static ax_status receive(ax_run *run)
+static ax_status receive(stream_pass *pass)
 {
+    ax_run *run = pass->run;
+    const sent_request *request = &pass->pending[pass->received++ % AX_RUN_WINDOW];
     const axdsp_reply *reply;
     axdsp_error failure;
-    size_t slot = run->received++ % AX_RUN_WINDOW;
     if (axdsp_receive(run->session, &reply, &failure) != AXDSP_OK)
-        return refuse_chunk(run, run->pending[slot].feed, run->pending[slot].time, &failure);
-    run->pending_bytes -= run->pending[slot].bytes;
-    ax_journal_reply(&run->journal, run->pending[slot].feed, run->pending[slot].time, reply);
-    for (ax_feed *feed = run->feeds; feed < run->feeds + run->inputs.count; feed++)
-        if (feed->of_triggers)
-            ax_answers_take(feed, reply);
-    for (size_t i = 0; i < reply->output_count && i < run->outputs.count; i++)
-        for (size_t j = 0; j < reply->outputs[i].chunk_count; j++)
-            AX_TRY(write_output(run, i, &reply->outputs[i].chunks[j]));
-    return AX_OK;
+        return refuse_chunk(run, &request->origin, &failure);
+    pass->pending_bytes -= request->bytes;
+    if (pass->is_rehearsal)
+        return AX_OK;
+    ax_journal_reply(&run->journal, &request->origin, reply);
+    if (pass->answers && !request->origin.layout)
+        AX_TRY(ax_answers_expect(&pass->answers[request->input], &request->trigger, run->error));
+    for (size_t i = 0; pass->answers && i < run->inputs.count; i++)
+        if (pass->answers[i].count > 0)
+            ax_answers_take(&pass->answers[i], reply, i == request->input);
+    return ax_outputs_take(run, reply);
 }
 
 /* Brings the output up to date with the input. */
-static ax_status catch_up(ax_run *run)
+static ax_status catch_up(stream_pass *pass)
 {
-    while (run->received < run->sent)
-        AX_TRY(receive(run));
-    for (size_t i = 0; i < run->outputs.count; i++)
-        AX_TRY(ax_file_writer_flush(&run->writers[i], run->error));
-    return AX_OK;
+    while (pass->received < pass->sent)
+        AX_TRY(receive(pass));
+    return ax_outputs_flush(pass->run);
 }
 
 /* What to do whenever there is time to spare. */
-static ax_status idle(ax_run *run)
+static ax_status idle(stream_pass *pass)
 {
+    axdsp_session *session = pass->run->session;
     axdsp_error failure;
-    AX_TRY(catch_up(run));
-    if (ax_now() < run->last_contact + axdsp_session_describe(run->session)->options->idle_timeout / 4)
+    AX_TRY(catch_up(pass));
+    if (ax_now() < pass->last_contact + axdsp_session_describe(session)->options->idle_timeout / 4)
         return AX_OK;
-    run->last_contact = ax_now();
-    return ax_adopt(axdsp_keep_alive(run->session, &failure), &failure, run->error);
+    pass->last_contact = ax_now();
+    return ax_adopt(axdsp_keep_alive(session, &failure), &failure, pass->run->error);
 }
 
+/* The failure is kept apart, because the reader would put its own file's name before it. */
 static ax_status idle_for_reader(void *context, ax_error *error)
 {
-    ax_run *run = context;
-    ax_status status = idle(run);
+    stream_pass *pass = context;
+    ax_status status = idle(pass);
     if (status != AX_OK)
-        run->idle_failure = *error;
+        pass->idle_failure = *error = *pass->run->error;
     return status;
 }
 
-static void tell_notes(ax_run *run, ax_feed *feed)
-{
-    for (const char *note; (note = ax_feed_take_note(feed));)
-        ax_journal_note(&run->journal, "input", "%s: %s", ax_feed_reader(feed)->name, note);
-}
-
-/* Replies are told in terms of their file, so none may be pending when the next one begins. */
-static ax_status next_file(ax_run *run, ax_feed *feed)
-{
-    AX_TRY(catch_up(run));
-    const char *unit = feed->files[feed->current].unit;
-    AX_TRY(ax_feed_advance(feed, run->error));
-    const ax_feed_file *file = &feed->files[feed->current];
-    if (ax_feed_reader(feed) && *unit && *file->unit && strcmp(unit, file->unit) != 0)
-        ax_journal_note(&run->journal, "unit",
-                        "%s is in %s, but the file before it is in %s; nothing is converted", file->path,
-                        file->unit, unit);
-    return AX_OK;
-}
-
-static ax_status read_ahead(ax_run *run, ax_feed *feed)
-{
-    while (!feed->has_chunk) {
-        ax_recording *reader = ax_feed_reader(feed);
-        if (reader) {
-            reader->source.while_idle = idle_for_reader;
-            reader->source.idle_context = run;
-        }
-        tell_notes(run, feed);
-        bool exact = run->chunk_rows > 0 || run->inputs.count > 1;
-        ax_status status = ax_feed_read(feed, ax_run_chunk_rows(run, feed), exact, run->error);
-        if (run->idle_failure.code != AX_OK)
-            *run->error = run->idle_failure;
-        if (status == AX_CANCELLED && ax_interruption() && run->idle_failure.code == AX_OK)
-            return AX_OK;
-        AX_TRY(status);
-        tell_notes(run, feed);
-        if (!reader)
-            break;
-        if (!feed->has_chunk)
-            AX_TRY(next_file(run, feed));
-    }
-    return AX_OK;
-}
-
 /* A device delivers a chunk when its last sample has been taken. */
-static ax_status wait_as_a_device(ax_run *run, double due)
+static ax_status wait_as_a_device(stream_pass *pass, double due)
 {
     while (ax_now() < due && !ax_interruption()) {
-        AX_TRY(idle(run));
+        AX_TRY(idle(pass));
         ax_sleep_until(fmin(due, ax_now() + 1));
     }
     return AX_OK;
 }
 
-static ax_status send_chunk(ax_run *run, ax_feed *feed)
+static sent_request describe(const ax_run *run, const ax_delivery *delivery)
 {
+    const ax_feed *feed = delivery->feed;
+    const axdsp_chunk *chunk = &delivery->chunk;
+    sent_request request = {(size_t)(feed - run->feeds),
+                            {chunk->offset, feed->name, feed->name, 0, chunk->layout}};
+    if (chunk->trigger) {
+        request.trigger = *chunk->trigger;
+    } else {
+        request.origin.file = delivery->file->name;
+        request.origin.file_number = (size_t)(delivery->file - feed->files);
+        request.bytes = delivery->bytes;
+    }
+    return request;
+}
+
+static axdsp_process_options find_updates(const ax_run *run, const ax_feed_file *file)
+{
+    axdsp_process_options options = {AXDSP_INIT(axdsp_process_options)};
+    for (size_t i = 0; file && file->rows == 0 && i < run->update_count; i++) {
+        if (strcmp(run->updates[i].path, file->path) == 0) {
+            options.update_count = run->updates[i].count;
+            options.updates = run->updates[i].stages;
+        }
+    }
+    return options;
+}
+
+static void count_as_sent(stream_pass *pass, const ax_delivery *delivery)
+{
+    ax_feed_file *file = delivery->file;
+    pass->last_contact = ax_now();
+    delivery->feed->triggers_sent += !file;
+    if (!file)
+        return;
+    file->start = file->rows == 0 ? delivery->chunk.offset : file->start;
+    file->rows += delivery->chunk.rows;
+    delivery->feed->seconds_sent = delivery->seconds;
+    if (!pass->run->journal.quiet)
+        ax_show_progress(delivery->progress, delivery->seconds, pass->last_contact - pass->run->began);
+}
+
+static ax_status send_delivery(stream_pass *pass, const ax_delivery *delivery)
+{
+    ax_run *run = pass->run;
+    sent_request request = describe(run, delivery);
+    axdsp_process_options options = find_updates(run, delivery->file);
     axdsp_error failure;
-    size_t bytes = feed->chunk.rows * feed->view.width * feed->view.element_bytes;
-    size_t window = ax_size_min(AX_RUN_WINDOW, axdsp_session_describe(run->session)->options->window);
-    while (run->sent - run->received >= ax_size_max(window, 1) ||
-           (run->sent - run->received >= 2 && run->pending_bytes + bytes > MOST_PENDING_BYTES))
-        AX_TRY(receive(run));
-    if (axdsp_send(run->session, feed->name, &feed->chunk, &failure) != AXDSP_OK)
-        return refuse_chunk(run, feed, feed->chunk.offset, &failure);
-    size_t slot = run->sent++ % AX_RUN_WINDOW;
-    run->pending[slot].feed = feed;
-    run->pending[slot].time = feed->chunk.offset;
-    run->pending_bytes += run->pending[slot].bytes = bytes;
-    feed->has_chunk = false;
-    if (run->sketches && !feed->of_triggers)
-        AX_TRY(ax_sketch_add(&run->sketches[feed - run->feeds], &feed->chunk, run->error));
-    run->last_contact = ax_now();
-    if (!run->journal.quiet && !feed->of_triggers)
-        ax_show_progress(ax_feed_progress(feed), feed->seconds, run->last_contact - run->began);
+    if (run->pacing.realtime)
+        AX_TRY(wait_as_a_device(pass, pass->began + delivery->seconds));
+    while (pass->sent - pass->received >= 2 && pass->pending_bytes + request.bytes > MOST_PENDING_BYTES)
+        AX_TRY(receive(pass));
+    if (axdsp_send_with(run->session, delivery->feed->name, &delivery->chunk, &options, &failure) != AXDSP_OK)
+        return refuse_chunk(run, &request.origin, &failure);
+    pass->pending[pass->sent++ % AX_RUN_WINDOW] = request;
+    pass->pending_bytes += request.bytes;
+    count_as_sent(pass, delivery);
+    return pass->sent - pass->received >= pass->window ? receive(pass) : AX_OK;
+}
+
+static ax_status send_all(stream_pass *pass)
+{
+    ax_run *run = pass->run;
+    for (;;) {
+        const ax_delivery *delivery;
+        ax_status status = ax_supply_next(&pass->supply, &delivery, run->error);
+        if (pass->idle_failure.code != AX_OK) {
+            *run->error = pass->idle_failure;
+            return run->error->code;
+        }
+        if (status != AX_OK || !delivery)
+            return status == AX_OK ? catch_up(pass) : status;
+        if (delivery->note && !pass->is_rehearsal)
+            ax_journal_note(&run->journal, delivery->note_kind, "%s", delivery->note);
+        if (delivery->chunk.trigger && run->wants_markers && !pass->is_rehearsal)
+            AX_TRY(ax_outputs_add_marker(run, delivery->chunk.trigger));
+        if (delivery->feed)
+            AX_TRY(send_delivery(pass, delivery));
+    }
+}
+
+static ax_status finish(stream_pass *pass)
+{
+    ax_run *run = pass->run;
+    const axdsp_reply *reply;
+    axdsp_error failure;
+    axdsp_status status = axdsp_finish(run->session, NULL, &reply, &failure);
+    if (status == AXDSP_UNIMPLEMENTED) {
+        ax_journal_closing_note(&run->journal, "unfinished",
+                                "the server is too old to finish a stream, so any rows that stages hold "
+                                "back, as a zero-phase filter does, are missing from the end of the output");
+        return AX_OK;
+    }
+    if (ax_adopt(status, &failure, run->error) != AX_OK)
+        return ax_error_prefix(run->error, "at the end of the input: ");
+    if (pass->is_rehearsal)
+        return AX_OK;
+    run->is_finished = true;
+    run->journal.compute_nanos += reply->compute_nanos;
+    ax_journal_notices(&run->journal, NAN, reply->notice_count, reply->notices, reply->notice_values);
+    return ax_outputs_take(run, reply);
+}
+
+static void note_idle_triggers(stream_pass *pass)
+{
+    ax_run *run = pass->run;
+    char text[900];
+    if ((ax_run_option(run, "events") || ax_run_option(run, "only-events")) &&
+        ax_event_choice_complains(&pass->supply.events, text, sizeof text))
+        ax_journal_closing_note(&run->journal, "no_events", text);
+    for (size_t i = 0; pass->answers && i < run->inputs.count; i++)
+        if (ax_answers_complain(&pass->answers[i], run->inputs.items[i], text, sizeof text))
+            ax_journal_closing_note(&run->journal, "trigger_unanswered", text);
+}
+
+static ax_status perform(stream_pass *pass)
+{
+    ax_run *run = pass->run;
+    if (run->has_sampler && !(pass->answers = ax_arena_zeroed(run->files.arena, run->inputs.count,
+                                                              sizeof *pass->answers, run->error)))
+        return run->error->code;
+    AX_TRY(ax_event_choice_open(&pass->supply.events, ax_run_option(run, "only-events"), run->files.arena,
+                                run->error));
+    AX_TRY(send_all(pass));
+    if (pass->is_rehearsal || run->journal.is_training || !ax_run_option(run, "save-state"))
+        AX_TRY(finish(pass));
+    if (!pass->is_rehearsal && !ax_interruption())
+        note_idle_triggers(pass);
     return AX_OK;
 }
 
-ax_status ax_run_stream(ax_run *run)
+ax_status ax_run_stream(ax_run *run, bool is_rehearsal)
 {
-    double started = run->last_contact = ax_now();
-    while (!ax_interruption()) {
-        ax_feed *earliest = NULL;
-        for (ax_feed *feed = run->feeds; feed < run->feeds + run->inputs.count; feed++) {
-            AX_TRY(read_ahead(run, feed));
-            if (feed->has_chunk && (!earliest || feed->chunk.offset < earliest->chunk.offset))
-                earliest = feed;
-        }
-        if (!earliest)
-            break;
-        if (run->realtime)
-            AX_TRY(wait_as_a_device(run, started + earliest->seconds));
-        AX_TRY(send_chunk(run, earliest));
-    }
-    AX_TRY(catch_up(run));
-    for (size_t i = 0; i < run->inputs.count && !ax_interruption(); i++)
-        ax_answers_report(&run->feeds[i], &run->journal);
-    return AX_OK;
+    const axdsp_session_info *info = axdsp_session_describe(run->session);
+    /* An embedded session does its work within the send, so there is nothing to be ahead of. */
+    size_t window = strcmp(info->address, "embedded") == 0 ? 1 : info->options->window;
+    stream_pass pass = {
+        .run = run,
+        .is_rehearsal = is_rehearsal,
+        .supply = {run->feeds, run->inputs.count, run->pacing,
+                   .sketches = is_rehearsal ? NULL : run->sketches, .while_idle = idle_for_reader,
+                   .idle_context = &pass},
+        .window = ax_size_min(AX_RUN_WINDOW, window),
+        .began = ax_now(),
+        .last_contact = ax_now(),
+    };
+    ax_status status = perform(&pass);
+    ax_supply_close(&pass.supply);
+    for (size_t i = 0; pass.answers && i < run->inputs.count; i++)
+        ax_arena_free(&pass.answers[i].arena);
+    ax_hide_progress();
+    return status;
 }

@@ -26,9 +26,8 @@ bool ax_epoch_of_chunk(const axdsp_chunk *chunk, ax_epoch *epoch)
     return isfinite(epoch->time);
 }
 
-const char *ax_epoch_value_text(const ax_epoch *epoch, ax_arena *arena, ax_error *error)
+const char *ax_value_as_label(const axdsp_value *value, ax_arena *arena, ax_error *error)
 {
-    const axdsp_value *value = epoch->value;
     if (!value || value->kind == AXDSP_VALUE_NONE)
         return "";
     if (value->kind == AXDSP_VALUE_TEXT || value->kind == AXDSP_VALUE_WORD)

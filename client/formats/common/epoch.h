@@ -15,7 +15,8 @@ typedef struct {
 /* Whether a chunk is an epoch, or was computed from one. If so, describes it. */
 bool ax_epoch_of_chunk(const axdsp_chunk *chunk, ax_epoch *epoch);
 
-/* The trigger's value as text: "" for none, and JSON for anything but text. Returns NULL with an error. */
-AX_MUST_CHECK const char *ax_epoch_value_text(const ax_epoch *epoch, ax_arena *arena, ax_error *error);
+/* A trigger's value as text: "" for none or NULL, and JSON for anything but text. Returns NULL with an error.
+ */
+AX_MUST_CHECK const char *ax_value_as_label(const axdsp_value *value, ax_arena *arena, ax_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 /* Sees chunks of any layout as a table. */
 #include "formats/common/table_view.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,6 +98,15 @@ const void *ax_view_data(ax_table_view *view, const axdsp_chunk *chunk, ax_error
     return view->buffer;
 }
 
+void ax_view_magnitudes(const ax_table_view *view, const void *data, size_t rows, double *out)
+{
+    ax_dtype dtype = (ax_dtype)view->spec.dtype;
+    bool is_complex = ax_dtype_is_complex(dtype);
+    ax_dtype_convert(is_complex ? AX_C128 : AX_F64, out, dtype, data, rows * view->width);
+    for (size_t i = 0; is_complex && i < rows * view->width; i++)
+        out[i] = hypot(out[2 * i], out[2 * i + 1]);
+}
+
 double ax_view_time(const ax_table_view *view, const axdsp_chunk *chunk, size_t row)
 {
     if (view->gain != 0)
@@ -143,6 +153,60 @@ ax_label ax_view_column_label(const ax_table_view *view, size_t column)
         column %= stride;
     }
     return parts ? label : (ax_label){"value"};
+}
+
+ax_label ax_view_element_label(const ax_table_view *view, size_t dim, size_t index)
+{
+    ax_label label = {""};
+    append_position(&label, &view->spec, dim, index);
+    return label;
+}
+
+size_t ax_view_channel_dim(const ax_table_view *view)
+{
+    size_t found = view->spec.rank;
+    for (size_t dim = 0; dim < view->spec.rank; dim++)
+        if (dim != view->chunk_dim && (found == view->spec.rank || strcmp(view->spec.dims[found], "ch") != 0))
+            found = dim;
+    return found;
+}
+
+size_t ax_view_numeric_dim(const ax_table_view *view)
+{
+    size_t best = view->spec.rank, longest = 5;
+    for (size_t dim = 0; dim < view->spec.rank; dim++) {
+        double number;
+        if (dim != view->chunk_dim && view->spec.shape[dim] > longest &&
+            ax_axis_number(ax_find_axis(&view->spec, view->spec.dims[dim]), 0, &number)) {
+            best = dim;
+            longest = view->spec.shape[dim];
+        }
+    }
+    return best;
+}
+
+const axdsp_column *ax_row_column(const axdsp_chunk *chunk, const char *name)
+{
+    for (size_t i = 0; i < chunk->row_axis_count; i++) {
+        const axdsp_axis *axis = &chunk->row_axes[i];
+        if (strcmp(axis->name, name) == 0 && axis->rank == 1 && axis->column_count == 1)
+            return axis->columns;
+    }
+    return NULL;
+}
+
+bool ax_layout_is_sparse(const axdsp_layout *layout)
+{
+    axdsp_layout_spec spec;
+    axdsp_layout_describe(layout, &spec);
+    return spec.sparse;
+}
+
+bool ax_layout_is_of_triggers(const axdsp_layout *layout)
+{
+    axdsp_layout_spec spec;
+    axdsp_layout_describe(layout, &spec);
+    return spec.dtype == AXDSP_TEXT;
 }
 
 ax_label ax_describe_layout(const axdsp_layout *layout)

@@ -1,7 +1,10 @@
-formats_plot_deps = [formats_write_dep]
+formats_plot_deps = [formats_write_dep, dependency('zlib'), sodium_dep]
 formats_plot_lib = static_library(
   'ax_formats_plot',
   files(
+    'curve_plot.c',
+    'curves.c',
+    'lanes.c',
     'response_plot.c',
     'sketch.c',
     'streams.c',

@@ -8,7 +8,8 @@
 /* A moment to point out. */
 typedef struct {
     double time;
-    const char *reset_reason; /* NULL for a gap that reset nothing */
+    const char *kind;   /* such as "reset" or "gap" */
+    const char *reason; /* or NULL */
 } ax_plot_mark;
 
 /* One panel for each sketch that has a name, on a common time axis. */

@@ -3,13 +3,12 @@
 #ifndef AX_FORMATS_PLOT_SKETCH_H
 #define AX_FORMATS_PLOT_SKETCH_H
 
-#include "base/arena.h"
-#include "formats/common/table_view.h"
+#include "formats/common/units.h"
+#include "formats/plot/curves.h"
+#include "formats/plot/lanes.h"
 
 enum {
-    AX_SKETCH_BINS = 1024,
-    AX_MOST_TRACES = 16,
-    AX_MOST_LANES = 130,
+    AX_SKETCH_BINS = 1024
 };
 
 /* The finite values of one lane in one bin. */
@@ -21,30 +20,22 @@ typedef struct {
     double first_time, last_time;
 } ax_sketch_bin;
 
-typedef enum {
-    AX_SKETCH_TRACES,   /* a lane for each column */
-    AX_SKETCH_COLUMNS,  /* a heat map, with neighbouring columns sharing a lane if they are many */
-    AX_SKETCH_SPECTRUM, /* a heat map along a numeric axis, averaged over the other dimensions */
-} ax_sketch_kind;
-
-/* Start with a name, and optionally the units of the first chunk's columns. */
+/* Start with a name, and optionally units, which it then owns. */
 typedef struct {
     const char *name;
-    const char *units[AX_MOST_TRACES];
+    ax_units units;
 
     ax_arena arena;
     ax_table_view first, current; /* the first layout gives the lanes their labels */
     bool changed_layout;
-    ax_sketch_kind kind;
-    size_t lane_dim; /* of a spectrum */
-    size_t lanes, bin_count;
+    bool counts_rows; /* its rows have no times, and are placed by their number */
+    ax_lanes lanes;
+    size_t bin_count;
     uint64_t rows_per_bin, rows_in_last_bin;
     ax_sketch_bin *bins;
-    ax_tally *tallies;                 /* `lanes` for each bin */
-    uint8_t *lane_of;                  /* for each column of the current layout; `lanes` if it has none */
-    bool shares_lanes;                 /* the current layout has other coordinates than the first */
-    uint8_t shown_lane[AX_MOST_LANES]; /* if so, whose values each lane shows; `lanes` for none */
-    double *row;
+    ax_tally *tallies; /* one for each lane in each bin */
+    double *values;    /* room to convert some rows */
+    ax_curves curves;  /* of the first layout; where there are any, they are the better picture */
 } ax_sketch;
 
 AX_MUST_CHECK ax_status ax_sketch_add(ax_sketch *sketch, const axdsp_chunk *chunk, ax_error *error);

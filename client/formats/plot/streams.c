@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "formats/common/measure.h"
+#include "formats/plot/curve_plot.h"
 #include "formats/plot/plot.h"
 #include "formats/plot/svg.h"
 
@@ -31,9 +32,11 @@ typedef struct {
 
 static double panel_height(const ax_sketch *sketch)
 {
-    if (sketch->kind != AX_SKETCH_TRACES)
+    if (sketch->curves.count > 0)
+        return ax_curve_plot_height(sketch);
+    if (sketch->lanes.kind != AX_LANES_TRACES)
         return MAP_HEIGHT;
-    return fmax(130, (double)sketch->lanes * (sketch->lanes > 6 ? 30 : 44));
+    return fmax(130, (double)sketch->lanes.count * (sketch->lanes.count > 6 ? 30 : 44));
 }
 
 static double place_time(const panel *it, double time)
@@ -55,7 +58,7 @@ static void draw_trace(const panel *it, size_t lane, const ax_scale *y)
     ax_sink_print(it->sink, "<path stroke=\"%s\" d=\"", ax_line_colours[lane % AX_LINE_COLOURS]);
     double last = NAN;
     for (size_t bin = 0; bin < sketch->bin_count; bin++) {
-        const ax_tally *tally = &sketch->tallies[bin * sketch->lanes + lane];
+        const ax_tally *tally = &sketch->tallies[bin * sketch->lanes.count + lane];
         if (tally->count == 0) {
             last = NAN;
             continue;
@@ -91,10 +94,13 @@ static void label_trace(const panel *it, size_t lane, double y)
 static void draw_traces(const panel *it)
 {
     const ax_sketch *sketch = it->sketch;
-    double height = (it->y.start - it->y.end) / (double)ax_size_max(sketch->lanes, 1);
-    for (size_t lane = 0; lane < sketch->lanes; lane++) {
+    double height = (it->y.start - it->y.end) / (double)ax_size_max(sketch->lanes.count, 1);
+    for (size_t lane = 0; lane < sketch->lanes.count; lane++) {
         const ax_tally *all = &it->lanes[lane];
-        const char *unit = sketch->units[lane] ? sketch->units[lane] : "";
+        ax_label known = sketch->first.spec.rank == 2 && sketch->first.timed
+                             ? ax_channel_unit(&sketch->units, &sketch->first, lane)
+                             : ax_shared_unit(&sketch->units);
+        const char *unit = known.text;
         double top = it->y.end + (double)lane * height, right = it->x.end + 6;
         ax_scale y = {all->least, all->most, top + height - 3, top + 3};
         if (lane > 0)
@@ -129,15 +135,15 @@ static shown_value choose_shown_value(const panel *it)
     const ax_sketch *sketch = it->sketch;
     ax_tally all = {0};
     double within_bins = 0, within_lanes = 0, least_mean = INFINITY;
-    for (size_t i = 0; i < sketch->bin_count * sketch->lanes; i++)
+    for (size_t i = 0; i < sketch->bin_count * sketch->lanes.count; i++)
         within_bins +=
             sketch->tallies[i].count ? sketch->tallies[i].count * variance_of(&sketch->tallies[i]) : 0;
-    for (const ax_tally *lane = it->lanes; lane < it->lanes + sketch->lanes; lane++) {
+    for (const ax_tally *lane = it->lanes; lane < it->lanes + sketch->lanes.count; lane++) {
         ax_tally_merge(&all, lane);
         within_lanes += lane->count ? lane->count * variance_of(lane) : 0;
         least_mean = fmin(least_mean, mean_of(lane));
     }
-    if (sketch->kind == AX_SKETCH_SPECTRUM)
+    if (sketch->lanes.kind == AX_LANES_SPECTRUM)
         return all.least >= 0 && all.most > 1e3 * least_mean ? SHOW_LOG : SHOW_MEAN;
     if (sketch->rows_per_bin >= 8 && within_bins > within_lanes / 2 && all.least < 0)
         return SHOW_SPREAD;
@@ -148,16 +154,16 @@ static shown_value choose_shown_value(const panel *it)
 static void fill_values(const panel *it, shown_value shown, double *values)
 {
     const ax_sketch *sketch = it->sketch;
-    for (size_t i = 0; i < sketch->lanes * AX_FRAME_WIDTH; i++)
+    for (size_t i = 0; i < sketch->lanes.count * AX_FRAME_WIDTH; i++)
         values[i] = NAN;
     for (size_t bin = 0; bin < sketch->bin_count; bin++) {
         bool joins = bin + 1 < sketch->bin_count && follows(sketch, bin + 1);
         double until = joins ? sketch->bins[bin + 1].first_time
-                             : sketch->bins[bin].last_time + (sketch->first.timed ? sketch->first.gain : 1);
+                             : sketch->bins[bin].last_time + (sketch->counts_rows ? 1 : sketch->first.gain);
         size_t first = (size_t)(place_time(it, sketch->bins[bin].first_time) - it->x.start);
         size_t last = (size_t)(place_time(it, until) - it->x.start);
-        for (size_t lane = 0; lane < sketch->lanes; lane++) {
-            const ax_tally *tally = &sketch->tallies[bin * sketch->lanes + lane];
+        for (size_t lane = 0; lane < sketch->lanes.count; lane++) {
+            const ax_tally *tally = &sketch->tallies[bin * sketch->lanes.count + lane];
             double value = tally->count == 0      ? NAN
                            : shown == SHOW_SPREAD ? sqrt(variance_of(tally))
                            : shown == SHOW_CHANGE ? mean_of(tally) - mean_of(&it->lanes[lane])
@@ -191,22 +197,22 @@ static ax_status draw_colour_bar(const panel *it, const ax_scale *colours, shown
     for (size_t i = 0; i < sizeof shades; i++)
         shades[i] = (uint8_t)(255 - i);
     ax_scale x = {0, 1, it->x.end + 10, it->x.end + 22};
-    const char *unit = it->sketch->units[0];
+    ax_label unit = ax_shared_unit(&it->sketch->units);
     for (int i = 0; i <= 2; i++)
         ax_svg_text(it->sink, x.end + 5, it->y.start + (it->y.end + 9 - it->y.start) * i / 2, "faint", 11,
                     "%.3g", colours->low + (colours->high - colours->low) * i / 2);
     ax_svg_text(it->sink, AX_PAGE_WIDTH - 26, (it->y.start + it->y.end) / 2, "upright faint", 40, "%s%s%s",
-                names[shown], unit && *unit ? ", " : "", unit ? unit : "");
+                names[shown], *unit.text ? ", " : "", unit.text);
     return ax_svg_picture(it->sink, &x, &it->y, shades, sizeof shades, 1, error);
 }
 
 static void label_lanes(const panel *it)
 {
     const ax_table_view *view = &it->sketch->first;
-    bool is_spectrum = it->sketch->kind == AX_SKETCH_SPECTRUM;
-    size_t length = is_spectrum ? view->spec.shape[it->sketch->lane_dim] : view->width;
+    bool is_spectrum = it->sketch->lanes.kind == AX_LANES_SPECTRUM;
+    size_t length = is_spectrum ? view->spec.shape[it->sketch->lanes.dim] : view->width;
     const axdsp_axis *axis =
-        is_spectrum ? ax_find_axis(&view->spec, view->spec.dims[it->sketch->lane_dim]) : NULL;
+        is_spectrum ? ax_find_axis(&view->spec, view->spec.dims[it->sketch->lanes.dim]) : NULL;
     char name[80] = "";
     if (axis)
         ax_text_format(name, sizeof name, *axis->unit ? "%s (%s)" : "%s%s", axis->name, axis->unit);
@@ -231,7 +237,7 @@ static void label_lanes(const panel *it)
 
 static ax_status draw_map(const panel *it, ax_arena *arena, ax_error *error)
 {
-    size_t lanes = it->sketch->lanes, count = lanes * AX_FRAME_WIDTH;
+    size_t lanes = it->sketch->lanes.count, count = lanes * AX_FRAME_WIDTH;
     double *values = ax_arena_alloc(arena, 2 * count, sizeof *values, error);
     uint8_t *shades = ax_arena_alloc(arena, MAP_HEIGHT, AX_FRAME_WIDTH, error);
     if (!values || !shades)
@@ -241,7 +247,7 @@ static ax_status draw_map(const panel *it, ax_arena *arena, ax_error *error)
     ax_scale colours = find_colour_scale(values, count, values + count);
     for (size_t row = 0; row < MAP_HEIGHT; row++) {
         size_t lane =
-            (it->sketch->kind == AX_SKETCH_SPECTRUM ? MAP_HEIGHT - 1 - row : row) * lanes / MAP_HEIGHT;
+            (it->sketch->lanes.kind == AX_LANES_SPECTRUM ? MAP_HEIGHT - 1 - row : row) * lanes / MAP_HEIGHT;
         for (size_t pixel = 0; pixel < AX_FRAME_WIDTH; pixel++) {
             double value = values[lane * AX_FRAME_WIDTH + pixel];
             shades[row * AX_FRAME_WIDTH + pixel] =
@@ -257,9 +263,9 @@ static void draw_marks(const panel *it, const ax_plot_mark *marks, size_t count)
 {
     double free_from = 0;
     for (const ax_plot_mark *mark = marks; mark != marks + count; mark++) {
-        char text[40] = "gap";
-        if (mark->reset_reason)
-            ax_text_format(text, sizeof text, "reset: %s", mark->reset_reason);
+        char text[40];
+        ax_text_format(text, sizeof text, "%s%s%s", mark->kind, mark->reason ? ": " : "",
+                       mark->reason ? mark->reason : "");
         double x = place_time(it, mark->time), half = 3.2 * (double)strlen(text);
         ax_svg_line(it->sink, "mark", x, it->y.start, x, it->y.end - 3);
         if (x - half < free_from)
@@ -277,8 +283,8 @@ static void draw_heading(const panel *it)
         ax_svg_text(it->sink, it->x.end, it->y.end - 22, "end faint", 80, "nothing came out");
         return;
     }
-    bool averaged = sketch->kind == AX_SKETCH_SPECTRUM &&
-                    sketch->first.width > sketch->first.spec.shape[sketch->lane_dim];
+    bool averaged = sketch->curves.count == 0 && sketch->lanes.kind == AX_LANES_SPECTRUM &&
+                    sketch->first.width > sketch->first.spec.shape[sketch->lanes.dim];
     ax_svg_text(it->sink, it->x.end, it->y.end - 22, "end faint", 100, "%s%s%s%s",
                 ax_describe_layout(sketch->first.layout).text, sketch->changed_layout ? ", at first" : "",
                 averaged ? "; averaged over channels" : "",
@@ -288,18 +294,22 @@ static void draw_heading(const panel *it)
 static ax_status draw_panel(panel *it, ax_error *error)
 {
     const ax_sketch *sketch = it->sketch;
-    for (size_t i = 0; i < sketch->bin_count * sketch->lanes; i++)
-        ax_tally_merge(&it->lanes[i % sketch->lanes], &sketch->tallies[i]);
+    for (size_t i = 0; i < sketch->bin_count * sketch->lanes.count; i++)
+        ax_tally_merge(&it->lanes[i % sketch->lanes.count], &sketch->tallies[i]);
     char name[80] = "time (s)";
-    if (sketch->first.layout && !sketch->first.timed)
-        ax_text_format(name, sizeof name, "chunk");
+    if (sketch->counts_rows)
+        ax_text_format(name, sizeof name, "%s", ax_view_time_name(&sketch->first));
     else if (it->origin != 0)
         ax_text_format(name, sizeof name, "time (s after %.0f)", it->origin);
     draw_heading(it);
+    if (sketch->curves.count > 0) {
+        ax_draw_curves(it->sink, sketch, it->y.end);
+        return AX_OK;
+    }
     ax_svg_bottom_axis(it->sink, &it->x, &it->y, name, true);
     ax_arena arena = {0};
     ax_status status = AX_OK;
-    if (sketch->kind == AX_SKETCH_TRACES)
+    if (sketch->lanes.kind == AX_LANES_TRACES)
         draw_traces(it);
     else
         status = draw_map(it, &arena, error);
@@ -312,7 +322,7 @@ static ax_scale find_time_scale(const ax_sketch *sketches, size_t count)
 {
     ax_scale x = {INFINITY, -INFINITY, AX_FRAME_LEFT, AX_FRAME_LEFT + AX_FRAME_WIDTH};
     for (const ax_sketch *sketch = sketches; sketch < sketches + count; sketch++) {
-        for (size_t bin = 0; sketch->first.timed && bin < sketch->bin_count; bin++) {
+        for (size_t bin = 0; !sketch->counts_rows && bin < sketch->bin_count; bin++) {
             x.low = fmin(x.low, sketch->bins[bin].first_time);
             x.high = fmax(x.high, sketch->bins[bin].last_time + sketch->first.gain);
         }
@@ -335,13 +345,12 @@ ax_status ax_plot_streams(ax_sink *sink, const ax_sketch *sketches, size_t count
             continue;
         top += ABOVE_PANEL;
         panel it = {sink, sketch, times, {0, 1, top + panel_height(sketch), top}, origin};
-        bool counts_chunks = sketch->first.layout && !sketch->first.timed;
-        if (counts_chunks) {
+        if (sketch->counts_rows) {
             it.x = (ax_scale){0, (double)sketch->current.rows_seen, times.start, times.end};
             it.origin = 0;
         }
         AX_TRY(draw_panel(&it, error));
-        if (!counts_chunks && mark_count > 0)
+        if (!sketch->counts_rows && sketch->curves.count == 0 && mark_count > 0)
             draw_marks(&it, marks, mark_count);
         top = it.y.start + BELOW_PANEL;
     }

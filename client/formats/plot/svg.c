@@ -104,7 +104,9 @@ static size_t find_ticks(const ax_scale *scale, double spacing, double ticks[MOS
     static const double leads[] = {1, 2, 5, 10};
     size_t count = 0;
     if (scale->logarithmic) {
-        for (int i = 0; i < 60 && count < MOST_TICKS; i++) {
+        double decade_pixels = fabs(scale->end - scale->start) / log10(scale->high / scale->low);
+        int step = decade_pixels < 80 ? 3 : 1; /* with little room, the powers of ten alone */
+        for (int i = 0; i < 60 && count < MOST_TICKS; i += step) {
             int decade = i / 3;
             double tick = leads[i % 3] * pow(10, floor(log10(scale->low)) + decade);
             if (tick >= scale->low && tick <= scale->high)

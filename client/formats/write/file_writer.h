@@ -3,7 +3,7 @@
 #define AX_FORMATS_WRITE_FILE_WRITER_H
 
 #include "formats/write/encoder.h"
-#include "formats/write/files.h"
+#include "formats/write/event_table.h"
 
 typedef struct {
     ax_sink *sink;              /* NULL if the output is only counted */
@@ -16,14 +16,20 @@ typedef struct {
     ax_file_set *files;
     const char *path;
     const ax_file_encoder *encoder;
+    const ax_output_context *context;
+    bool tabulates_sparse; /* may be set before the first chunk, to write events as a table */
+    ax_event_table table;
+    const axdsp_layout *rowless; /* of the last chunk without rows */
     ax_encoding_file file;
     ax_part *parts;
     size_t part_count;
 } ax_file_writer;
 
-/* With no `path` it only counts. With no `format`, the path's extension chooses; a stream's is CSV. */
+/* With no `path` it only counts. With no `format`, the path's extension chooses; a stream's is CSV.
+ * `context` outlives the writer. */
 AX_MUST_CHECK ax_status ax_file_writer_open(ax_file_writer *writer, ax_file_set *files, const char *path,
-                                            const char *format, ax_error *error);
+                                            const char *format, const ax_output_context *context,
+                                            ax_error *error);
 AX_MUST_CHECK ax_status ax_file_writer_append(ax_file_writer *writer, const axdsp_chunk *chunk,
                                               ax_error *error);
 

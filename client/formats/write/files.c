@@ -59,6 +59,36 @@ ax_status ax_files_create_plot(ax_file_set *files, const char *path, ax_sink **s
     return ax_files_create(files, path, false, sink, error);
 }
 
+static struct ax_output_file *find_file(const ax_file_set *files, const ax_sink *sink)
+{
+    struct ax_output_file *file = files->outputs;
+    while (file->sink != sink)
+        file++;
+    return file;
+}
+
+ax_status ax_files_defer(ax_file_set *files, ax_sink *sink, const char *text, ax_error *error)
+{
+    return (find_file(files, sink)->deferred_text = ax_arena_text(files->arena, text, error)) ? AX_OK
+                                                                                              : error->code;
+}
+
+ax_status ax_files_finish(ax_file_set *files, ax_sink *sink, ax_error *error)
+{
+    return find_file(files, sink)->deferred_text ? AX_OK : ax_sink_finish(sink, error);
+}
+
+static ax_status write_deferred_text(const struct ax_output_file *file, ax_error *error)
+{
+    const char *name = ax_path_name(file->path);
+    for (const char *at = file->deferred_text; *at; at++)
+        if (*at == *AX_OWN_STEM)
+            ax_sink_write(file->sink, name, (size_t)ax_stem_length(name));
+        else
+            ax_sink_write(file->sink, at, 1);
+    return ax_sink_finish(file->sink, error);
+}
+
 ax_status ax_files_publish(ax_file_set *files, bool partial, ax_error *error)
 {
     for (size_t i = 0; i < files->output_count; i++) {
@@ -70,17 +100,17 @@ ax_status ax_files_publish(ax_file_set *files, bool partial, ax_error *error)
             AX_TRY(check_free(files, path, error));
             file->path = path;
         }
-        AX_TRY(ax_sink_publish(file->sink, partial ? file->path : NULL, error));
+        if (file->deferred_text)
+            AX_TRY(write_deferred_text(file, error));
     }
+    for (size_t i = 0; i < files->output_count; i++)
+        AX_TRY(ax_sink_publish(files->outputs[i].sink, partial ? files->outputs[i].path : NULL, error));
     return AX_OK;
 }
 
 const char *ax_files_path(const ax_file_set *files, const ax_sink *sink)
 {
-    for (size_t i = 0; i < files->output_count; i++)
-        if (files->outputs[i].sink == sink)
-            return files->outputs[i].path;
-    return "";
+    return find_file(files, sink)->path;
 }
 
 void ax_files_close(ax_file_set *files)
@@ -90,9 +120,14 @@ void ax_files_close(ax_file_set *files)
     files->output_count = 0;
 }
 
-const char *ax_tag_path(ax_arena *arena, const char *path, const char *tag, ax_error *error)
+int ax_stem_length(const char *path)
 {
     const char *extension = ax_path_extension(path);
-    int stem = (int)(extension - path) - (*extension != '\0');
+    return (int)(extension - path) - (*extension != '\0');
+}
+
+const char *ax_tag_path(ax_arena *arena, const char *path, const char *tag, ax_error *error)
+{
+    int stem = ax_stem_length(path);
     return ax_arena_format(arena, error, "%.*s.%s%s", stem, path, tag, path + stem);
 }

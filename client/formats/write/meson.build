@@ -1,8 +1,11 @@
-formats_write_deps = [formats_common_dep, dependency('zlib')]
+formats_write_deps = [formats_common_dep, dependency('libzip', version: '>=1.6')]
 formats_write_lib = static_library(
   'ax_formats_write',
   files(
+    'archive.c',
+    'brainvision_writer.c',
     'csv_writer.c',
+    'event_table.c',
     'file_writer.c',
     'files.c',
     'npy_writer.c',

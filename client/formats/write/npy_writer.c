@@ -100,5 +100,5 @@ static ax_status end_npy(ax_encoding_file *file, ax_error *error)
     return AX_OK;
 }
 
-const ax_file_encoder ax_npy_encoder = {"npy", "npy", true, begin_npy, append_npy, end_npy};
-const ax_file_encoder ax_raw_encoder = {"raw", "raw bin dat", false, NULL, append_raw, NULL};
+const ax_file_encoder ax_npy_encoder = {"npy", "npy", true, false, begin_npy, append_npy, end_npy};
+const ax_file_encoder ax_raw_encoder = {"raw", "raw bin dat", false, false, NULL, append_raw, NULL};

@@ -1,137 +1,52 @@
-/* Writes .npz files: an uncompressed ZIP64 archive of the data, each axis, and what ties them together.
- * The data streams straight into the archive, while the rows' times wait in a temporary file. */
+/* Writes .npz files: the data, each axis, and what ties them together. An array's header must give its
+ * length, so the arrays wait in scratch files until the stream ends. */
 #include <string.h>
-#include <zlib.h>
 
+#include "base/text.h"
 #include "formats/common/epoch.h"
 #include "formats/common/system.h"
+#include "formats/write/archive.h"
 #include "formats/write/encoder.h"
 
-typedef struct {
-    const char *name;
-    uint64_t start, size; /* of its local header, and of its contents */
-    uint32_t crc;
-} member;
+/* The file's scratch sinks. The first holds all arrays that are made at the end, one after another. */
+enum {
+    LATE_ARRAYS,
+    DATA,
+    TIMES,
+    FIRST_FIELD,
+};
 
 typedef struct {
-    member *members;
+    ax_archive_member *members;
     size_t count;
+    size_t longest_texts[AX_MOST_ROW_FIELDS];
 
-    /* For each epoch: its trigger, and where it starts in the data. */
+    /* For each epoch of a sampler: its trigger, and where it starts in the data. */
     double *trigger_times;
     const char **trigger_values;
     int64_t *trigger_rows;
     size_t epoch_count;
-} archive;
+} contents;
 
-typedef struct {
-    uint8_t bytes[128];
-    size_t size;
-} record;
-
-static void put(record *out, uint64_t value, size_t size)
+/* Leaves room for an array's header. Returns where the array starts. */
+static uint64_t begin_array(ax_sink *scratch)
 {
-    for (size_t i = 0; i < size; i++, value >>= 8)
-        out->bytes[out->size++] = (uint8_t)value;
+    uint64_t start = ax_sink_size(scratch);
+    ax_sink_write(scratch, &(ax_npy_header){{0}}, sizeof(ax_npy_header));
+    return start;
 }
 
-/* The fields that a member's local header and its directory entry share. Sizes are in the ZIP64 extra. */
-static void put_common(record *out, const member *entry, size_t extra_size)
+/* Takes NULL for a name that could not be made. */
+static ax_status end_array(ax_encoding_file *file, const char *name, ax_sink *scratch, uint64_t start,
+                           ax_npy_header header, ax_error *error)
 {
-    put(out, 45, 2);     /* the version that has ZIP64 */
-    put(out, 0x0800, 2); /* names are UTF-8 */
-    put(out, 0, 4);      /* stored, at midnight */
-    put(out, 0x21, 2);   /* on 1 January 1980, so that equal data gives equal files */
-    put(out, entry->crc, 4);
-    put(out, UINT64_MAX, 8);
-    put(out, strlen(entry->name), 2);
-    put(out, extra_size, 2);
-}
-
-static record make_extra(const member *entry, bool with_start)
-{
-    record extra = {{0}, 0};
-    put(&extra, 1, 2);
-    put(&extra, with_start ? 24 : 16, 2);
-    put(&extra, entry->size, 8);
-    put(&extra, entry->size, 8);
-    put(&extra, entry->start, with_start ? 8 : 0);
-    return extra;
-}
-
-static record make_local_header(const member *entry)
-{
-    record header = {{0}, 0};
-    put(&header, 0x04034B50, 4);
-    put_common(&header, entry, make_extra(entry, false).size);
-    return header;
-}
-
-/* Leaves room for the headers, which end_member fills in. */
-static ax_status begin_member(ax_encoding_file *file, const char *name, ax_error *error)
-{
-    archive *zip = file->state;
-    member entry = {ax_arena_format(&file->arena, error, "%.200s.npy", name), ax_sink_size(file->sink)};
-    zip->members = ax_arena_grow(&file->arena, zip->members, zip->count, sizeof entry, error);
-    if (!entry.name || !zip->members)
+    contents *zip = file->state;
+    if (!name || !(name = ax_arena_format(&file->arena, error, "%.200s.npy", name)) ||
+        !(zip->members = ax_arena_grow(&file->arena, zip->members, zip->count, sizeof *zip->members, error)))
         return error->code;
-    zip->members[zip->count++] = entry;
-    record header = make_local_header(&entry), extra = make_extra(&entry, false);
-    ax_sink_write(file->sink, header.bytes, header.size);
-    ax_sink_write(file->sink, entry.name, strlen(entry.name));
-    ax_sink_write(file->sink, extra.bytes, extra.size);
-    ax_sink_write(file->sink, &(ax_npy_header){{0}}, sizeof(ax_npy_header));
-    return AX_OK;
-}
-
-static void add_bytes(ax_encoding_file *file, const void *bytes, size_t size)
-{
-    archive *zip = file->state;
-    member *entry = &zip->members[zip->count - 1];
-    entry->crc = size ? (uint32_t)crc32_z(entry->crc, bytes, size) : entry->crc;
-    entry->size += size;
-    ax_sink_write(file->sink, bytes, size);
-}
-
-static void end_member(ax_encoding_file *file, ax_npy_header array)
-{
-    archive *zip = file->state;
-    member *entry = &zip->members[zip->count - 1];
-    entry->crc = (uint32_t)crc32_combine(crc32_z(0, (const Bytef *)&array, sizeof array), entry->crc,
-                                         (z_off_t)entry->size);
-    entry->size += sizeof array;
-    record header = make_local_header(entry), extra = make_extra(entry, false);
-    uint64_t extra_start = entry->start + header.size + strlen(entry->name);
-    ax_sink_patch(file->sink, entry->start, header.bytes, header.size);
-    ax_sink_patch(file->sink, extra_start, extra.bytes, extra.size);
-    ax_sink_patch(file->sink, extra_start + extra.size, &array, sizeof array);
-}
-
-static void write_directory(ax_encoding_file *file)
-{
-    const archive *zip = file->state;
-    uint64_t start = ax_sink_size(file->sink);
-    for (const member *entry = zip->members; entry < zip->members + zip->count; entry++) {
-        record header = {{0}, 0}, extra = make_extra(entry, true);
-        put(&header, 0x02014B50, 4);
-        put(&header, 45, 2);
-        put_common(&header, entry, extra.size);
-        put(&header, 0, 10); /* no comment, disk 0, no attributes */
-        put(&header, UINT32_MAX, 4);
-        ax_sink_write(file->sink, header.bytes, header.size);
-        ax_sink_write(file->sink, entry->name, strlen(entry->name));
-        ax_sink_write(file->sink, extra.bytes, extra.size);
-    }
-    uint64_t end = ax_sink_size(file->sink);
-    const uint64_t fields[][2] = {
-        /* The ZIP64 end record, its locator, and the classic end record that points to them. */
-        {0x06064B50, 4}, {44, 8},          {45, 2},    {45, 2},         {0, 8},          {zip->count, 8},
-        {zip->count, 8}, {end - start, 8}, {start, 8}, {0x07064B50, 4}, {0, 4},          {end, 8},
-        {1, 4},          {0x06054B50, 4},  {0, 4},     {UINT32_MAX, 4}, {UINT64_MAX, 8}, {0, 2}};
-    record tail = {{0}, 0};
-    for (size_t i = 0; i < AX_COUNT(fields); i++)
-        put(&tail, fields[i][0], fields[i][1]);
-    ax_sink_write(file->sink, tail.bytes, tail.size);
+    ax_sink_patch(scratch, start, &header, sizeof header);
+    zip->members[zip->count++] = (ax_archive_member){name, scratch, start, ax_sink_size(scratch) - start};
+    return ax_sink_check(scratch, error);
 }
 
 /* The next character of valid UTF-8, or 0 at its end. */
@@ -145,37 +60,45 @@ static uint32_t next_character(const char **text)
     return code;
 }
 
-/* NumPy keeps text as UTF-32, padded to the longest. */
-static size_t add_texts(ax_encoding_file *file, const char *const *texts, size_t count)
+static size_t count_characters(const char *text)
 {
-    size_t longest = 1;
-    for (size_t i = 0; i < count; i++) {
-        size_t length = 0;
-        for (const char *text = texts[i]; next_character(&text);)
-            longest = ax_size_max(longest, ++length);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const char *text = texts[i];
-        for (size_t j = 0; j < longest; j++)
-            add_bytes(file, &(uint32_t){next_character(&text)}, sizeof(uint32_t));
-    }
-    return longest;
+    size_t length = 0;
+    while (next_character(&text))
+        length++;
+    return length;
+}
+
+/* NumPy keeps text as UTF-32, padded to the longest. */
+static void write_text(ax_sink *scratch, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        ax_sink_write(scratch, &(uint32_t){next_character(&text)}, sizeof(uint32_t));
+}
+
+static ax_npy_header make_header(axdsp_dtype dtype, size_t longest_text, size_t rank, const size_t *shape)
+{
+    char descriptor[32];
+    ax_text_format(descriptor, sizeof descriptor, "<U%zu", longest_text);
+    return ax_make_npy_header(dtype == AXDSP_TEXT ? descriptor : ax_npy_descriptor(dtype), rank, shape,
+                              false);
 }
 
 static ax_status add_array(ax_encoding_file *file, const char *name, axdsp_dtype dtype, size_t rank,
                            const size_t *shape, const void *values, ax_error *error)
 {
-    size_t count = 1;
+    ax_sink *scratch = file->scratch[LATE_ARRAYS];
+    const char *const *texts = values;
+    size_t count = 1, longest = 1;
     for (size_t dim = 0; dim < rank; dim++)
         count *= shape[dim];
-    AX_TRY(begin_member(file, name, error));
-    const char *descriptor = ax_npy_descriptor(dtype);
+    uint64_t start = begin_array(scratch);
+    for (size_t i = 0; dtype == AXDSP_TEXT && i < count; i++)
+        longest = ax_size_max(longest, count_characters(texts[i]));
+    for (size_t i = 0; dtype == AXDSP_TEXT && i < count; i++)
+        write_text(scratch, texts[i], longest);
     if (dtype != AXDSP_TEXT)
-        add_bytes(file, values, count * axdsp_dtype_size(dtype));
-    else if (!(descriptor = ax_arena_format(&file->arena, error, "<U%zu", add_texts(file, values, count))))
-        return error->code;
-    end_member(file, ax_make_npy_header(descriptor, rank, shape, false));
-    return AX_OK;
+        ax_sink_write(scratch, values, count * axdsp_dtype_size(dtype));
+    return end_array(file, name, scratch, start, make_header(dtype, longest, rank, shape), error);
 }
 
 static size_t length_of(const axdsp_layout_spec *spec, const char *name)
@@ -191,7 +114,8 @@ static const char *member_name(ax_encoding_file *file, const char *axis, const c
 {
     char *name = ax_arena_format(
         &file->arena, error, "%s%s%s%s",
-        ax_word_is_among(axis, "data dims units rate trigger_time trigger_value trigger_row") ? "axis_" : "",
+        ax_word_is_among(axis, "data dims unit units rate trigger_time trigger_value trigger_row") ? "axis_"
+                                                                                                   : "",
         axis, *column ? "." : "", column);
     for (char *slash = name; slash && (slash = strpbrk(slash, "/\\"));)
         *slash = '_';
@@ -224,27 +148,68 @@ static ax_status add_linear_axis(ax_encoding_file *file, const axdsp_axis *axis,
     return add_array(file, name, AXDSP_FLOAT64, 1, &length, values, error);
 }
 
-static ax_status add_times(ax_encoding_file *file, ax_error *error)
+/* The scratch holds each text with a character 0 after it, since their longest is known only now. */
+static ax_status add_text_field(ax_encoding_file *file, const char *name, size_t index, ax_error *error)
 {
-    const char *name = member_name(file, ax_view_time_name(&file->view), "", error);
-    if (!name)
-        return error->code;
-    AX_TRY(begin_member(file, name, error));
-    char piece[16 << 10];
-    for (uint64_t done = 0, size = ax_sink_size(file->scratch); done < size; done += sizeof piece) {
-        ax_sink_read(file->scratch, done, piece, ax_size_min(sizeof piece, size - done));
-        add_bytes(file, piece, ax_size_min(sizeof piece, size - done));
+    ax_sink *from = file->scratch[FIRST_FIELD + index], *to = file->scratch[LATE_ARRAYS];
+    size_t longest = ax_size_max(((contents *)file->state)->longest_texts[index], 1), length = 0;
+    uint64_t start = begin_array(to);
+    uint32_t piece[4096];
+    for (uint64_t done = AX_NPY_HEADER_BYTES, size = ax_sink_size(from); done < size; done += sizeof piece) {
+        size_t bytes = ax_size_min(sizeof piece, size - done);
+        ax_sink_read(from, done, piece, bytes);
+        for (const uint32_t *code = piece; code < piece + bytes / sizeof *piece; code++) {
+            ax_sink_write(to, code, *code ? sizeof *code : 0);
+            write_text(to, "", *code ? 0 : longest - length);
+            length = *code ? length + 1 : 0;
+        }
     }
-    end_member(file, ax_make_npy_header("<f8", 1, &(size_t){file->view.rows_seen}, false));
-    return ax_sink_check(file->scratch, error);
+    AX_TRY(ax_sink_check(from, error));
+    return end_array(file, name, to, start,
+                     make_header(AXDSP_TEXT, longest, 1, &(size_t){file->view.rows_seen}), error);
+}
+
+static ax_status add_row_arrays(ax_encoding_file *file, ax_error *error)
+{
+    size_t rows = file->view.rows_seen;
+    if (file->has_times)
+        AX_TRY(end_array(file, member_name(file, ax_view_time_name(&file->view), "", error),
+                         file->scratch[TIMES], 0, make_header(AXDSP_FLOAT64, 0, 1, &rows), error));
+    for (size_t i = 0; i < file->field_count; i++) {
+        const ax_row_field *field = &file->fields[i];
+        const char *name = member_name(file, field->axis, field->column, error);
+        AX_TRY(field->dtype == AXDSP_TEXT ? add_text_field(file, name, i, error)
+                                          : end_array(file, name, file->scratch[FIRST_FIELD + i], 0,
+                                                      make_header(field->dtype, 0, 1, &rows), error));
+    }
+    return AX_OK;
+}
+
+/* One text if all channels share it, or else one for each. Nothing if none is known. */
+static ax_status add_unit(ax_encoding_file *file, ax_error *error)
+{
+    const ax_table_view *view = &file->view;
+    size_t dim = ax_view_channel_dim(view), count = dim < view->spec.rank ? view->spec.shape[dim] : 1;
+    const char **units = ax_arena_alloc(&file->arena, count, sizeof *units, error);
+    bool is_known = false, is_shared = true;
+    if (!units)
+        return error->code;
+    for (size_t i = 0; i < count; i++) {
+        if (!(units[i] =
+                  ax_arena_text(&file->arena, ax_channel_unit(&file->context->units, view, i).text, error)))
+            return error->code;
+        is_known |= *units[i] != '\0';
+        is_shared &= ax_same_unit(units[i], units[0]);
+    }
+    return is_known ? add_array(file, "unit", AXDSP_TEXT, !is_shared, &count, units, error) : AX_OK;
 }
 
 static ax_status keep_epoch(ax_encoding_file *file, const ax_epoch *epoch, ax_error *error)
 {
-    archive *zip = file->state;
+    contents *zip = file->state;
     ax_arena *arena = &file->arena;
     size_t count = zip->epoch_count;
-    const char *value = ax_epoch_value_text(epoch, arena, error);
+    const char *value = ax_value_as_label(epoch->value, arena, error);
     zip->trigger_times = ax_arena_grow(arena, zip->trigger_times, count, sizeof(double), error);
     zip->trigger_values = ax_arena_grow(arena, zip->trigger_values, count, sizeof value, error);
     zip->trigger_rows = ax_arena_grow(arena, zip->trigger_rows, count, sizeof(int64_t), error);
@@ -259,7 +224,7 @@ static ax_status keep_epoch(ax_encoding_file *file, const ax_epoch *epoch, ax_er
 
 static ax_status add_epochs(ax_encoding_file *file, ax_error *error)
 {
-    const archive *zip = file->state;
+    const contents *zip = file->state;
     const size_t *shape = &zip->epoch_count;
     if (zip->epoch_count == 0)
         return AX_OK;
@@ -270,10 +235,28 @@ static ax_status add_epochs(ax_encoding_file *file, ax_error *error)
 
 static ax_status begin(ax_encoding_file *file, ax_error *error)
 {
-    if (!(file->state = ax_arena_zeroed(&file->arena, 1, sizeof(archive), error)))
+    if (!(file->state = ax_arena_zeroed(&file->arena, 1, sizeof(contents), error)))
         return error->code;
-    AX_TRY(ax_sink_open_scratch(&file->scratch, error));
-    return begin_member(file, "data", error);
+    for (size_t i = 0; i < FIRST_FIELD + file->field_count; i++) {
+        AX_TRY(ax_sink_open_scratch(file->sink, &file->scratch[i], error));
+        begin_array(file->scratch[i]);
+    }
+    return AX_OK;
+}
+
+static void append_field(ax_encoding_file *file, size_t index, size_t rows)
+{
+    const ax_row_field *field = &file->fields[index];
+    ax_sink *scratch = file->scratch[FIRST_FIELD + index];
+    size_t *longest = &((contents *)file->state)->longest_texts[index];
+    if (field->dtype != AXDSP_TEXT)
+        ax_sink_write(scratch, field->values, rows * axdsp_dtype_size(field->dtype));
+    for (size_t row = 0; field->dtype == AXDSP_TEXT && row < rows; row++) {
+        const char *text = ((const char *const *)field->values)[row];
+        size_t length = count_characters(text);
+        *longest = ax_size_max(*longest, length);
+        write_text(scratch, text, length + 1);
+    }
 }
 
 static ax_status append(ax_encoding_file *file, const axdsp_chunk *chunk, ax_error *error)
@@ -285,17 +268,19 @@ static ax_status append(ax_encoding_file *file, const axdsp_chunk *chunk, ax_err
     ax_epoch epoch;
     if (rows > 0 && ax_epoch_of_chunk(chunk, &epoch))
         AX_TRY(keep_epoch(file, &epoch, error));
-    add_bytes(file, data, rows * file->view.width * file->view.element_bytes);
+    ax_sink_write(file->scratch[DATA], data, rows * file->view.width * file->view.element_bytes);
     for (size_t row = 0; row < rows; row++)
-        ax_sink_write(file->scratch, &(double){ax_view_time(&file->view, chunk, row)}, sizeof(double));
-    return ax_sink_check(file->scratch, error);
+        ax_sink_write(file->scratch[TIMES], &(double){ax_view_time(&file->view, chunk, row)}, sizeof(double));
+    for (size_t i = 0; i < file->field_count; i++)
+        append_field(file, i, rows);
+    return ax_sink_check(file->scratch[DATA], error);
 }
 
 static ax_status end(ax_encoding_file *file, ax_error *error)
 {
     const ax_table_view *view = &file->view;
     const char *dims[AXDSP_MAX_RANK + 1] = {ax_view_time_name(view)},
-                                      *units[AXDSP_MAX_RANK + 1] = {view->time_unit};
+                                      *units[AXDSP_MAX_RANK + 1] = {file->has_times ? view->time_unit : ""};
     size_t shape[AXDSP_MAX_RANK + 1] = {view->rows_seen}, rank = 1;
     for (size_t dim = 0; dim < view->spec.rank; dim++) {
         const axdsp_axis *axis = ax_find_axis(&view->spec, view->spec.dims[dim]);
@@ -305,8 +290,9 @@ static ax_status end(ax_encoding_file *file, ax_error *error)
         units[rank] = axis ? axis->unit : "";
         shape[rank++] = view->spec.shape[dim];
     }
-    end_member(file, ax_make_npy_header(ax_npy_descriptor(view->spec.dtype), rank, shape, false));
-    AX_TRY(add_times(file, error));
+    AX_TRY(end_array(file, file->of_events ? "value" : "data", file->scratch[DATA], 0,
+                     make_header(view->spec.dtype, 0, rank, shape), error));
+    AX_TRY(add_row_arrays(file, error));
     for (const axdsp_axis *axis = view->spec.axes; axis < view->spec.axes + view->spec.axis_count; axis++)
         if (strcmp(axis->name, view->spec.chunk_dim) != 0)
             AX_TRY((axis->column_count ? add_axis : add_linear_axis)(file, axis, error));
@@ -315,8 +301,9 @@ static ax_status end(ax_encoding_file *file, ax_error *error)
     if (view->gain != 0)
         AX_TRY(add_array(file, "rate", AXDSP_FLOAT64, 0, NULL, &(double){1 / view->gain}, error));
     AX_TRY(add_epochs(file, error));
-    write_directory(file);
-    return AX_OK;
+    AX_TRY(add_unit(file, error));
+    const contents *zip = file->state;
+    return ax_write_archive(file->sink, zip->members, zip->count, error);
 }
 
-const ax_file_encoder ax_npz_encoder = {"npz", "npz", true, begin, append, end};
+const ax_file_encoder ax_npz_encoder = {"npz", "npz", true, true, begin, append, end};

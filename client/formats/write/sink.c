@@ -12,11 +12,13 @@
 #include <unistd.h>
 
 #include "base/budget.h"
+#include "formats/common/errand.h"
 #include "formats/common/system.h"
 
 enum {
     BUFFER_BYTES = 64 << 10,
-    WRITE_BACK_BYTES = 8 << 20, /* the disk is set to work this often, so that little is left for the end */
+    LARGE_BUFFER_BYTES = 2 << 20, /* two of these take turns, once a file is larger than one */
+    WRITE_BACK_BYTES = 8 << 20,   /* the disk is set to work this often, so that little is left for the end */
 };
 
 struct ax_sink {
@@ -25,10 +27,16 @@ struct ax_sink {
     char *hidden; /* the file's name for now, if it has one */
     int descriptor;
     int stream; /* where a gathered stream goes at the end, or -1 */
+    bool is_scratch;
     uint64_t written, written_back;
     ax_error failure; /* its code is AX_OK while there is none */
-    size_t buffered;
+    size_t buffered, capacity;
     char *buffer;
+
+    /* The other large buffer. While the errand runs, it owns these and `written_back`. */
+    ax_errand errand;
+    char *behind;
+    ax_error behind_failure;
 };
 
 /* The absolute path with links followed, also of a file that does not exist yet; or NULL. */
@@ -124,18 +132,22 @@ static void open_target(ax_sink *sink, const char *path, bool rewrites)
     }
 }
 
-static ax_status make_sink(const char *path, bool rewrites, ax_sink **opened, ax_error *error)
+/* A scratch sink has `beside`, and no path. */
+static ax_status make_sink(const char *path, bool rewrites, const ax_sink *beside, ax_sink **opened,
+                           ax_error *error)
 {
     ax_sink *sink = calloc(1, sizeof *sink);
     if (!sink)
         return ax_error_no_memory(error);
-    sink->descriptor = sink->stream = -1;
-    sink->name = strdup(!path ? "a temporary file" : strcmp(path, "-") == 0 ? "standard output" : path);
+    *sink = (ax_sink){.descriptor = -1, .stream = -1, .is_scratch = beside, .capacity = BUFFER_BYTES};
+    sink->name = strdup(beside ? beside->name : strcmp(path, "-") == 0 ? "standard output" : path);
     sink->buffer = malloc(BUFFER_BYTES);
     if (!sink->name || !sink->buffer)
         ax_error_no_memory(&sink->failure);
-    else if (path)
+    else if (!beside)
         open_target(sink, path, rewrites);
+    else if (beside->target)
+        open_file(sink, beside->target, NULL);
     else
         sink->failure.code = ax_scratch_file(&sink->descriptor, &sink->failure);
     ax_status status = ax_sink_check(sink, error);
@@ -148,40 +160,81 @@ static ax_status make_sink(const char *path, bool rewrites, ax_sink **opened, ax
 
 ax_status ax_sink_open(const char *path, bool rewrites, ax_sink **sink, ax_error *error)
 {
-    return make_sink(path, rewrites, sink, error);
+    return make_sink(path, rewrites, NULL, sink, error);
 }
 
-ax_status ax_sink_open_scratch(ax_sink **sink, ax_error *error)
+ax_status ax_sink_open_scratch(const ax_sink *beside, ax_sink **sink, ax_error *error)
 {
-    return make_sink(NULL, true, sink, error);
+    return make_sink(NULL, true, beside, sink, error);
 }
 
-static void write_through(ax_sink *sink, const void *bytes, size_t size)
+static void *write_behind(void *context)
 {
-    if (sink->failure.code != AX_OK || ax_write_all(sink->descriptor, bytes, size, &sink->failure) != AX_OK)
-        return;
-    sink->written += size;
-    if (sink->target && sink->written - sink->written_back >= WRITE_BACK_BYTES) {
+    ax_sink *sink = context;
+    sink->behind_failure.code =
+        ax_write_all(sink->descriptor, sink->behind, LARGE_BUFFER_BYTES, &sink->behind_failure);
+    if (!sink->is_scratch && sink->written - sink->written_back >= WRITE_BACK_BYTES) {
         sync_file_range(sink->descriptor, (off_t)sink->written_back, 0, SYNC_FILE_RANGE_WRITE);
         sink->written_back = sink->written;
     }
+    return NULL;
+}
+
+/* Waits for the errand. Returns whether all is well. */
+static bool settle(ax_sink *sink)
+{
+    ax_errand_wait(&sink->errand);
+    if (sink->failure.code == AX_OK && sink->behind_failure.code != AX_OK)
+        sink->failure = sink->behind_failure;
+    return sink->failure.code == AX_OK;
 }
 
 void ax_sink_flush(ax_sink *sink)
 {
-    write_through(sink, sink->buffer, sink->buffered);
+    if (settle(sink))
+        sink->failure.code = ax_write_all(sink->descriptor, sink->buffer, sink->buffered, &sink->failure);
+    sink->written += sink->buffered;
     sink->buffered = 0;
+}
+
+/* Without the memory, the sink goes on as it was. */
+static void take_large_buffers(ax_sink *sink)
+{
+    char *first = malloc(LARGE_BUFFER_BYTES), *second = malloc(LARGE_BUFFER_BYTES);
+    if (!first || !second) {
+        free(first);
+        free(second);
+        return;
+    }
+    free(sink->buffer);
+    sink->buffer = first;
+    sink->behind = second;
+    sink->capacity = LARGE_BUFFER_BYTES;
+}
+
+static void pass_on_full_buffer(ax_sink *sink)
+{
+    if (!sink->behind || !settle(sink)) {
+        ax_sink_flush(sink);
+        if (!sink->behind && sink->target && sink->written >= LARGE_BUFFER_BYTES)
+            take_large_buffers(sink);
+        return;
+    }
+    char *full = sink->buffer;
+    sink->buffer = sink->behind;
+    sink->behind = full;
+    sink->written += sink->buffered;
+    sink->buffered = 0;
+    ax_errand_start(&sink->errand, write_behind, sink);
 }
 
 void ax_sink_write(ax_sink *sink, const void *bytes, size_t size)
 {
-    if (size > BUFFER_BYTES - sink->buffered)
-        ax_sink_flush(sink);
-    if (size >= BUFFER_BYTES) {
-        write_through(sink, bytes, size);
-    } else if (size > 0) {
-        memcpy(sink->buffer + sink->buffered, bytes, size);
-        sink->buffered += size;
+    for (size_t done = 0, step; done < size; done += step) {
+        step = ax_size_min(size - done, sink->capacity - sink->buffered);
+        memcpy(sink->buffer + sink->buffered, (const char *)bytes + done, step);
+        if ((sink->buffered += step) == sink->capacity)
+            pass_on_full_buffer(sink);
     }
 }
 
@@ -263,7 +316,8 @@ ax_status ax_sink_finish(ax_sink *sink, ax_error *error)
         note_failure(sink, "cannot write");
     sink->descriptor = -1;
     free(sink->buffer);
-    sink->buffer = NULL;
+    free(sink->behind);
+    sink->buffer = sink->behind = NULL;
     return ax_sink_check(sink, error);
 }
 
@@ -284,6 +338,7 @@ void ax_sink_close(ax_sink *sink)
 {
     if (!sink)
         return;
+    ax_errand_wait(&sink->errand);
     if (sink->descriptor >= 0)
         close(sink->descriptor);
     if (sink->stream >= 0)
@@ -294,5 +349,6 @@ void ax_sink_close(ax_sink *sink)
     free(sink->target);
     free(sink->name);
     free(sink->buffer);
+    free(sink->behind);
     free(sink);
 }

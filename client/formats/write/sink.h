@@ -16,9 +16,11 @@ typedef struct ax_sink ax_sink;
  * therefore gathered in a temporary file and sent when it is finished. */
 AX_MUST_CHECK ax_status ax_sink_open(const char *path, bool rewrites, ax_sink **sink, ax_error *error);
 
-/* A nameless sink that rewrites, to gather data that another will take with ax_sink_read. */
-AX_MUST_CHECK ax_status ax_sink_open_scratch(ax_sink **sink, ax_error *error);
+/* A sink that rewrites and is never finished, to gather data for the sink `beside`. It lies on the same disk,
+ * where TMPDIR may be too small. */
+AX_MUST_CHECK ax_status ax_sink_open_scratch(const ax_sink *beside, ax_sink **sink, ax_error *error);
 
+/* Once a file is large, another thread writes it, and a failure shows a little later. */
 void ax_sink_write(ax_sink *sink, const void *bytes, size_t size);
 void ax_sink_print(ax_sink *sink, const char *format, ...) AX_PRINTF(2, 3);
 void ax_sink_patch(ax_sink *sink, uint64_t position, const void *bytes, size_t size);

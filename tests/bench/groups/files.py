@@ -4,7 +4,6 @@ The files are in the page cache. The peers' times leave out starting Python and 
 """
 
 import contextlib
-import os
 import subprocess
 import time
 from dataclasses import replace
@@ -13,8 +12,8 @@ import numpy as np
 from scipy.signal import butter, sosfilt
 
 from measure import Figure, Timing, race
-from programs import resident_bytes, scratch, serving
-from support.paths import CLI, SERVER
+from programs import resident_bytes, scratch
+from support.paths import CLI
 from support.streams import signal
 from workloads import REFERENCE, reference_spike_chain, spike_chain
 
@@ -32,9 +31,8 @@ def record(path, rows, channels):
 
 def whole_run(*command):
     def run():
-        environment = os.environ | {"AXDSP_SERVER_PROGRAM": str(SERVER)}
         start = time.perf_counter()
-        subprocess.run([str(part) for part in command], env=environment, check=True, capture_output=True)
+        subprocess.run([str(part) for part in command], check=True, capture_output=True)
         return Timing.of([time.perf_counter() - start])
 
     return run
@@ -84,27 +82,25 @@ def with_scipy(recording, output):
 
 
 def peak_bytes(command):
-    """Of the program, sampled while it runs, and of its server."""
-    with serving() as server:
-        arguments = [*map(str, command), "--server", server.url]
-        with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            peak = 0
-            while process.poll() is None:
-                with contextlib.suppress(StopIteration):  # it has just ended
-                    peak = resident_bytes(process.pid, "VmHWM")
-                time.sleep(0.002)
-        if process.returncode:
-            raise RuntimeError(f"{arguments} failed")
-        return peak + resident_bytes(server.pid, "VmHWM")
+    """Sampled while the program runs, since the count of an ended child starts from its parent's."""
+    with subprocess.Popen(list(map(str, command)), stderr=subprocess.DEVNULL) as process:
+        peak = 0
+        while process.poll() is None:
+            with contextlib.suppress(StopIteration):  # it has just ended
+                peak = resident_bytes(process.pid, "VmHWM")
+            time.sleep(0.002)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed")
+    return peak
 
 
 def gigabyte(folder):
     recording = record(folder / "long.npy", 978_000, 256)
     command = CLI, "run", recording, "--rate", 30000, "-p", DOWNSAMPLE, "-o", folder / "ours.npy"
-    peers = {"NumPy and SciPy": (lambda: with_scipy(recording, folder / "theirs.npy"), 5)}
+    peers = {"NumPy and SciPy": (lambda: with_scipy(recording, folder / "theirs.npy"), 8)}
     yield from race("axdsp run, 1 GB, filter and downsample", whole_run(*command), peers, rounds=5)
     agree(folder / "ours.npy", folder / "theirs.npy")
-    yield Figure("its peak memory, with the server's", peak_bytes(command) / 1e6, "MB", limit=64)
+    yield Figure("its peak memory", peak_bytes(command) / 1e6, "MB", limit=64)
 
 
 def run():

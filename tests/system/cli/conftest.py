@@ -53,13 +53,13 @@ class Program:
 
 @pytest.fixture
 def private(tmp_path):
-    """The program with no address, so that it starts a server of its own."""
+    """The program with no address, so that it needs no server."""
     return Program(tmp_path)
 
 
 @pytest.fixture
 def axdsp(tmp_path, server):
-    """The program with the shared server, which is quicker."""
+    """The program with the shared server."""
     program = Program(tmp_path)
     program.env["AXDSP_SERVER"] = server.url
     return program

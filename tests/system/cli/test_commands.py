@@ -60,7 +60,51 @@ def test_bench(axdsp, mode):
     assert (report["mode"], report["requests"], report["chunk_bytes"]) == (mode, 100, 30 * 8 * 2)
     assert 0 < report["compute_us"]["min"] < trips["min"] <= trips["median"] <= trips["p99"] <= trips["p99.9"]
     assert report["chunks_per_second"] == pytest.approx(100 / report["elapsed_seconds"])
+    bins = report["histogram"]
+    assert sum(each["count"] for each in bins) == 100
+    assert bins[0]["from_us"] <= trips["min"] < bins[0]["to_us"]
+    assert bins[-1]["from_us"] <= trips["max"] < bins[-1]["to_us"]
     assert mode != "paced" or report["elapsed_seconds"] >= 0.099
+
+
+def test_bench_prints_a_histogram_while_it_spins(axdsp):
+    printed = axdsp("bench", "--count", 50, "--channels", 8, "--spin", 0.0002).stdout.decode()
+    counts = re.findall(r" to +[\d.]+ +(\d+) +([\d.]+)%  #+$", printed, re.M)
+    assert sum(int(count) for count, _ in counts) == 50 and counts[-1][1] == "100.000"
+
+
+def test_run_check_and_processors_need_no_server_but_the_demo_does(private, tmp_path, noise):
+    np.save(tmp_path / "in.npy", noise)
+    private.env["AXDSP_SERVER_PROGRAM"] = str(tmp_path / "absent")
+    assert_allclose(private.read("in.npy", "--rate", 100)["data"], noise)
+    private("check", "--rate", 100, "-p", "abs")
+    private("processors", "abs")
+    assert "absent" in private("demo", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "command", [["check", "--rate", 100], ["bench", "--count", 1]], ids=["embedded", "private"]
+)
+def test_limits_can_be_set(private, command):
+    words = [*command, "-p", "abs | abs | abs", "--limit"]
+    assert "the limit is 2" in private(*words, "max-stages=2", status=1).stderr
+    private(*words, "max-stages=3", "--limit", "max-session-memory=1.5GiB")
+    assert "NAME=NUMBER" in private(*words, "max-stages=many", status=2).stderr
+
+
+def test_info_lists_channels_gaps_and_events(private, tmp_path, noise):
+    times, markers = np.r_[0:250, 300:550] / 100, np.zeros(500)
+    markers[[10, 100, 400]] = 2, 1, 2
+    header = "time,Fz,Cz,\x1b[2J,Marker"
+    np.savetxt(tmp_path / "in.csv", np.c_[times, noise, markers], delimiter=",", header=header, comments="")
+    facts = private.json("info", "in.csv")
+    assert (facts["rate"], facts["rows"], facts["seconds"]) == (100, 500, 5)
+    assert [channel["label"] for channel in facts["channels"]][:2] == ["Fz", "Cz"]
+    assert facts["gaps"] == [pytest.approx({"time": 3, "jump": 0.5})]
+    assert [event["time"] for event in facts["events"]] == pytest.approx([0.1, 1, 4.5])
+    assert facts["event_labels"] == {"2": 2, "1": 1}
+    printed = private("info", "in.csv").stdout.decode()
+    assert "at 3.000 s, time jumps by +0.5 s" in printed and "Fz, Cz" in printed and "\x1b" not in printed
 
 
 def test_health(private, start_server):
@@ -141,7 +185,10 @@ def test_every_command_has_help_and_a_sound_manual_page(private):
 
 
 def test_the_manual_names_every_option_of_run(private):
-    manual = "".join((ROOT / "docs" / name).read_text() for name in ["command-line.md", "file-formats.md"])
+    manual = "".join(
+        (ROOT / "docs" / name).read_text()
+        for name in ["command-line.md", "file-formats.md", "output-files.md"]
+    )
     assert [
         option for option in options_of(private, "run") if not re.search(rf"{option}\b(?!-)", manual)
     ] == []

@@ -49,7 +49,7 @@ def test_commands_options_choices_and_names_are_completed(axdsp, tmp_path, shell
         pytest.skip(f"{shell} is not installed")
     expected = {
         "ch": "check",
-        "run x --sa": "--save-state",
+        "run x --save-s": "--save-state",
         "run --non-finite h": "hold",
         "keygen sn": "snapshot",
         "help ben": "bench",

@@ -69,6 +69,16 @@ def test_the_tutorial(execute, tmp_path):
     assert labels(tmp_path / "both.svg") == labels(ROOT / "docs/images/reset.svg"), "copy both.svg there"
 
 
+def test_the_evoked_response(execute, tmp_path, recordings):
+    (tmp_path / "S001R04.edf").symlink_to(recordings.directory / "motor_imagery_edf" / "S001R04.edf")
+    for language, text in blocks_of("docs/evoked-response.md"):
+        if language != "text":
+            printed = execute(language, text)
+        else:
+            assert set(text.splitlines()) <= set(printed.splitlines()), printed
+    assert (tmp_path / "erp.error.csv").exists()
+
+
 def runs_alone(command):
     """Whether it is a use of axdsp that needs no server elsewhere."""
     return re.match(r"axdsp (?!health)", command) and "--server" not in command
@@ -104,13 +114,21 @@ def test_the_readme(execute):
         execute(*step)
 
 
-@pytest.mark.parametrize("source", ["docs/command-line.md", "run", "check", "processors", "demo", "bench"])
+@pytest.mark.parametrize(
+    "source", ["docs/command-line.md", "run", "check", "info", "processors", "demo", "bench"]
+)
 def test_the_examples_of_the_commands(execute, private, tmp_path, source):
     private("demo", "--save", "rest.csv")
     for name in ["rest", "left", "right", "day1", "day2"]:
         (tmp_path / f"{name}.edf.csv").write_text(
             (tmp_path / "rest.csv").read_text().replace("z", f"z {name[:3]}")
         )
+    samples = np.random.default_rng(5).standard_normal((1000, 4))
+    marked = np.c_[np.arange(1000) / 100, samples, np.arange(1000) % 200 == 100]
+    np.savetxt(tmp_path / "task.edf.csv", marked, delimiter=",", header="time,a,b,c,d,Marker", comments="")
+    np.savetxt(tmp_path / "reach.csv", marked[:, :5], delimiter=",", header="time,a,b,vx,vy", comments="")
+    np.save(tmp_path / "weights.npy", samples[:2])
+    (tmp_path / "labels.txt").write_text("Oz res\nFz res\n")
     (tmp_path / "features.axdsp").write_text("abs")
     (tmp_path / "spikes.axdsp").write_text("abs")
     (tmp_path / "events.tsv").write_text("onset\n5\n")

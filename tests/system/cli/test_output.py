@@ -148,6 +148,20 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(axdsp, tmp_path, s
     assert listing(tmp_path) == ["in.npy", name] and (tmp_path / name).read_text() == "old"
 
 
+@pytest.mark.parametrize("name", ["out.npy", "out.npz"])
+def test_a_large_file_is_read_and_written_beside_the_work(private, tmp_path, name):
+    """Large enough for several turns of the buffers on both sides."""
+    values = np.random.default_rng(3).standard_normal((41_000, 97), "f4")
+    np.save(tmp_path / "in.npy", values)
+    words = ["run", "in.npy", "--rate", 100, "-p", "abs", "-o"]
+    private(*words, name)
+    saved = np.load(tmp_path / name)
+    assert_array_equal(saved["data"] if name == "out.npz" else saved, np.abs(values))
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (7 << 20, 7 << 20))  # noqa: E731
+    assert "cannot write" in private(*words, "big." + name, status=1, preexec_fn=limit).stderr
+    assert listing(tmp_path) == ["in.npy", name]
+
+
 def test_a_full_disk_and_a_missing_folder(axdsp, source):
     assert "No space left" in axdsp(*source, "-p", "", "-o", "/dev/full", status=1).stderr
     assert "gone/out.npy: cannot create" in axdsp(*source, "-p", "", "-o", "gone/out.npy", status=1).stderr
