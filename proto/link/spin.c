@@ -8,14 +8,19 @@
 
 /* A longer pause between two polls means that another thread had the CPU. */
 static const double preemption_seconds = 200e-6;
-static const double least_rest = 4, most_extra_rest = 250, longest_rest_seconds = 1;
-static const double forgiveness = 0.99; /* of the extra rest, with each spin that succeeds */
+static const double least_rest = 4, rest_growth = 4, most_rest = 256, longest_rest_seconds = 1;
+
+/* A failure is a chance event if spinning had gone well for this many times as long as the failed spin took.
+ */
+static const double calm = 20;
 
 static void rest(ax_spinner *spinner, double started, double now)
 {
-    double multiple = least_rest + spinner->extra_rest;
-    spinner->rests_until = now + fmin(multiple * (now - started), longest_rest_seconds);
-    spinner->extra_rest = fmin(spinner->extra_rest + multiple, most_extra_rest);
+    double lost = now - started;
+    bool fails_again = started - spinner->rests_until < calm * lost;
+    spinner->last_rest =
+        fails_again ? fmin(fmax(rest_growth * spinner->last_rest, least_rest), most_rest) : least_rest;
+    spinner->rests_until = now + fmin(spinner->last_rest * lost, longest_rest_seconds);
 }
 
 int ax_spin(ax_spinner *spinner, int descriptor, short events, double deadline)
@@ -33,10 +38,8 @@ int ax_spin(ax_spinner *spinner, int descriptor, short events, double deadline)
             rest(spinner, started, now);
             return caught;
         }
-        if (caught) {
-            spinner->extra_rest *= forgiveness;
+        if (caught)
             return caught;
-        }
         before = now;
     }
     return 0;

@@ -7,7 +7,7 @@
 typedef struct {
     double seconds;
     double rests_until; /* on the monotonic clock */
-    double extra_rest;  /* as a multiple of the time that a spin has lost; it grows while spins fail */
+    double last_rest;   /* as a multiple of the time that the failed spin took */
 } ax_spinner;
 
 /* Returns poll's events as soon as there are any. Returns 0, and the caller should sleep, after `seconds`, at
