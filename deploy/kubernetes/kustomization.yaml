@@ -1,4 +1,4 @@
-# First: deploy/make-keys.sh deploy/kubernetes/keys axdsp.NAMESPACE.svc
+# First: deploy/make-keys.sh deploy/kubernetes/keys axdsp.NAMESPACE.svc axdsp-failover.NAMESPACE.svc
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

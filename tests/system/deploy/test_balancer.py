@@ -1,16 +1,20 @@
-"""Replicas behind a real HAProxy and under a real Prometheus, each with its shipped configuration."""
+"""Replicas behind a real HAProxy or nginx, and under a real Prometheus, as deploy/ configures them."""
 
 import contextlib
 
+import grpc
 import numpy as np
 import pytest
 
+from axdsp.v1 import service_pb2
+from support import traffic
 from support.deployment import connect, copy_deploy, make_keys, need, query, running, sh
 from support.metrics import metric
 from support.parity import Run, run
 from support.paths import CLI
 from support.server import wait_until
 from support.streams import cut, noise
+from support.stubs import StreamCall, channel_to, signal_stub
 
 pytestmark = pytest.mark.slow
 PIPELINE = "common_rereference | butterworth_filter(order=4, cuton=70, cutoff=170) | pow | ewma"
@@ -18,11 +22,10 @@ SESSIONS = 20
 
 
 @pytest.fixture
-def site(tmp_path, start_server):
-    """The ports, the keys, and a function that starts replica 0 or 1."""
-    need("haproxy", "prometheus")
+def replicated(tmp_path, start_server):
+    """The copy of deploy/, its ports and keys, two replicas, and a function that starts replica 0 or 1."""
     deploy, ports = copy_deploy(tmp_path)
-    keys = make_keys(tmp_path / "keys")
+    keys = make_keys(deploy / "keys")
 
     def start(number):
         data, admin = (ports[f"74{3 + number}{digit}"] for digit in "01")
@@ -35,7 +38,13 @@ def site(tmp_path, start_server):
         flags = [f"--{flag}={keys / 'server' / name}" for flag, name in files.items()]
         return start_server(f"--listen=tls+tcp://127.0.0.1:{data}", f"--admin=127.0.0.1:{admin}", *flags)
 
-    replicas = [start(0), start(1)]
+    return deploy, ports, keys, [start(0), start(1)], start
+
+
+@pytest.fixture
+def site(replicated, tmp_path):
+    need("haproxy", "prometheus")
+    deploy, ports, keys, replicas, start = replicated
     log = tmp_path / "haproxy.log"
     with running(log, "haproxy", "-db", "-f", deploy / "haproxy/haproxy.cfg"):
         health = [
@@ -99,3 +108,53 @@ def test_prometheus_scrapes_what_was_done(site, tmp_path):
         wait_until(lambda: query(ports["9090"], "sum(axdsp_chunks_total)") == 8, "the chunks to be counted")
         assert query(ports["9090"], 'sum(axdsp_resets_total{reason="shape"})') == 1
         wait_until(lambda: query(ports["9090"], 'sum(up{job="axdsp"})') == 2, "both replicas to be scraped")
+
+
+@pytest.fixture
+def behind_nginx(replicated, tmp_path):
+    """A stock channel to nginx, and the metadata of its calls."""
+    need("nginx")
+    deploy, ports, keys, *_ = replicated
+    settings = f"daemon off; master_process off; pid {tmp_path}/nginx.pid;"
+    trust = grpc.ssl_channel_credentials((keys / "client/ca.pem").read_bytes())
+    token = (keys / "client/token").read_text().strip()
+    with (
+        running(
+            tmp_path / "nginx.log", "nginx", "-e", "stderr", "-c", deploy / "nginx/nginx.conf", "-g", settings
+        ),
+        channel_to(f"tcp://127.0.0.1:{ports['7420']}", trust) as channel,
+    ):
+        grpc.channel_ready_future(channel).result(60)
+        yield channel, [("authorization", f"Bearer {token}")]
+
+
+def test_nginx_passes_a_long_stream_and_a_large_message(behind_nginx):
+    channel, metadata = behind_nginx
+    with StreamCall(channel, metadata=metadata) as call:
+        for rows in [2000] * 100 + [1_000_000]:
+            traffic.assert_echoes(call, rows)
+
+
+def test_nginx_keeps_unary_calls_on_their_sessions_replica(behind_nginx):
+    channel, metadata = behind_nginx
+    stub, data = signal_stub(channel), traffic.noise(10)
+    opened = stub.Open(service_pb2.OpenRequest(pipeline={"text": ""}), metadata=metadata)
+    request = service_pb2.ProcessRequest(**traffic.process(opened, data))
+    for _ in range(1100):  # by default, nginx ends a connection after 1,000
+        assert traffic.output_of(stub.Process(request, metadata=metadata)) == data.tobytes()
+
+
+@pytest.mark.parametrize("blow", ["drain", "kill"])
+@pytest.mark.usefixtures("behind_nginx")
+def test_a_session_fails_over_behind_nginx(replicated, client, blow):
+    _, ports, keys, replicas, _ = replicated
+    chunks = cut(noise(rows=400), 10)
+    with connect(f"grpcs://127.0.0.1:{ports['7420']}", keys, failover=True) as balanced:
+        session = balanced.open(PIPELINE)
+        replies = [session.process(each) for each in chunks[:20]]
+        (holder,) = (replica for replica in replicas if metric(replica, "axdsp_sessions"))
+        getattr(holder, blow)()
+        wait_until(lambda: blow == "kill" or "draining" in holder.log, "the drain")
+        replies += [session.process(each) for each in chunks[20:]]
+    assert any(event.kind == "restored" for reply in replies for event in reply.recoveries)
+    np.testing.assert_array_equal(Run(replies).data, run(client, PIPELINE, chunks).data)

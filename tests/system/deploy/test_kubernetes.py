@@ -106,6 +106,12 @@ def test_manifests_are_admitted_and_their_flags_start_a_server(kubectl, tmp_path
         "HorizontalPodAutoscaler",
         "NetworkPolicy",
     }
+    services = [item for item in json.loads(applied)["items"] if item["kind"] == "Service"]
+    assert {each["metadata"]["name"]: each["spec"]["sessionAffinity"] for each in services} == {
+        "axdsp": "ClientIP",
+        "axdsp-failover": "None",
+    }
+    assert services[0]["spec"]["selector"] == services[1]["spec"]["selector"]
     (pod,) = wait_until(
         lambda: json.loads(kubectl("get", "pods", "-o", "json"))["items"], "a pod to be admitted", 120
     )

@@ -45,7 +45,7 @@ def copy_deploy(folder):
     """The copy, and the port that stands in it for each shipped one."""
     ports = dict(zip(SHIPPED_PORTS, free_ports(len(SHIPPED_PORTS)), strict=True))
     copy = shutil.copytree(paths.ROOT / "deploy", folder / "deploy", ignore=shutil.ignore_patterns("keys"))
-    for name in ("compose.yaml", "haproxy/haproxy.cfg", "prometheus/prometheus.yaml"):
+    for name in ("compose.yaml", "haproxy/haproxy.cfg", "nginx/nginx.conf", "prometheus/prometheus.yaml"):
         text = (copy / name).read_text()
         (copy / name).write_text(re.sub(r"\b\d{4}\b", lambda match: str(ports.get(match[0], match[0])), text))
     return copy, ports
