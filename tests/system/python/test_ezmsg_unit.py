@@ -164,6 +164,22 @@ def test_new_arrays_update_the_running_session(client, server, is_remote, caplog
     assert "ewma" not in caplog.text and "smooth" not in caplog.text
 
 
+def test_arrays_for_other_channels_take_effect_with_them(server):
+    settings = AxdspSettings("affine_transform(weights=w)", {"w": np.ones((3, 1))}, address=server.url)
+    wider = to_ezmsg(noise(2, labels=list("abcdef")))
+
+    async def story(driven):
+        await driven.send(STREAM[0])
+        await driven.send(replace(settings, arrays={"w": np.full((6, 1), 2.0)}))
+        await driven.send(STREAM[1])
+        await driven.send(wider)
+
+    driven = drive(settings, story)
+    assert driven.notices[0] == "settings_deferred"
+    np.testing.assert_allclose(driven.data[1][:, 0], STREAM[1].data.sum(axis=1))
+    np.testing.assert_allclose(driven.data[2][:, 0], 2 * wider.data.sum(axis=1))
+
+
 def test_text_is_read_as_the_engine_reads_it(client):
     texts = [path.read_text() for path in (paths.ROOT / "examples" / "pipelines").glob("*.axdsp")]
     texts += [example for processor in client.processors() for example in processor.examples]

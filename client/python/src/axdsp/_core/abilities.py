@@ -6,12 +6,17 @@ from collections.abc import Collection
 
 from axdsp._core.connection import Connection
 from axdsp.errors import Error
+from axdsp.v1.pipeline_pb2 import BREAK_POLICY_REMAP, SessionOptions
 from axdsp.v1.service_pb2 import GetServerInfoRequest, GetServerInfoResponse, StreamRequest
 
 # The first release knows this option, but lists nothing and lacks the value.
-REMAP = "on_layout_change"
+_REMAP = "on_layout_change"
 _CALLS = StreamRequest.DESCRIPTOR.fields_by_name
-_SPELLINGS = {REMAP: 'on_layout_change="remap"', "channels": "state with channels"}
+_SPELLINGS = {_REMAP: 'on_layout_change="remap"', "channels": "state with channels"}
+
+
+def needs_of(options: SessionOptions) -> set[str]:
+    return {_REMAP} if options.on_layout_change == BREAK_POLICY_REMAP else set()
 
 
 async def server_info(connection: Connection) -> GetServerInfoResponse:

@@ -70,7 +70,7 @@ class Channel:
         self._absent_from: set[str] = set()
         self._recoveries: tuple[Recovery, ...] = ()
         self._is_working = False  # The connection may be in the middle of a message.
-        self._needs: set[str] = set()  # The newer calls and options that it has used.
+        self._needs = abilities.needs_of(opened.options)  # The newer calls and options that it has used.
         forks.watch(self)
 
     def _after_fork(self) -> None:
@@ -119,9 +119,15 @@ class Channel:
 
     async def require(self, name: str) -> None:
         """Refuses unless the server has this call or option. So must any that the session moves to."""
-        if name not in self._needs:
+        if name in self._needs:
+            return
+        try:
             await self.query(lambda connection: abilities.require(connection, [name]))
-            self._needs.add(name)
+        except Error as error:
+            if error.still_pending:  # Earlier requests are, but not the one that is about to be made.
+                raise Error(error.code, error.reason, f"nothing was sent: {error.message}") from None
+            raise
+        self._needs.add(name)
 
     async def flush(self) -> None:
         """Sends what has been added."""

@@ -20,7 +20,7 @@ from axdsp.array import Chunk
 from axdsp.config import Token
 from axdsp.errors import Error, invalid
 from axdsp.results import Reply
-from axdsp.v1 import pipeline_pb2, service_pb2
+from axdsp.v1 import service_pb2
 
 # A header without a token, and the framing of a request, take less than this.
 _HEADER_BYTES = 128
@@ -175,7 +175,8 @@ class RemoteClient(ClientCore):
 
     async def _call_in(self, search: Search, kind: str, request: Message) -> service_pb2.StreamResponse:
         async def attempt(connection: Connection) -> service_pb2.StreamResponse:
-            await abilities.require(connection, _needs_of(request))
+            if isinstance(request, service_pb2.CheckRequest):
+                await abilities.require(connection, abilities.needs_of(request.options))
             return await connection.call(kind, request)
 
         connection, response = await search.run(attempt)
@@ -188,7 +189,7 @@ class RemoteClient(ClientCore):
         request.options.reply_layout_ids = True
 
         async def start(connection: Connection) -> service_pb2.OpenResponse:
-            await abilities.require(connection, _needs_of(request))
+            await abilities.require(connection, abilities.needs_of(request.options))
             return (await connection.call("open", request)).open
 
         return await self._start_session(start, is_held=not request.options.idle_timeout)
@@ -255,10 +256,3 @@ class RemoteClient(ClientCore):
             await channel.close()
             self._dialer.check_open()
         return session
-
-
-def _needs_of(request: Message) -> list[str]:
-    """The newer options in a request that needs no session."""
-    if not isinstance(request, service_pb2.OpenRequest | service_pb2.CheckRequest):
-        return []
-    return [abilities.REMAP] if request.options.on_layout_change == pipeline_pb2.BREAK_POLICY_REMAP else []

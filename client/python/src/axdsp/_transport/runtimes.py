@@ -30,7 +30,8 @@ class BlockingRuntime:
         return grpc.BlockingLink(endpoint, token, patience)
 
     async def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
+        if seconds:  # Even a sleep of 0 lasts 50 microseconds on Linux.
+            time.sleep(seconds)
 
     async def run_blocking(self, function: Callable[[], T]) -> T:
         return function()
