@@ -1,4 +1,4 @@
-/* A pipeline's calibration as the bytes of a file. docs/calibration.md gives them. */
+/* A pipeline's calibration as the bytes of a file. docs/calibration-file.md gives them. */
 #ifndef AX_HOST_CALIBRATION_FILE_H
 #define AX_HOST_CALIBRATION_FILE_H
 

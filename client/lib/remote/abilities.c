@@ -79,7 +79,8 @@ ax_status ax_abilities_require(const ax_channel *channel, ax_abilities offered, 
     ax_abilities lacking = needed & ~offered;
     if (!lacking)
         return AX_OK;
-    return ax_error_set(error, code, "server_too_old", "the server at %s is too old for %s",
-                        ax_channel_replica(channel)->address.text,
-                        abilities[__builtin_ctz(lacking)].description);
+    unsigned first = (unsigned)__builtin_ctz(lacking);
+    return ax_error_set(error, code, abilities[first].option ? "unknown_option" : "unknown_call",
+                        "the server at %s is too old for %s", ax_channel_replica(channel)->address.text,
+                        abilities[first].description);
 }

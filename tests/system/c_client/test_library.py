@@ -156,4 +156,4 @@ def test_the_manuals_example(build_dir, server, tmp_path):
         "-o",
         tmp_path / "example",
     )
-    assert run(tmp_path / "example", server.url) == expected
+    assert run(tmp_path / "example") == run(tmp_path / "example", server.url) == expected
