@@ -50,13 +50,18 @@ def c_client(url: str, *flags: Any) -> Contender:
 
 
 def echo(
-    size: int, seconds: float, window: int = 1, period: float = 0, identity: tuple[Path, ...] = ()
+    size: int,
+    seconds: float,
+    window: int = 1,
+    period: float = 0,
+    identity: tuple[Path, ...] = (),
+    spins: bool = False,
 ) -> Contender:
     """Round trips of native/echo.c. The mean is the time between replies."""
 
     def run() -> Timing:
         trips = np.frombuffer(
-            output_of(native.DIRECTORY / "bench_echo", size, seconds, window, period, *identity)
+            output_of(native.DIRECTORY / "bench_echo", size, seconds, window, period, int(spins), *identity)
         )
         timing = Timing.of(trips)
         return Timing(timing.median, timing.p99, timing.p999, 1e6 * seconds / len(trips))

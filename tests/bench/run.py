@@ -15,6 +15,7 @@ GROUPS = {
     "c_library": "embedded sessions from C beside the engine alone",
     "kernels": "IIR, FIR, FFT and matrix stages beside specialised libraries",
     "transport": "round trips from C; the parts are echo, tls, spikes and paced",
+    "lanes": "round trips from C on a lane; the parts are echo, spikes and minute",
     "clients": "the parts are python, go, failover and pause",
     "files": "axdsp run, which needs 1 GB of temporary space",
     "scaling": "more channels, rows, sessions and workers; few and dead channels",
@@ -24,7 +25,7 @@ GROUPS = {
     "probes": "Neuropixels on one core; the parts are first_chain, destriping and peaks",
     "soak": "ten minutes of 200 sessions; a part is another number of seconds",
 }
-CHARTED = ("engine", "embedded_python", "kernels", "transport", "clients", "files")
+CHARTED = ("engine", "embedded_python", "kernels", "transport", "lanes", "clients", "files")
 
 
 def prepare() -> None:

@@ -1,12 +1,14 @@
-/* The least that a round trip can cost: blocking reads and writes of so many bytes over loopback TCP.
+/* The least that a round trip can cost: plain reads and writes of so many bytes over loopback TCP.
  *
- * usage: bench_echo BYTES SECONDS WINDOW PERIOD [CERTIFICATE KEY]
+ * usage: bench_echo BYTES SECONDS WINDOW PERIOD SPINS [CERTIFICATE KEY]
  * It forks its own server, and writes each round trip's seconds to standard output, as doubles. WINDOW
- * messages are in flight. With a PERIOD above 0 they are paced, and count from when they were due. */
+ * messages are in flight. With a PERIOD above 0 they are paced, and count from when they were due.
+ * With a SPINS of 1, both ends poll without sleeping before they read. */
 #include <arpa/inet.h>
 #include <err.h>
 #include <netinet/tcp.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +27,8 @@ enum {
 
 static const double WARM_UP_SECONDS = 0.2;
 
+static bool spins;
+
 typedef struct {
     int socket;
     SSL *tls;
@@ -42,6 +46,8 @@ static void require(bool condition, const char *what)
 static bool receive(const end *self)
 {
     for (size_t at = 0; at < self->size;) {
+        while (spins && poll(&(struct pollfd){self->socket, POLLIN}, 1, 0) == 0)
+            continue;
         ssize_t got = self->tls ? SSL_read(self->tls, self->buffer + at, (int)(self->size - at))
                                 : read(self->socket, self->buffer + at, self->size - at);
         if (got <= 0)
@@ -129,17 +135,18 @@ static size_t measure(const end *client, double seconds, size_t window, double p
 
 int main(int count, char **arguments)
 {
-    if (count != 5 && count != 7)
-        errx(2, "usage: bench_echo BYTES SECONDS WINDOW PERIOD [CERTIFICATE KEY]");
+    if (count != 6 && count != 8)
+        errx(2, "usage: bench_echo BYTES SECONDS WINDOW PERIOD SPINS [CERTIFICATE KEY]");
     size_t size = strtoul(arguments[1], NULL, 10), window = strtoul(arguments[3], NULL, 10);
     double seconds = strtod(arguments[2], NULL), period = strtod(arguments[4], NULL);
+    spins = strcmp(arguments[5], "1") == 0;
     if (window < 1 || window > MOST_WINDOW)
         errx(2, "the window must be from 1 to %d", MOST_WINDOW);
     alarm((unsigned)seconds + 60); /* both ends block for ever if the window outgrows the sockets' buffers */
     prctl(PR_SET_TIMERSLACK, 1UL);
 
     static double trips[MOST_TRIPS];
-    end client = start_server(size, count == 7 ? arguments + 5 : NULL);
+    end client = start_server(size, count == 8 ? arguments + 6 : NULL);
     measure(&client, WARM_UP_SECONDS, window, 0, trips);
     size_t made = measure(&client, seconds, window, period, trips);
     close(client.socket);
