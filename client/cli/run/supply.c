@@ -160,7 +160,7 @@ static ax_status take_step(ax_supply *supply, ax_delivery_batch *batch)
     return earliest ? deliver_chunk(supply, batch, earliest) : AX_OK;
 }
 
-static void *fill_other_batch(void *context)
+static void fill_other_batch(void *context)
 {
     ax_supply *supply = context;
     ax_delivery_batch *batch = &supply->batches[!supply->current];
@@ -171,7 +171,6 @@ static void *fill_other_batch(void *context)
         batch->failure.code = take_step(supply, batch);
         batch->is_last |= batch->failure.code != AX_OK || ax_interruption();
     }
-    return NULL;
 }
 
 static bool can_read_ahead(const ax_supply *supply)
@@ -216,7 +215,7 @@ ax_status ax_supply_next(ax_supply *supply, const ax_delivery **delivery, ax_err
 
 void ax_supply_close(ax_supply *supply)
 {
-    ax_errand_wait(&supply->errand);
+    ax_errand_close(&supply->errand);
     ax_arena_free(&supply->batches[0].arena);
     ax_arena_free(&supply->batches[1].arena);
 }

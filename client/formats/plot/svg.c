@@ -129,7 +129,7 @@ static size_t find_ticks(const ax_scale *scale, double spacing, double ticks[MOS
 void ax_svg_bottom_axis(ax_sink *sink, const ax_scale *x, const ax_scale *y, const char *name, bool grid)
 {
     double ticks[MOST_TICKS];
-    for (size_t i = 0, count = find_ticks(x, 60, ticks); i < count; i++) {
+    for (size_t i = 0, count = find_ticks(x, fmin(60, (x->end - x->start) / 6), ticks); i < count; i++) {
         double place = ax_scale_place(x, ticks[i]);
         if (grid)
             ax_svg_line(sink, "grid", place, y->start, place, y->end);

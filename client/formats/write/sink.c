@@ -168,7 +168,7 @@ ax_status ax_sink_open_scratch(const ax_sink *beside, ax_sink **sink, ax_error *
     return make_sink(NULL, true, beside, sink, error);
 }
 
-static void *write_behind(void *context)
+static void write_behind(void *context)
 {
     ax_sink *sink = context;
     sink->behind_failure.code =
@@ -177,7 +177,6 @@ static void *write_behind(void *context)
         sync_file_range(sink->descriptor, (off_t)sink->written_back, 0, SYNC_FILE_RANGE_WRITE);
         sink->written_back = sink->written;
     }
-    return NULL;
 }
 
 /* Waits for the errand. Returns whether all is well. */
@@ -307,6 +306,7 @@ static void send_gathered(ax_sink *sink)
 ax_status ax_sink_finish(ax_sink *sink, ax_error *error)
 {
     ax_sink_flush(sink);
+    ax_errand_close(&sink->errand);
     if (sink->stream >= 0)
         send_gathered(sink);
     if (sink->target && sink->failure.code == AX_OK &&
@@ -338,7 +338,7 @@ void ax_sink_close(ax_sink *sink)
 {
     if (!sink)
         return;
-    ax_errand_wait(&sink->errand);
+    ax_errand_close(&sink->errand);
     if (sink->descriptor >= 0)
         close(sink->descriptor);
     if (sink->stream >= 0)
