@@ -17,6 +17,8 @@ enum {
     MOST_WITHOUT_PLACE = 64 /* threads that refuse their client; a further connection is closed at once */
 };
 
+static const struct timeval steady_timeout = {.tv_usec = 100000};
+
 typedef struct {
     ax_link link; /* first, so that a link's address is its lane's */
     ax_links *all;
@@ -25,7 +27,7 @@ typedef struct {
     ax_spinner spinner;
     ax_error refusal;
 
-    bool is_waiting;
+    bool is_waiting;                /* for the alarm too */
     struct iovec to_read, to_write; /* empty unless the link awaits one */
 } lane;
 
@@ -42,7 +44,7 @@ static size_t try_write(ax_link *link, const ax_link_part *parts, size_t count)
     for (size_t i = 0; i < count; i++)
         vectors[i] = (struct iovec){(void *)parts[i].bytes, parts[i].size};
     struct msghdr message = {.msg_iov = vectors, .msg_iovlen = count};
-    ssize_t size = sendmsg(((lane *)link)->socket, &message, MSG_NOSIGNAL);
+    ssize_t size = sendmsg(((lane *)link)->socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
     return size > 0 ? (size_t)size : 0;
 }
 
@@ -73,46 +75,72 @@ static void resume(ax_link *link)
 
 static const ax_transport lane_transport = {try_write, start_write, start_read, close_socket, resume};
 
-/* Returns the socket's events. It spins only when nothing but the peer can have news. */
-static int wait_for_news(lane *self)
-{
-    short events = (short)((self->to_read.iov_base ? POLLIN : 0) | (self->to_write.iov_base ? POLLOUT : 0));
-    bool may_spin = events && self->link.phase == AX_LINK_OPEN && self->link.unfinished_requests == 0;
-    self->is_waiting = true;
-    pthread_mutex_unlock(&self->link.mutex);
-
-    int caught = may_spin ? ax_spin(&self->spinner, self->socket, events, INFINITY) : 0;
-    struct pollfd watched[] = {{events ? self->socket : -1, events}, {self->alarm, POLLIN}};
-    if (!caught && poll(watched, AX_COUNT(watched), -1) > 0)
-        caught = watched[0].revents;
-    if (watched[1].revents)
-        eventfd_read(self->alarm, &(eventfd_t){0});
-
-    pthread_mutex_lock(&self->link.mutex);
-    self->is_waiting = false;
-    return caught;
-}
-
-/* Tells the link how a read or a write has ended, unless it must be tried again. */
+/* Tells the link how a read or a write has ended, unless it must be tried again. `result` is a size, or an
+ * errno negated. */
 static void conclude(lane *self, struct iovec *awaited, ssize_t result, void (*tell)(ax_link *, size_t))
 {
-    if (result < 0 && (errno == EAGAIN || errno == EINTR) && self->link.phase != AX_LINK_CLOSED)
+    if ((result == -EAGAIN || result == -EINTR) && self->link.phase != AX_LINK_CLOSED)
         return;
     *awaited = (struct iovec){0};
     tell(&self->link, result > 0 ? (size_t)result : 0);
     ax_link_advance(&self->link);
 }
 
-static void serve(lane *self)
+static ssize_t size_or_errno(ssize_t result)
+{
+    return result < 0 ? -errno : result;
+}
+
+/* The wait of a steady loop, in which only the peer can have news: a spin, and then a plain blocking read,
+ * which saves a system call. It cannot be woken but by closing, so the socket's timeout bounds it. Returns
+ * whether that passed. */
+static bool await_request(lane *self)
+{
+    struct iovec into = self->to_read;
+    pthread_mutex_unlock(&self->link.mutex);
+    ax_spin(&self->spinner, self->socket, POLLIN, INFINITY);
+    ssize_t result = size_or_errno(recv(self->socket, into.iov_base, into.iov_len, 0));
+    pthread_mutex_lock(&self->link.mutex);
+    conclude(self, &self->to_read, result, ax_link_read);
+    return result == -EAGAIN;
+}
+
+/* Sleeps until the socket is ready for what the link awaits, or another thread has news. */
+static void await_anything(lane *self)
 {
     struct iovec *in = &self->to_read, *out = &self->to_write;
-    ax_link_advance(&self->link);
-    while (!ax_link_has_ended(&self->link)) {
-        int events = wait_for_news(self);
-        if (out->iov_base && (events & ~POLLIN))
-            conclude(self, out, send(self->socket, out->iov_base, out->iov_len, MSG_NOSIGNAL), ax_link_wrote);
-        if (in->iov_base && (events & ~POLLOUT))
-            conclude(self, in, recv(self->socket, in->iov_base, in->iov_len, 0), ax_link_read);
+    short events = (short)((in->iov_base ? POLLIN : 0) | (out->iov_base ? POLLOUT : 0));
+    struct pollfd watched[] = {{events ? self->socket : -1, events}, {self->alarm, POLLIN}};
+    self->is_waiting = true;
+    pthread_mutex_unlock(&self->link.mutex);
+    if (poll(watched, AX_COUNT(watched), -1) > 0 && watched[1].revents)
+        eventfd_read(self->alarm, &(eventfd_t){0});
+    pthread_mutex_lock(&self->link.mutex);
+    self->is_waiting = false;
+
+    if (out->iov_base && (watched[0].revents & ~POLLIN)) {
+        ssize_t result = send(self->socket, out->iov_base, out->iov_len, MSG_NOSIGNAL | MSG_DONTWAIT);
+        conclude(self, out, size_or_errno(result), ax_link_wrote);
+    }
+    if (in->iov_base && (watched[0].revents & ~POLLOUT))
+        conclude(self, in, size_or_errno(recv(self->socket, in->iov_base, in->iov_len, MSG_DONTWAIT)),
+                 ax_link_read);
+}
+
+static void serve(lane *self)
+{
+    ax_link *link = &self->link;
+    setsockopt(self->socket, SOL_SOCKET, SO_RCVTIMEO, &steady_timeout, sizeof steady_timeout);
+    ax_link_advance(link);
+    for (bool is_idle = false; !ax_link_has_ended(link);) {
+        bool awaits_only_peer = link->phase == AX_LINK_OPEN && self->to_read.iov_base &&
+                                !self->to_write.iov_base && link->unfinished_requests == 0;
+        if (awaits_only_peer && !is_idle) {
+            is_idle = await_request(self);
+        } else {
+            await_anything(self);
+            is_idle = false;
+        }
     }
 }
 

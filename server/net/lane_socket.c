@@ -111,7 +111,7 @@ int ax_lane_socket_accept(int listening, ax_lane_socket *accepted, char *peer, s
         return errno;
     socket_name name = {0};
     socklen_t size = sizeof name;
-    if ((accepted->descriptor = accept4(listening, &name.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC)) < 0) {
+    if ((accepted->descriptor = accept4(listening, &name.any, &size, SOCK_CLOEXEC)) < 0) {
         int failure = errno;
         close(accepted->alarm);
         return failure;

@@ -10,8 +10,8 @@
 AX_MUST_CHECK ax_status ax_lane_socket_listen(ax_url *url, int *listening, ax_error *error);
 
 typedef struct {
-    int descriptor; /* does not block */
-    int alarm;      /* an eventfd, by which other threads wake the lane */
+    int descriptor;
+    int alarm; /* an eventfd, by which other threads wake the lane */
 } ax_lane_socket;
 
 /* Waits for a connection, and names its peer. Returns 0 or an errno. */

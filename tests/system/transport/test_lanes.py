@@ -71,8 +71,8 @@ def test_an_idle_lane_stops_spinning_and_sleeps(start_server):
         (lane,) = threads(running, "axdsp-lane")
         wait_until(lambda: is_asleep(lane), "the lane to sleep")
         before = sleeps([lane])
-        time.sleep(0.2)
-        assert is_asleep(lane) and sleeps([lane]) <= before + 1
+        time.sleep(0.5)
+        assert sleeps([lane]) <= before + 2
         assert_echoes(client)
 
 
