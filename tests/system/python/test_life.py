@@ -51,8 +51,8 @@ def in_child(work):
         child.join()
 
 
-def test_a_child_cannot_use_or_end_its_parents_session(server):
-    with axdsp.connect(server.url) as client, client.open("abs") as session:
+def test_a_child_cannot_use_or_end_its_parents_session(url):
+    with axdsp.connect(url) as client, client.open("abs") as session:
         assert in_child(lambda: session.submit(level(111))) == "forked"
         assert in_child(lambda: session.update("abs")) == "forked"
         assert in_child(lambda: (session.close(), client.close())) == (None, None)

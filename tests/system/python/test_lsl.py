@@ -1,6 +1,7 @@
 """The Lab Streaming Layer bridge, between a real outlet and real inlets."""
 
 import os
+import signal
 import subprocess
 import sys
 import uuid
@@ -273,3 +274,22 @@ def test_a_fast_stream_sets_little_memory_aside(pylsl, bridge):
         )
         del outlet
     assert sizes[1] - sizes[0] < 40e6
+
+
+@pytest.mark.slow
+def test_a_device_that_lost_power_is_replaced_by_its_successor(pylsl, bridge):
+    script = (
+        "import pylsl; o = pylsl.StreamOutlet(pylsl.StreamInfo('pad', 'EMG', 1, 0, 'float32', 'p')); input()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as first:
+        try:
+            process = bridge("--name", "pad", "-p", "abs")
+            await_outlets(process)
+            first.send_signal(signal.SIGSTOP)  # Its connection stays open, and says nothing.
+            outlet = device(pylsl, "pad", rate=0)
+            assert process.stdout.readline() == "publishing pad-output: 2 channels at an irregular rate\n"
+        finally:
+            first.kill()
+    inlet = open_inlet(pylsl, "pad-output")
+    outlet.push_sample([-1, -2])
+    assert pull(inlet, 1)[0].tolist() == [[1, 2]]

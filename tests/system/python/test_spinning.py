@@ -52,6 +52,6 @@ def share_spent_polling(monkeypatch, reply_seconds, poll_seconds):
 
 def test_polling_goes_on_while_it_pays_and_backs_off_when_not(monkeypatch):
     assert share_spent_polling(monkeypatch, reply_seconds=1e-4, poll_seconds=1e-5) > 0.99
-    assert share_spent_polling(monkeypatch, reply_seconds=5e-3, poll_seconds=1e-5) < 0.07
+    assert share_spent_polling(monkeypatch, reply_seconds=5e-3, poll_seconds=1e-5) < 0.01
     # A poll that takes long means that the CPU is shared.
-    assert share_spent_polling(monkeypatch, reply_seconds=1.5e-3, poll_seconds=1e-3) < 0.07
+    assert share_spent_polling(monkeypatch, reply_seconds=1.5e-3, poll_seconds=1e-3) < 0.01

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import grpc
 
+from axdsp._transport import forks
 from axdsp._transport.link import Endpoint, LinkLost
 from axdsp.errors import Error, invalid
 
@@ -65,6 +66,9 @@ def _open_channel(endpoint: Endpoint, patience: float) -> grpc.Channel:
 class _Call:
     """A call whose replies, and then its end, are handed to `deliver` by a thread of its own."""
 
+    # This process was forked while a call ran. grpcio then shares its poller with the parent, and may crash.
+    is_spoiled = False
+
     def __init__(
         self, endpoint: Endpoint, token: str, patience: float, deliver: Callable[[bytes | Error], object]
     ) -> None:
@@ -76,7 +80,14 @@ class _Call:
         stream: grpc.StreamStreamMultiCallable[bytes, bytes] = self._channel.stream_stream(_METHOD)
         metadata = (("authorization", f"Bearer {token}"),) if token else ()
         self._replies = stream(iter(self._requests.get, None), metadata=metadata)
+        self._is_running = True
+        forks.watch(self)
         threading.Thread(target=self._forward_replies, name="axdsp-grpc", daemon=True).start()
+
+    def _after_fork(self) -> None:
+        if self._is_running:
+            forks.set_aside(self)
+            _Call.is_spoiled = True
 
     def _forward_replies(self) -> None:
         try:
@@ -91,6 +102,7 @@ class _Call:
                 ending = LinkLost("DEADLINE_EXCEEDED", "timeout", f"{self._endpoint.url}: {details}")
             else:
                 ending = self._endpoint.lost(details or code)
+        self._is_running = False
         if not self._closed:
             self._deliver(ending)
 
@@ -105,6 +117,10 @@ class _Call:
         self._replies.cancel()
         self._requests.put(None)
         self._channel.close()
+
+
+def is_usable() -> bool:
+    return not _Call.is_spoiled
 
 
 class BlockingLink(_Call):

@@ -15,16 +15,21 @@ from axdsp.errors import Error
 T = TypeVar("T")
 
 
-def _require_grpc() -> None:
+def _takes_grpc(endpoint: Endpoint) -> bool:
+    """Where a fork has spoiled grpcio, nng stands in: a server speaks both on each port."""
+    if not endpoint.is_grpc:
+        return False
     if not find_spec("grpc"):
         raise Error("UNIMPLEMENTED", "no_grpc", "gRPC addresses need grpcio: pip install 'axdsp[grpc]'")
+    from axdsp._transport import grpc
+
+    return grpc.is_usable()
 
 
 class BlockingRuntime:
     async def dial(self, endpoint: Endpoint, token: str, patience: float) -> Link:
-        if not endpoint.is_grpc:
+        if not _takes_grpc(endpoint):
             return nng.BlockingLink(endpoint, patience)
-        _require_grpc()
         from axdsp._transport import grpc
 
         return grpc.BlockingLink(endpoint, token, patience)
@@ -49,9 +54,8 @@ def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
 
 class AsyncioRuntime:
     async def dial(self, endpoint: Endpoint, token: str, patience: float) -> Link:
-        if not endpoint.is_grpc:
+        if not _takes_grpc(endpoint):
             return await nng.AsyncioLink.dial(endpoint, patience)
-        _require_grpc()
         from axdsp._transport import grpc
 
         return grpc.AsyncioLink(endpoint, token, patience)

@@ -22,8 +22,11 @@ _TCP_INFO = struct.Struct("=3xB20xI28xI")
 
 # Between two polls, a longer time means that the CPU went to another thread.
 _PREEMPTED_SECONDS = 0.0005
-# After a spin that did not pay, waits sleep for this many times what it lost.
-_BACK_OFF_RATIO = 16
+# After a spin that did not pay, waits sleep for a multiple of what it lost. It grows while spins fail.
+_LEAST_REST, _REST_GROWTH, _MOST_REST = 4, 4, 256
+_LONGEST_REST_SECONDS = 1.0
+# A failure counts as chance if spinning had gone well for this many times as long as the failed spin took.
+_CALM = 20
 
 _yield_cpu = getattr(os, "sched_yield", lambda: None)
 
@@ -59,11 +62,12 @@ def check_host(endpoint: Endpoint, stream: Socket, waited: float) -> None:
 
 
 class Spinner:
-    """Says how long to go on polling. Polling that does not pay gets a sixteenth of the time at most."""
+    """Says how long to go on polling. It backs off where that does not pay, as proto/link/spin.c does."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._started = self._polled = self._rests_until = 0.0
+        self._rest = _LEAST_REST
 
     def start(self) -> bool:
         """Whether to poll in this wait."""
@@ -85,5 +89,8 @@ class Spinner:
         self._polled = now
         if now - previous < _PREEMPTED_SECONDS and now - self._started < self._seconds:
             return True
-        self._rests_until = now + min(_BACK_OFF_RATIO * (now - self._started), 1.0)
+        lost = now - self._started
+        fails_again = self._started - self._rests_until < _CALM * lost
+        self._rest = min(_REST_GROWTH * self._rest, _MOST_REST) if fails_again else _LEAST_REST
+        self._rests_until = now + min(self._rest * lost, _LONGEST_REST_SECONDS)
         return False
