@@ -16,14 +16,15 @@ GROUPS = {
     "kernels": "IIR, FIR, FFT and matrix stages beside specialised libraries",
     "transport": "round trips from C; the parts are echo, tls, spikes and paced",
     "lanes": "round trips from C on a lane; the parts are echo, spikes and minute",
-    "clients": "the parts are python, go, failover and pause",
+    "clients": "the parts are python, lane, ezmsg, go, failover and pause",
+    "failover": "its cost by the size of the state, and a partition; the parts are state and partition",
     "files": "axdsp run, which needs 1 GB of temporary space",
     "scaling": "more channels, rows, sessions and workers; few and dead channels",
     "stages": "every processor; the parts are their names",
     "formulas": "expr beside NumPy, numexpr and the built-in stages",
     "eeg": "the parts are stages, beside SciPy, and evoked, an hour beside MNE, which needs 4 GB of memory",
     "probes": "Neuropixels on one core; the parts are first_chain, destriping and peaks",
-    "soak": "ten minutes of 200 sessions; a part is another number of seconds",
+    "soak": "ten minutes of 200 sessions; the parts are other numbers of seconds and of sessions",
 }
 CHARTED = ("engine", "embedded_python", "kernels", "transport", "lanes", "clients", "files")
 

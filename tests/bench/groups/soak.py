@@ -24,6 +24,7 @@ from workloads import noise_lap, spike_chain
 
 SESSIONS, STALLERS = 200, 10
 CHUNKS_PER_SECOND = 2000  # in all, which one Python thread can send and check
+OPENS_PER_SECOND = 200
 RATE, ROWS, CHANNELS, LONGEST = 1000, 30, 64, 400
 PIPELINE = "butterworth_filter(order=4, cuton=20, cutoff=200)"
 
@@ -91,6 +92,7 @@ async def soak(server, seconds, sessions):
 
     async def user(seed, client):
         chance, counts = random.Random(seed), Counter()
+        await asyncio.sleep(seed / OPENS_PER_SECOND)
         while time.monotonic() < end:
             counts["sessions"] += 1
             if seed < STALLERS:
@@ -99,16 +101,16 @@ async def soak(server, seconds, sessions):
                 await one_session(client, chance.choice(streams), chance, counts, pace, end)
         return counts
 
-    async def watch():
+    def watch():
         while time.monotonic() < end:
             memory.append(resident_bytes(server.pid))
-            await asyncio.sleep(1)
+            time.sleep(1)
         return Counter()
 
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * STALLERS))
     async with axdsp.aio.connect(server.url) as nng, axdsp.aio.connect(server.grpc_url) as grpc:
         users = [user(seed, nng if seed % 4 else grpc) for seed in range(sessions)]
-        return sum(await asyncio.gather(watch(), *users), Counter()), memory
+        return sum(await asyncio.gather(asyncio.to_thread(watch), *users), Counter()), memory
 
 
 def idle_sessions():
