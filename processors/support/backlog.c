@@ -44,13 +44,34 @@ ax_status ax_backlog_open(ax_stage *stage, ax_backlog *backlog, unsigned port, c
                             ? (size_t)fmin(ceil(ax_snap_count(seconds / backlog->gain)), 0x1p40) + 2
                             : IRREGULAR_ROWS;
     ax_scope_state(stage, port == 0 ? AX_KEEP_WITH_INPUT_0 : AX_KEEP_WITH_INPUT_1);
-    backlog->rows = ax_queue_new(stage, names[port][0], layout->dtype, width, backlog->capacity);
+    backlog->rows = times_only ? ax_queue_new(stage, names[port][0], layout->dtype, 0, backlog->capacity)
+                               : ax_channel_queue(stage, names[port][0], layout->dtype, (ax_per_channel){0},
+                                                  backlog->capacity);
     ax_mark_bookkeeping(stage,
                         backlog->stamps = ax_queue_new(stage, names[port][1], AX_F64, 1, backlog->capacity));
     ax_mark_bookkeeping(stage,
                         backlog->attrs = ax_queue_new(stage, names[port][2], AX_U8, 1, AX_MOST_PACKED_BYTES));
     backlog->has_warned = ax_counter(stage, names[port][3], 1, 0, 1);
     return ax_status_of(stage);
+}
+
+void ax_backlog_reserve(ax_stage *stage, const ax_backlog *backlog)
+{
+    if (!backlog->layout)
+        return;
+    ax_reserve(stage, backlog->rows);
+    ax_reserve(stage, backlog->stamps);
+}
+
+void ax_backlog_finish(ax_stage *stage, const ax_backlog *backlog)
+{
+    size_t count = ax_backlog_rows(backlog).count;
+    if (count == 0)
+        return;
+    ax_notify(stage, "rows_unpaired",
+              "the last %zu rows of its %s input were dropped, as the other ended before them", count,
+              side(backlog));
+    ax_notice_number(stage, "rows", (double)count);
 }
 
 ax_rows ax_backlog_rows(const ax_backlog *backlog)
@@ -171,10 +192,12 @@ ax_status ax_rows_keep(ax_stage *stage, ax_rows *rows, ax_overflow overflow)
                               "its %s input would be %zu rows ahead, and its buffer holds %zu; send the "
                               "other input, lengthen the buffer, or set on_overflow=drop",
                               side(backlog), rows->count, backlog->capacity);
-        if (overflow == AX_OVERFLOW_DROP)
+        if (overflow == AX_OVERFLOW_DROP) {
             ax_notify(stage, "rows_dropped",
                       "the oldest %zu rows of its %s input were dropped, as its buffer holds %zu",
                       rows->count - backlog->capacity, side(backlog), backlog->capacity);
+            ax_notice_number(stage, "rows", (double)(rows->count - backlog->capacity));
+        }
         ax_rows_skip(rows, rows->count - backlog->capacity);
     }
     return store(stage, rows);

@@ -43,6 +43,12 @@ typedef struct {
 AX_MUST_CHECK ax_status ax_backlog_open(ax_stage *stage, ax_backlog *backlog, unsigned port,
                                         const ax_layout *layout, double seconds, bool times_only);
 
+/* For one that is sure to fill: takes its memory now. */
+void ax_backlog_reserve(ax_stage *stage, const ax_backlog *backlog);
+
+/* For `finish`: gives a notice for any rows that still wait. */
+void ax_backlog_finish(ax_stage *stage, const ax_backlog *backlog);
+
 ax_rows ax_backlog_rows(const ax_backlog *backlog);
 
 /* The time of each row of a chunk, in scratch memory. */

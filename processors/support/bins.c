@@ -1,6 +1,8 @@
 /* Bin m holds the rows from floor(m r) up to floor((m + 1) r), where r is the rows per bin. */
 #include "support/bins.h"
 
+#include <string.h>
+
 #include "support/cast.h"
 #include "support/elementwise.h"
 
@@ -56,15 +58,18 @@ ax_status ax_bins_configure(ax_stage *stage, ax_bins *bins, const ax_bin_plan *p
     bins->out_kernels = ax_fold_kernels_for(ax_simd_of(stage), plan->dtype);
 
     size_t capacity = (size_t)ceil(bins->rows_per_bin);
-    size_t cells = ax_size_multiply(plan->operation_count, bins->width);
+    const ax_per_channel folds = {plan->operation_count, ax_parts_of(in->dtype)};
     ax_scope_state(stage, AX_KEEP_WITH_LAYOUT);
     bins->incomplete = ax_counter(stage, "incomplete", 1, 0, 1);
     if (streams) {
         bins->folded_rows = ax_counter(stage, "folded_rows", 1, 0, (int64_t)capacity);
-        bins->values = ax_state(stage, "values", AX_F64, cells);
-        bins->counts = skips_nan ? ax_state(stage, "counts", AX_F64, cells) : NULL;
+        bins->values = ax_channel_state(stage, "values", AX_F64, folds);
+        bins->counts = skips_nan ? ax_channel_state(stage, "counts", AX_F64, folds) : NULL;
     } else {
-        bins->rows = ax_queue_new(stage, "rows", bins->sample_dtype, in->width, capacity);
+        bins->rows =
+            ax_channel_queue(stage, "rows", bins->sample_dtype,
+                             (ax_per_channel){.starts_as_first_row = in->dtype != AX_BOOL}, capacity);
+        ax_reserve(stage, bins->rows);
     }
     *draft = *in;
     draft->dtype = plan->dtype;
@@ -109,6 +114,7 @@ static void notice_lost_rows(ax_stage *stage, const ax_bins *bins, const ax_chun
     *bins->incomplete = 1;
     ax_notify(stage, "bin_dropped", "the bin at %.9g s straddles a change of layout, and is left out",
               open_bin_time(bins, in));
+    ax_notice_number(stage, "time", open_bin_time(bins, in));
 }
 
 static ax_fold_state fold_state(const ax_bins *bins, size_t operation)
@@ -130,6 +136,35 @@ static void fold_rows(const ax_bins *bins, const void *data, size_t rows)
             bins->kernels->folds[fold](&state, data, rows, bins->width);
     }
     *bins->folded_rows = *bins->open_rows + (int64_t)rows;
+}
+
+/* A channel that joins in the middle of a bin counts as having had no events, or else its first value. */
+static ax_status catch_up_newcomers(ax_stage *stage, const ax_bins *bins, const ax_chunk *in,
+                                    const void *first_row)
+{
+    const bool *newcomers = ax_newcomers(stage);
+    if (!newcomers || bins->rows || *bins->open_rows == 0)
+        return AX_OK;
+    size_t width = bins->width, parts = ax_parts_of(in->layout->dtype);
+    const ax_fold_state earlier = {ax_scratch(stage, width, sizeof(double)),
+                                   ax_scratch(stage, width, sizeof(double))};
+    const void *zeros = ax_arena_zeroed(ax_arena_of(stage), width, sizeof(double), ax_error_of(stage));
+    AX_TRY(ax_spend(stage,
+                    (double)bins->plan.operation_count * (double)*bins->open_rows * (double)(width + 64)));
+    for (size_t i = 0; bins->sample_dtype != AX_BOOL && i < bins->plan.operation_count; i++) {
+        ax_fold fold = ax_operation_fold(bins->plan.operations[i]);
+        const ax_fold_state state = fold_state(bins, i);
+        memset(earlier.companions, 0, width * sizeof(double));
+        ax_fold_start(fold, &earlier, width);
+        for (int64_t row = 0; row < *bins->open_rows; row++)
+            bins->kernels->folds[fold](&earlier, in->layout->dtype == AX_BOOL ? zeros : first_row, 1, width);
+        for (size_t at = 0; at < width; at++) {
+            state.values[at] = newcomers[at / parts] ? earlier.values[at] : state.values[at];
+            if (state.companions && newcomers[at / parts])
+                state.companions[at] = earlier.companions[at];
+        }
+    }
+    return AX_OK;
 }
 
 /* Some rows of a chunk, all in the open bin. */
@@ -232,6 +267,7 @@ ax_status ax_bins_run(ax_stage *stage, const void *instance, unsigned port, cons
     piece rest = {samples_of(stage, bins, in), in->rows};
     AX_TRY(ax_status_of(stage));
     notice_lost_rows(stage, bins, in);
+    AX_TRY(catch_up_newcomers(stage, bins, in, rest.data));
     size_t closing = count_closing(bins, in->rows);
     if (closing > 0)
         AX_TRY(emit_bins(stage, bins, in, closing, &rest));
@@ -243,4 +279,18 @@ ax_status ax_bins_run(ax_stage *stage, const void *instance, unsigned port, cons
     }
     *bins->open_rows += (int64_t)rest.rows;
     return AX_OK;
+}
+
+ax_status ax_bins_finish(ax_stage *stage, const void *instance)
+{
+    const ax_bins *bins = instance;
+    ax_chunk end = ax_end_of_input(stage);
+    if (*bins->open_rows == 0 || *bins->incomplete)
+        return AX_OK;
+    ax_notify(stage, "bin_dropped",
+              "the bin at %.9g s has only %lld rows as the stream ends, and is left out",
+              open_bin_time(bins, &end), (long long)*bins->open_rows);
+    ax_notice_number(stage, "time", open_bin_time(bins, &end));
+    ax_notice_number(stage, "rows", (double)*bins->open_rows);
+    return ax_status_of(stage);
 }

@@ -54,5 +54,6 @@ AX_MUST_CHECK ax_status ax_bins_configure(ax_stage *stage, ax_bins *bins, const 
                                           const ax_layout *in, ax_layout *draft);
 
 ax_status ax_bins_run(ax_stage *stage, const void *instance, unsigned port, const ax_chunk *in);
+ax_status ax_bins_finish(ax_stage *stage, const void *instance);
 
 #endif

@@ -70,3 +70,23 @@ const char *const *ax_column_labels(ax_stage *stage, const ax_column *column, si
     }
     return labels;
 }
+
+static int compare_places(const void *a, const void *b)
+{
+    const ax_label_place *first = a, *second = b;
+    int order = strcmp(first->label, second->label);
+    return order ? order : (first->index > second->index) - (first->index < second->index);
+}
+
+const ax_label_place *ax_sort_labels(ax_stage *stage, const char *const *labels, size_t count)
+{
+    const double sorting_cost = 2000;
+    ax_label_place *places = ax_spend(stage, sorting_cost * (double)count) == AX_OK
+                                 ? ax_scratch(stage, count, sizeof *places)
+                                 : NULL;
+    for (size_t i = 0; places && i < count; i++)
+        places[i] = (ax_label_place){labels[i], i};
+    if (places)
+        qsort(places, count, sizeof *places, compare_places);
+    return places;
+}

@@ -11,4 +11,12 @@ const ax_column *ax_require_field(ax_stage *stage, const ax_dim *dim, const char
 /* `count` strings that last until the request ends, such as "C3", "7", "7.0" and "True", or NULL. */
 AX_MUST_CHECK const char *const *ax_column_labels(ax_stage *stage, const ax_column *column, size_t count);
 
+typedef struct {
+    const char *label;
+    size_t index;
+} ax_label_place;
+
+/* Labels in order, with equal ones by their index, in scratch memory; or NULL. */
+AX_MUST_CHECK const ax_label_place *ax_sort_labels(ax_stage *stage, const char *const *labels, size_t count);
+
 #endif

@@ -1,6 +1,7 @@
 processor_sources += files(
   'along.c',
   'backlog.c',
+  'binding.c',
   'bins.c',
   'broadcast.c',
   'cast.c',

@@ -1,18 +1,18 @@
 /* Walks two backlogs in step. */
 #include "support/pairing.h"
 
-#include <string.h>
-
 #define REFUSE(...) ax_fail_as(stage, AX_INVALID_ARGUMENT, "bad_layout", __VA_ARGS__)
 
 ax_status ax_require_same_dims(ax_stage *stage, const ax_layout *const in[])
 {
-    bool same = in[0]->rank == in[1]->rank && in[0]->chunk_dim == in[1]->chunk_dim;
-    for (int i = 0; same && i < in[0]->rank; i++)
-        same = strcmp(in[0]->dims[i].name, in[1]->dims[i].name) == 0;
+    bool same = in[0]->rank == in[1]->rank;
+    for (int i = 0; same && i < in[0]->rank; i++) {
+        int twin = ax_layout_find(in[1], in[0]->dims[i].name);
+        same = twin != AX_NO_DIM && (i == in[0]->chunk_dim) == (twin == in[1]->chunk_dim);
+    }
     if (same)
         return ax_status_of(stage);
-    return REFUSE("its inputs have the dims %s and %s; they must have the same ones, in the same order",
+    return REFUSE("its inputs have the dims %s and %s; they must have the same ones",
                   ax_layout_summarise(in[0]).text, ax_layout_summarise(in[1]).text);
 }
 
@@ -60,10 +60,12 @@ static void drop_unmatched(ax_stage *stage, const ax_pairing *pairing, ax_rows r
         ax_rows_skip(&rows[lead > 0], 1);
     }
     for (unsigned port = 0; port < AX_MAX_PORTS; port++) {
-        if (rows[port].count < before[port])
-            ax_notify(stage, "rows_unpaired",
-                      "%zu rows of its %s input were dropped, as the other has none at their times",
-                      before[port] - rows[port].count, port ? "second" : "first");
+        if (rows[port].count == before[port])
+            continue;
+        ax_notify(stage, "rows_unpaired",
+                  "%zu rows of its %s input were dropped, as the other has none at their times",
+                  before[port] - rows[port].count, port ? "second" : "first");
+        ax_notice_number(stage, "rows", (double)(before[port] - rows[port].count));
     }
 }
 
@@ -101,6 +103,7 @@ ax_status ax_pairing_run(ax_stage *stage, const ax_pairing *pairing, unsigned po
     if (own->count && own->stamps[0] - stamps[0] > reach(pairing, stamps[0])) {
         ax_notify(stage, "rows_unpaired", "%zu rows of its %s input were dropped, as its clock jumped back",
                   own->count, port ? "second" : "first");
+        ax_notice_number(stage, "rows", (double)own->count);
         ax_rows_skip(own, own->count);
     }
     AX_TRY(ax_rows_append(stage, own, in, stamps, 0));
@@ -116,4 +119,11 @@ ax_status ax_pairing_run(ax_stage *stage, const ax_pairing *pairing, unsigned po
     }
     AX_TRY(ax_rows_keep(stage, &rows[0], (ax_overflow)pairing->rules.on_overflow));
     return ax_rows_keep(stage, &rows[1], (ax_overflow)pairing->rules.on_overflow);
+}
+
+ax_status ax_pairing_finish(ax_stage *stage, const ax_pairing *pairing)
+{
+    for (unsigned port = 0; port < AX_MAX_PORTS; port++)
+        ax_backlog_finish(stage, &pairing->backlogs[port]);
+    return ax_status_of(stage);
 }

@@ -44,7 +44,10 @@ AX_MUST_CHECK ax_status ax_pairing_configure(ax_stage *stage, ax_pairing *pairin
 AX_MUST_CHECK ax_status ax_pairing_run(ax_stage *stage, const ax_pairing *pairing, unsigned port,
                                        const ax_chunk *in, ax_pair_handler *handle, const void *instance);
 
-/* Fails unless the inputs have the same dims in the same order. */
+/* For `finish`: gives a notice for the rows that have found no partner. */
+ax_status ax_pairing_finish(ax_stage *stage, const ax_pairing *pairing);
+
+/* Fails unless the inputs have dims of the same names, in any order, and the same chunk dimension. */
 AX_MUST_CHECK ax_status ax_require_same_dims(ax_stage *stage, const ax_layout *const in[]);
 
 #endif

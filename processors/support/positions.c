@@ -2,6 +2,7 @@
 #include "support/positions.h"
 
 #include "numerics/kernels/pointwise.h"
+#include "support/binding.h"
 
 const ax_coords *ax_coords_along(const ax_layout *layout, const ax_chunk *chunk, int dim)
 {
@@ -57,9 +58,13 @@ double *ax_spread_over_row(ax_stage *stage, const ax_layout *layout, const char 
 {
     size_t strides[AX_MAX_RANK] = {0};
     if (!find_strides(layout, numbers, strides)) {
-        ax_fail(stage, "%s has %zu values, but must be one number or fit the last dimensions of %s", setting,
-                numbers->count, ax_layout_summarise(layout).text);
+        ax_fail_to_fit(stage, "%s has %zu values, but must be one number or fit the last dimensions of %s",
+                       setting, numbers->count, ax_layout_summarise(layout).text);
         return NULL;
+    }
+    for (int dim = 0; dim < layout->rank; dim++) {
+        if (strides[dim])
+            ax_notice_positions(stage, setting, layout, dim);
     }
     size_t width = layout->width;
     double *row = ax_scratch(stage, ax_size_add(width, AX_ROW_OVERLAP), sizeof *row);

@@ -11,12 +11,15 @@ ax_status ax_running_start(ax_stage *stage, ax_running *running, const ax_runnin
     moments->width = ax_size_multiply(in->width, ax_parts_of(in->dtype));
     moments->least_deviation = settings->min_std;
     moments->frozen = !settings->accumulate;
-    moments->weight = ax_state(stage, "weight", AX_F64, moments->width);
-    moments->mean = ax_state(stage, "mean", AX_F64, moments->width);
+    const ax_per_channel each = {.parts = ax_parts_of(in->dtype)};
+    if (moments->frozen)
+        ax_scope_state(stage, AX_KEEP_AS_CALIBRATION);
+    moments->weight = ax_channel_state(stage, "weight", AX_F64, each);
+    moments->mean = ax_channel_state(stage, "mean", AX_F64, each);
     if (output == AX_MOMENTS_SCORE)
-        moments->variance = ax_state(stage, "variance", AX_F64, moments->width);
-    moments->last = ax_state(stage, "last", AX_F64, moments->width);
-    moments->residual = ax_state(stage, "residual", AX_F64, moments->width);
+        moments->variance = ax_channel_state(stage, "variance", AX_F64, each);
+    moments->last = ax_channel_state(stage, "last", AX_F64, each);
+    moments->residual = ax_channel_state(stage, "residual", AX_F64, each);
     if (!settings->passthrough) {
         moments->alpha = -expm1(-ax_require_gain(stage, in) / settings->time_constant);
         ax_fact_number(stage, "alpha", moments->alpha);

@@ -18,7 +18,8 @@ typedef struct {
      .live = true, .help = "The time in which a sample's weight falls to 1/e."},                             \
     AX_CHUNK_AXIS_SETTING(ax_running_settings),                                                              \
     {AX_FIELD(ax_running_settings, accumulate), .preset = "true", .live = true,                              \
-     .help = "False freezes the statistics: each sample is treated as the first to follow them."},           \
+     .help = "False freezes the statistics, which makes them calibration. Each sample is then treated as "    \
+             "the first to follow them."},           \
     {AX_FIELD(ax_running_settings, passthrough), .preset = "false", .live = true,                            \
      .help = "Pass the data on, and leave the statistics as they are."},                                     \
     {AX_FIELD(ax_running_settings, reset_on_resume), .preset = "false", .live = true,                        \

@@ -28,6 +28,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
 {
     const settings *given = options;
     for (unsigned port = 0; port < AX_MAX_PORTS; port++) {
+        ax_exclude_lineage(stage, port, 1 - port);
         if (in[port] && ax_require_chunk_dim(stage, in[port], given->axis) == AX_OK)
             (in[port]->form == AX_FORM_SPARSE ? ax_set_sparse_output : ax_set_output)(stage, port, in[port]);
     }
@@ -48,6 +49,11 @@ static ax_status run(ax_stage *stage, const void *instance, unsigned port, const
     return ax_pairing_run(stage, instance, port, in, emit_both, instance);
 }
 
+static ax_status finish(ax_stage *stage, const void *instance)
+{
+    return ax_pairing_finish(stage, instance);
+}
+
 AX_PROCESSOR(align_along_axis,
              .summary = "Passes two inputs on in step, as two outputs that cover the same times.",
              .details = "Rows wait for the other input's rows of the same time; those that can have no "
@@ -58,4 +64,4 @@ AX_PROCESSOR(align_along_axis,
              .examples = AX_LIST("inputs a, b; x, y = (a, b) | align_along_axis"), .settings = table,
              .settings_size = sizeof(settings), .instance_size = sizeof(ax_pairing), .inputs = 2,
              .outputs = 2, .takes = {AX_TAKES_ANY, AX_TAKES_ANY}, .state_version = 1, .key = key,
-             .configure = configure, .run = run);
+             .configure = configure, .run = run, .finish = finish);

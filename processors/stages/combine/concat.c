@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/matching.h"
 #include "stages/combine/joined_axis.h"
+#include "support/broadcast.h"
 #include "support/packed_value.h"
 #include "support/pairing.h"
 
@@ -16,7 +18,9 @@ typedef struct {
 typedef struct {
     const settings *given;
     ax_pairing pairing;
-    int dim;                 /* of the inputs; AX_NO_DIM for a new one */
+    ax_layout sides[2];      /* the inputs, with the second's dims in the order of the first's */
+    ax_broadcast reordering; /* of the second's rows, into that order */
+    int dim;                 /* of the sides; AX_NO_DIM for a new one */
     size_t lengths[2];       /* along it */
     size_t outer;            /* a row is this many blocks from each side in turn */
     ax_history *differences; /* the attrs that the output's axis has as columns, packed */
@@ -43,7 +47,6 @@ static bool axes_disagree(const ax_axis *a, const ax_axis *b)
 
 static ax_status check_inputs(ax_stage *stage, const instance *self, const ax_layout *const in[])
 {
-    AX_TRY(ax_require_same_dims(stage, in));
     if (self->given->align_axis &&
         (in[0]->chunk_dim == AX_NO_DIM || ax_layout_find(in[0], self->given->align_axis) != in[0]->chunk_dim))
         return ax_fail(stage, "align_axis=%.64s must be the chunk dimension of %s, or none",
@@ -51,7 +54,7 @@ static ax_status check_inputs(ax_stage *stage, const instance *self, const ax_la
     if (self->dim != AX_NO_DIM && self->dim == in[0]->chunk_dim)
         return ax_fail(stage, "axis=%.64s must not be the chunk dimension", self->given->axis);
     for (int i = 0; i < in[0]->rank; i++) {
-        const ax_dim *a = &in[0]->dims[i], *b = &in[1]->dims[i];
+        const ax_dim *a = &in[0]->dims[i], *b = &self->sides[1].dims[i];
         if (i == self->dim || i == in[0]->chunk_dim)
             continue;
         if (a->length != b->length)
@@ -75,7 +78,7 @@ static const ax_coords *join_labels(ax_stage *stage, const instance *self, const
                               ax_error_of(stage));
     const ax_coords *sides[2];
     for (unsigned side = 0; side < 2; side++) {
-        sides[side] = self->pairing.backlogs[side].layout->dims[self->dim].axis.coords;
+        sides[side] = self->sides[side].dims[self->dim].axis.coords;
         if (!sides[side] || sides[side]->rank != 1 || ax_coords_find_dim(sides[side], self->given->axis) != 0)
             return NULL;
     }
@@ -105,6 +108,31 @@ static ax_status set_output(ax_stage *stage, const instance *self, ax_map differ
     return ax_status_of(stage);
 }
 
+static ax_status order_sides(ax_stage *stage, instance *self, const ax_layout *const in[])
+{
+    ax_layout *second = &self->sides[1], unused;
+    AX_TRY(ax_require_same_dims(stage, in));
+    self->sides[0] = *in[0];
+    *second = *in[1];
+    second->chunk_dim = in[0]->chunk_dim;
+    for (int dim = 0; dim < in[0]->rank; dim++)
+        second->dims[dim] = in[1]->dims[ax_layout_find(in[1], in[0]->dims[dim].name)];
+    return ax_broadcast_configure(stage, (const ax_layout *[]){second, in[1]}, &self->reordering, &unused);
+}
+
+/* Labels that are joined still say which channel is which. */
+static void narrow_lineage(ax_stage *stage, const instance *self)
+{
+    if (self->dim == AX_NO_DIM || !ax_dim_coords(&self->sides[0].dims[self->dim]) ||
+        !ax_dim_coords(&self->sides[1].dims[self->dim]))
+        return;
+    for (unsigned side = 0; side < 2; side++) {
+        ax_layout others = self->sides[side];
+        ax_layout_remove_dim(&others, self->dim);
+        ax_narrow_lineage(stage, side, &others);
+    }
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     const settings *given = options;
@@ -118,9 +146,11 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     if (!in[0] || !in[1])
         return ax_status_of(stage);
     self->dim = ax_layout_find(in[0], given->axis);
+    AX_TRY(order_sides(stage, self, in));
     AX_TRY(check_inputs(stage, self, in));
+    narrow_lineage(stage, self);
     for (unsigned side = 0; side < 2; side++)
-        self->lengths[side] = self->dim == AX_NO_DIM ? 1 : in[side]->dims[self->dim].length;
+        self->lengths[side] = self->dim == AX_NO_DIM ? 1 : self->sides[side].dims[self->dim].length;
     self->outer = self->dim == AX_NO_DIM ? in[0]->width : ax_layout_split(in[0], self->dim).outer;
     return set_output(stage, self, (ax_map){0});
 }
@@ -221,9 +251,11 @@ static ax_status join_rows(ax_stage *stage, const void *memory, const ax_rows ro
     for (unsigned side = 0; side < 2; side++) {
         const ax_backlog *backlog = rows[side].backlog;
         size_t elements = backlog->layout->width / self->outer, bytes = backlog->row_bytes / self->outer;
+        const char *data = ax_broadcast_rows(stage, &self->reordering, &rows[side], count);
+        AX_TRY(ax_status_of(stage));
         for (size_t block = 0; block < blocks; block++)
-            ax_dtype_convert(dtype, start + block * stride, backlog->layout->dtype,
-                             rows[side].data + block * bytes, elements);
+            ax_dtype_convert(dtype, start + block * stride, backlog->layout->dtype, data + block * bytes,
+                             elements);
         start += elements * ax_dtype_size(dtype);
     }
     return AX_OK;
@@ -233,6 +265,11 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
 {
     const instance *self = memory;
     return ax_pairing_run(stage, &self->pairing, port, in, join_rows, self);
+}
+
+static ax_status finish(ax_stage *stage, const void *memory)
+{
+    return ax_pairing_finish(stage, &((const instance *)memory)->pairing);
 }
 
 AX_PROCESSOR(
@@ -248,4 +285,4 @@ AX_PROCESSOR(
                 "low = input | butterworth_filter(order=2, cutoff=50); (input, low) | concat(axis=band)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance), .inputs = 2,
     .takes = {AX_TAKES_ANY, AX_TAKES_ANY}, .state_version = 1, .configure = configure, .run = run,
-    .resume = resume);
+    .finish = finish, .resume = resume);

@@ -7,5 +7,6 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
 }
 
 AX_PROCESSOR(difference, .summary = "Subtracts the second input from the first, sample by sample.",
+             .keywords = AX_LIST("subtract", "minus"),
              .examples = AX_LIST("inputs a, b; (a, b) | difference"), .configure = configure,
              AX_SUM_DESCRIPTOR);

@@ -15,12 +15,15 @@ typedef struct {
 
 /* The elements of the state "clock". */
 enum {
-    HAS_TIME,
+    HAS_TIME, /* 0, 1, or WENT_BACK */
     TIME,
     ROWS_DONE,
     STALE_CHUNKS,
     CLOCK_SIZE
 };
+
+/* The reference's clock has restarted, and the signal's has not followed. */
+#define WENT_BACK 2.0
 
 typedef struct {
     const settings *given;
@@ -77,6 +80,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     ax_scope_state(stage, self->step > 0 ? AX_KEEP_WITH_INPUT_0 : AX_KEEP_WITH_INPUT_1);
     self->clock = ax_state(stage, "clock", AX_F64, CLOCK_SIZE);
     ax_mark_chunk_sensitive(stage);
+    ax_exclude_lineage(stage, 0, 1);
+    ax_exclude_lineage(stage, 1, 0);
     if (in[1] && given->output_reference)
         ax_set_output(stage, 1, in[1]);
     if (in[0] && (in[1] || self->step > 0)) {
@@ -125,6 +130,7 @@ static ax_status take_signal(ax_stage *stage, const instance *self, ax_rows *sig
                   stamps[0]);
         ax_rows_skip(signal, signal->count);
         newest = -INFINITY;
+        self->clock[HAS_TIME] = self->clock[HAS_TIME] != 0;
     }
     if (self->step > 0 && signal->count == 0) {
         self->clock[TIME] = stamps[0];
@@ -155,6 +161,7 @@ static ax_status take_reference(ax_stage *stage, const instance *self, ax_rows *
                   clock[TIME], stamps[0], reference->count);
         ax_rows_skip(reference, reference->count);
         clock[STALE_CHUNKS] = 0;
+        clock[HAS_TIME] = WENT_BACK;
         stale = 0;
     }
     if (stale)
@@ -163,7 +170,7 @@ static ax_status take_reference(ax_stage *stage, const instance *self, ax_rows *
             "%zu rows of the reference were dropped, as they are no later than %.12g s, which it had reached",
             stale, clock[TIME]);
     if (stale < in->rows) {
-        clock[HAS_TIME] = 1;
+        clock[HAS_TIME] = fmax(clock[HAS_TIME], 1);
         clock[TIME] = stamps[in->rows - 1];
     }
     return ax_rows_append(stage, reference, in, stamps, stale);
@@ -234,12 +241,20 @@ static ax_status emit_at_reference(ax_stage *stage, const instance *self, ax_row
 {
     size_t lost = count_until(reference->stamps, reference->count,
                               signal->stamps[0] - self->given->buffer_duration - self->signal.gain);
-    if (lost)
+    if (lost && self->clock[HAS_TIME] == WENT_BACK) {
+        ax_notify(stage, "rows_before_signal",
+                  "%zu rows of the reference lie more than buffer_duration before the signal, and get its "
+                  "fill_value",
+                  lost);
+    } else if (lost) {
         ax_notify(
             stage, "rows_dropped",
             "%zu rows of the reference were dropped, as they lie more than buffer_duration before the signal",
             lost);
-    ax_rows_skip(reference, lost);
+        ax_rows_skip(reference, lost);
+    } else {
+        self->clock[HAS_TIME] = 1;
+    }
     for (size_t due = count_until(reference->stamps, reference->count, reach_of(signal)); due > 0;) {
         size_t count = ax_rows_contiguous(reference, due);
         ax_map attrs;
@@ -268,6 +283,12 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     return ax_rows_keep(stage, &reference, (ax_overflow)self->given->on_overflow);
 }
 
+static ax_status finish(ax_stage *stage, const void *memory)
+{
+    ax_backlog_finish(stage, &((const instance *)memory)->reference);
+    return ax_status_of(stage);
+}
+
 AX_PROCESSOR(
     resample, .summary = "Interpolates a signal linearly, at a fixed rate or at the times of a second input.",
     .details = "There is no anti-alias filter: put a low-pass before it to lower the rate. A row comes out "
@@ -281,4 +302,4 @@ AX_PROCESSOR(
         "inputs a, b; slow = b | downsample(factor=3); x, y = (a, slow) | resample(output_reference=true)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance), .inputs = 2,
     .optional_inputs = 1, .outputs = 2, .takes = {AX_TAKES_COMPLEX, AX_TAKES_ANY}, .state_version = 1,
-    .check = check, .configure = configure, .run = run);
+    .check = check, .configure = configure, .run = run, .finish = finish);

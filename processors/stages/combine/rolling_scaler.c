@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/processor.h"
+#include "array/matching.h"
 #include "numerics/kernels/combine.h"
 
 enum {
@@ -23,6 +24,9 @@ typedef struct {
     ax_column_moments total;
     ax_history *batches; /* a row is a fitted chunk's counts, then its means, then its squares */
     int64_t *removals;   /* since the total was last summed afresh */
+
+    bool can_fit;          /* the second input has the signal's channels */
+    const size_t *sources; /* for each element of a row, its place in the second input's; NULL if the same */
 } instance;
 
 static const ax_setting table[] = {
@@ -45,12 +49,60 @@ static const ax_setting table[] = {
     {0},
 };
 
-/* What is fitted need only have the signal's channels, which `run` checks. */
+/* What is fitted need only have the signal's channels. */
 static void key(const void *options, unsigned port, const ax_layout *in, ax_state_key *state_key)
 {
     (void)options, (void)in;
     if (port == 1)
         state_key->rule = (ax_hash_rule){.chunk_dim_only = true};
+}
+
+/* Adds to `sources` the steps along one dimension of the signal, which the fitted rows have by that name. */
+static ax_status follow_dim(ax_stage *stage, instance *self, size_t *sources, int dim,
+                            const ax_layout *fitted)
+{
+    const ax_dim *ours = &self->layout->dims[dim];
+    int twin = ax_layout_find(fitted, ours->name);
+    const ax_dim *theirs = &fitted->dims[twin];
+    ax_matching matching = {0};
+    if (ours->axis.coords && theirs->axis.coords && !ax_dim_is_same(ours, theirs)) {
+        ax_names from, to;
+        AX_TRY(ax_dim_labels(theirs, ax_arena_of(stage), &from, ax_error_of(stage)));
+        AX_TRY(ax_dim_labels(ours, ax_arena_of(stage), &to, ax_error_of(stage)));
+        AX_TRY(ax_match_labels(from, to, ax_arena_of(stage), &matching, ax_error_of(stage)));
+        self->can_fit &= matching.kept.count == ours->length;
+    }
+    self->can_fit &= ours->length == theirs->length;
+    ax_split split = ax_layout_split(self->layout, dim);
+    size_t step = ax_layout_split(fitted, twin).inner;
+    for (size_t i = 0; self->can_fit && i < self->layout->width; i++) {
+        size_t index = i / split.inner % split.length;
+        sources[i] += step * (matching.sources ? matching.sources[index] : index);
+    }
+    return AX_OK;
+}
+
+/* Dimensions go by name and channels by label. Rows with other names go by position, if they are as wide. */
+static ax_status match_fitted(ax_stage *stage, instance *self, const ax_layout *fitted)
+{
+    const ax_layout *signal = self->layout;
+    bool has_same_names = true;
+    self->can_fit = signal->width == fitted->width;
+    for (int dim = 0; dim < signal->rank; dim++) {
+        int twin = ax_layout_find(fitted, signal->dims[dim].name);
+        has_same_names &= dim == signal->chunk_dim || (twin != AX_NO_DIM && twin != fitted->chunk_dim);
+    }
+    size_t *sources = ax_derived(stage, signal->width, sizeof *sources);
+    for (int dim = 0; sources && dim < signal->rank; dim++) {
+        int twin = ax_layout_find(fitted, signal->dims[dim].name);
+        if (has_same_names && dim != signal->chunk_dim)
+            AX_TRY(follow_dim(stage, self, sources, dim, fitted));
+        else if (twin != AX_NO_DIM && signal->dims[dim].axis.coords && fitted->dims[twin].axis.coords)
+            self->can_fit &= ax_dim_is_same(&signal->dims[dim], &fitted->dims[twin]);
+    }
+    for (size_t i = 0; sources && has_same_names && i < signal->width; i++)
+        self->sources = sources[i] != i ? sources : self->sources;
+    return ax_status_of(stage);
 }
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
@@ -76,15 +128,18 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     ax_fact_number(stage, "k_samples", limit);
     ax_fact_number(stage, "min_samples", self->warm_rows);
 
-    size_t width = in[0]->width;
-    ax_scope_state(stage, AX_KEEP_WITH_INPUT_0);
-    self->total.count = ax_state(stage, "count", AX_F64, width);
-    self->total.mean = ax_state(stage, "mean", AX_F64, width);
-    self->total.squares = ax_state(stage, "squares", AX_F64, width);
-    self->batches = ax_queue_new(stage, "batches", AX_F64, MOMENTS * width, self->batch_limit);
+    /* What is fitted from the signal itself is recent history. */
+    ax_scope_state(stage, given->update_with_signal ? AX_KEEP_WITH_INPUT_0 : AX_KEEP_AS_CALIBRATION);
+    self->total.count = ax_channel_state(stage, "count", AX_F64, (ax_per_channel){0});
+    self->total.mean = ax_channel_state(stage, "mean", AX_F64, (ax_per_channel){0});
+    self->total.squares = ax_channel_state(stage, "squares", AX_F64, (ax_per_channel){0});
+    self->batches = ax_channel_queue(stage, "batches", AX_F64, (ax_per_channel){MOMENTS}, self->batch_limit);
     self->removals = ax_counter(stage, "removals", 1, 0, (int64_t)self->batch_limit);
+    if (given->update_with_signal)
+        ax_reserve(stage, self->batches);
+    ax_exclude_lineage(stage, 0, 1);
     ax_set_output(stage, 0, in[0]);
-    return ax_status_of(stage);
+    return in[1] ? match_fitted(stage, self, in[1]) : ax_status_of(stage);
 }
 
 static ax_column_moments batch_at(const instance *self, size_t index)
@@ -120,6 +175,10 @@ static ax_status fit(ax_stage *stage, const instance *self, const ax_chunk *in, 
     size_t width = self->layout->width;
     if (!memchr(use, true, in->rows))
         return AX_OK;
+    AX_TRY(ax_modify(stage, self->total.count, width * sizeof(double)));
+    AX_TRY(ax_modify(stage, self->total.mean, width * sizeof(double)));
+    AX_TRY(ax_modify(stage, self->total.squares, width * sizeof(double)));
+    AX_TRY(ax_modify(stage, self->removals, sizeof *self->removals));
     if (self->batch_limit && ax_history_rows(self->batches) >= self->batch_limit)
         AX_TRY(forget_oldest(stage, self, kernels));
     if (!ax_history_extend(stage, self->batches, 1))
@@ -130,24 +189,25 @@ static ax_status fit(ax_stage *stage, const instance *self, const ax_chunk *in, 
     return AX_OK;
 }
 
-static ax_status check_fitted(ax_stage *stage, const ax_layout *signal, const ax_layout *fitted)
+/* Puts a chunk of the second input in the order of the signal. */
+static ax_status conform(ax_stage *stage, const instance *self, ax_chunk *fitted)
 {
+    const ax_layout *signal = self->layout;
     if (!signal)
         return ax_fail_as(
             stage, AX_FAILED_PRECONDITION, "no_state",
             "cannot fit before it knows the signal; send a chunk of that first, which may be empty");
-    bool agrees = signal->width == fitted->width;
-    for (int i = 0; agrees && i < signal->rank; i++) {
-        int twin = ax_layout_find(fitted, signal->dims[i].name);
-        const ax_coords *ours = signal->dims[i].axis.coords,
-                        *theirs = twin == AX_NO_DIM ? NULL : fitted->dims[twin].axis.coords;
-        agrees = !ours || !theirs || ours->fingerprint == theirs->fingerprint;
-    }
-    if (!agrees)
+    if (!self->can_fit)
         return ax_fail_as(stage, AX_INVALID_ARGUMENT, "bad_layout",
                           "what it fits, %s, must have the channels and labels of the signal, %s",
-                          ax_layout_summarise(fitted).text, ax_layout_summarise(signal).text);
-    return AX_OK;
+                          ax_layout_summarise(fitted->layout).text, ax_layout_summarise(signal).text);
+    size_t size = ax_dtype_size(fitted->layout->dtype), width = signal->width;
+    char *ordered = self->sources ? ax_scratch(stage, ax_chunk_elements(fitted), size) : NULL;
+    for (size_t i = 0; ordered && i < ax_chunk_elements(fitted); i++)
+        memcpy(ordered + i * size,
+               (const char *)fitted->data + (i - i % width + self->sources[i % width]) * size, size);
+    fitted->data = ordered ? ordered : fitted->data;
+    return ax_status_of(stage);
 }
 
 static ax_status scale(ax_stage *stage, const instance *self, const ax_chunk *in, bool *calm)
@@ -177,8 +237,10 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     if (!use)
         return ax_status_of(stage);
     memset(use, true, in->rows);
-    AX_TRY(port == 0 ? scale(stage, self, in, use) : check_fitted(stage, self->layout, in->layout));
-    return self->layout && (port == 1 || self->given->update_with_signal) ? fit(stage, self, in, use) : AX_OK;
+    ax_chunk fitted = *in;
+    AX_TRY(port == 0 ? scale(stage, self, in, use) : conform(stage, self, &fitted));
+    return self->layout && (port == 1 || self->given->update_with_signal) ? fit(stage, self, &fitted, use)
+                                                                          : AX_OK;
 }
 
 AX_PROCESSOR(
@@ -189,7 +251,9 @@ AX_PROCESSOR(
         "passes unscaled "
         "until enough rows are fitted. The deviation is at least 1e-8. Samples that are not finite are left "
         "out of "
-        "the fit and come out as NaN. Its state is count, mean and squares (the sum of squared deviations).",
+        "the fit and come out as NaN. Its state is count, mean and squares (the sum of squared deviations). "
+        "Without update_with_signal, "
+        "those are calibration.",
     .chunking = "Always: each fitted chunk is one of the k_samples, and counts only from the next chunk on.",
     .examples = AX_LIST("rolling_scaler(k_samples=5, update_with_signal=true)",
                         "inputs signal, fit; (signal, fit) | rolling_scaler(k_samples=3)"),

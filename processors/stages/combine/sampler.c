@@ -56,6 +56,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     if (in[0] && ax_require_chunk_dim(stage, in[0], self->given->axis) == AX_OK)
         ax_set_output(stage, 0, in[0]);
     AX_TRY(ax_backlog_open(stage, &self->signal, 0, in[0], self->given->buffer_dur, false));
+    ax_backlog_reserve(stage, &self->signal);
     /* Triggers outlast the signal's layout, so that each still gets its epoch or its rejection. */
     ax_scope_state(stage, AX_KEEP_WITH_INPUT_1);
     self->triggers =
@@ -72,6 +73,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
 static void reject(ax_stage *stage, double timestamp, const char *why)
 {
     ax_notify(stage, "trigger_rejected", "the trigger at %.15g s gives no epoch: %s", timestamp, why);
+    ax_notice_number(stage, "time", timestamp);
 }
 
 static ax_status take_trigger(ax_stage *stage, const instance *self, const ax_rows *signal,
@@ -155,40 +157,41 @@ static size_t find_epoch(const instance *self, const waiting_trigger *trigger, a
     return is_whole ? count : 0;
 }
 
-static bool is_due(const instance *self, const waiting_trigger *trigger, const ax_rows *signal)
+static bool has_reached(const instance *self, const waiting_trigger *trigger, const ax_rows *signal,
+                        double margin)
 {
     double slack = ax_time_slack(trigger->timestamp, self->signal.gain);
-    return signal->count > 0 && !(signal->stamps[signal->count - 1] + slack <
-                                  trigger->timestamp + trigger->end + self->given->tolerance);
+    return signal->count > 0 &&
+           !(signal->stamps[signal->count - 1] + slack < trigger->timestamp + trigger->end + margin);
 }
 
 static ax_status resolve(ax_stage *stage, const instance *self, const waiting_trigger *trigger, ax_rows epoch,
                          const char *value, size_t value_bytes)
 {
-    const char *why;
+    const char *why = "the signal ends before it does";
     AX_TRY(ax_spend(stage, 8.0 * (double)epoch.count));
-    size_t count = find_epoch(self, trigger, &epoch, &why);
+    size_t count = has_reached(self, trigger, &epoch, 0) ? find_epoch(self, trigger, &epoch, &why) : 0;
     if (count)
         return emit_epoch(stage, &epoch, count, trigger, value, value_bytes);
     reject(stage, trigger->timestamp, why);
     return ax_status_of(stage);
 }
 
-/* Answers each trigger whose data has come, and queues the others again. */
-static ax_status resolve_due(ax_stage *stage, const instance *self, const ax_rows *signal)
+/* Answers each trigger whose data has come, or with `all` each one, and queues the others again. */
+static ax_status resolve_due(ax_stage *stage, const instance *self, const ax_rows *signal, bool all)
 {
     const waiting_trigger *triggers = ax_history_data(self->triggers);
     const char *value = ax_history_data(self->values);
     size_t count = ax_history_rows(self->triggers), bytes_left = ax_history_rows(self->values), due = 0;
     for (size_t i = 0; i < count; i++)
-        due += is_due(self, &triggers[i], signal);
+        due += all || has_reached(self, &triggers[i], signal, self->given->tolerance);
     if (due == 0)
         return AX_OK;
     ax_history_drop(self->triggers, count);
     ax_history_drop(self->values, bytes_left);
     for (const waiting_trigger *each = triggers; each < triggers + count; each++) {
         size_t bytes = (size_t)fmin(fmax(each->value_bytes, 0), (double)bytes_left);
-        if (is_due(self, each, signal)) {
+        if (all || has_reached(self, each, signal, self->given->tolerance)) {
             AX_TRY(resolve(stage, self, each, *signal, value, bytes));
         } else {
             AX_TRY(ax_history_push(stage, self->triggers, each, 1));
@@ -213,8 +216,16 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
                               "needs a time for each row of its signal");
         AX_TRY(ax_rows_append(stage, &signal, in, stamps, 0));
     }
-    AX_TRY(resolve_due(stage, self, &signal));
+    AX_TRY(resolve_due(stage, self, &signal, false));
     return ax_rows_keep(stage, &signal, AX_OVERFLOW_FORGET);
+}
+
+/* A trigger that only waited out the tolerance still gets its epoch. */
+static ax_status finish(ax_stage *stage, const void *memory)
+{
+    const instance *self = memory;
+    ax_rows signal = ax_backlog_rows(&self->signal);
+    return resolve_due(stage, self, &signal, true);
 }
 
 AX_PROCESSOR(
@@ -235,4 +246,4 @@ AX_PROCESSOR(
         AX_LIST("inputs signal, triggers; (signal, triggers) | sampler(buffer_dur=1, period=[-0.01, 0.02])"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance), .inputs = 2,
     .takes = {AX_TAKES_ANY, AX_TAKES_TRIGGERS}, .state_version = 1, .check = check, .configure = configure,
-    .run = run);
+    .run = run, .finish = finish);

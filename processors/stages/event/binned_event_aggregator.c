@@ -42,4 +42,5 @@ AX_PROCESSOR(binned_event_aggregator, .summary = "Counts events, or sums their v
              .examples = AX_LIST("binned_event_aggregator(bin_duration=0.02, scale_output=false)",
                                  "binned_event_aggregator(bin_duration=0.0125, scale_by_value=true)"),
              .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_bins),
-             .takes = {AX_TAKES_ANY}, .state_version = 1, .configure = configure, .run = ax_bins_run);
+             .takes = {AX_TAKES_ANY}, .state_version = 1, .configure = configure, .run = ax_bins_run,
+             .finish = ax_bins_finish);

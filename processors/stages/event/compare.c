@@ -7,6 +7,8 @@
 typedef struct {
     ax_numbers level;
     int operation;
+    ax_names channels;
+    int on_missing;
 } settings;
 
 static const ax_setting table[] = {
@@ -15,13 +17,23 @@ static const ax_setting table[] = {
     {AX_FIELD(settings, operation), .preset = "greater",
      .choices = AX_LIST("greater", "greater_equal", "less", "less_equal"), .live = true,
      .help = "What a sample must be, against the level, to give true."},
+    AX_CHANNELS_SETTING(settings),
+    AX_ON_MISSING_SETTING(settings),
     {0},
 };
+
+static void key(const void *options, unsigned port, const ax_layout *in, ax_state_key *state_key)
+{
+    const settings *set = options;
+    (void)port, (void)in;
+    ax_bind_each_channel(state_key, set->channels, set->on_missing);
+}
 
 static ax_status configure(ax_stage *stage, const void *options, void *self, const ax_layout *const in[])
 {
     const settings *set = options;
-    AX_TRY(ax_levels_configure(stage, self, in[0], "level", &set->level, (ax_side)set->operation));
+    AX_TRY(
+        ax_levels_configure(stage, self, in[0], "level", set->level, set->channels, (ax_side)set->operation));
     return ax_set_output_dtype(stage, in[0], AX_BOOL);
 }
 
@@ -56,4 +68,4 @@ AX_PROCESSOR(compare, .summary = "Says of each sample whether it lies above or b
                  "other than the chunk dimension, starting from the last.",
              .examples = AX_LIST("compare(level=0.5)", "compare(level=-1, operation=less_equal)"),
              .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_levels),
-             .stateless = true, .configure = configure, .run = run);
+             .stateless = true, .key = key, .configure = configure, .run = run);

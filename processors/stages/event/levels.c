@@ -3,6 +3,7 @@
 
 #include <float.h>
 
+#include "array/matching.h"
 #include "numerics/kernels/pointwise.h"
 #include "support/positions.h"
 
@@ -19,10 +20,12 @@ static double lowest_sample(ax_dtype dtype, double level, bool strict)
 }
 
 ax_status ax_levels_configure(ax_stage *stage, ax_levels *levels, const ax_layout *in, const char *setting,
-                              const ax_numbers *values, ax_side side)
+                              ax_numbers values, ax_names channels, ax_side side)
 {
     size_t count = ax_size_add(in->width, AX_ROW_OVERLAP);
-    double *bounds = ax_spread_over_row(stage, in, setting, values);
+    if (channels.count)
+        values = ax_numbers_along(values, in, ax_layout_channel_dim(in));
+    double *bounds = ax_spread_over_row(stage, in, setting, &values);
     double *signs = ax_scratch(stage, count, sizeof *signs);
     levels->signs = ax_derived(stage, count, ax_dtype_size(in->dtype));
     levels->levels = ax_derived(stage, count, ax_dtype_size(in->dtype));

@@ -2,8 +2,8 @@
 #ifndef AX_STAGES_EVENT_LEVELS_H
 #define AX_STAGES_EVENT_LEVELS_H
 
-#include "api/processor.h"
 #include "numerics/kernels/level.h"
+#include "support/binding.h"
 
 enum {
     AX_WORD_BITS = 64
@@ -23,10 +23,11 @@ typedef struct {
     void *signs, *levels; /* in the dtype of the samples */
 } ax_levels;
 
-/* `values` is the setting of that name: one number, or an array that fits a row. Comparisons are exact,
- * even for a level that the samples' dtype cannot hold. */
+/* `values` is the setting of that name: one number, or an array that fits a row, or a vector for the bound
+ * `channels`. Comparisons are exact, even for a level that the samples' dtype cannot hold. */
 AX_MUST_CHECK ax_status ax_levels_configure(ax_stage *stage, ax_levels *levels, const ax_layout *in,
-                                            const char *setting, const ax_numbers *values, ax_side side);
+                                            const char *setting, ax_numbers values, ax_names channels,
+                                            ax_side side);
 
 /* Scratch in which bit i % 64 of word i / 64 says whether sample i lies on that side. NULL on failure. */
 AX_MUST_CHECK const uint64_t *ax_levels_mark(ax_stage *stage, const ax_levels *levels, const void *samples,

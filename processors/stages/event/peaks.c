@@ -20,12 +20,12 @@ static double sample_at(const ax_peaks *peaks, const void *samples, size_t index
 
 void ax_peaks_declare(ax_stage *stage, ax_peaks *peaks)
 {
-    size_t width = peaks->levels->width;
-    peaks->onsets = ax_counter(stage, "onsets", width, 0, AX_LAST_SAMPLE_NUMBER);
-    peaks->peak_samples = ax_counter(stage, "peak_samples", width, 0, AX_LAST_SAMPLE_NUMBER);
-    peaks->heights = ax_state(stage, "peak_heights", AX_F64, width);
-    peaks->values = ax_state(stage, "peak_values", AX_F64, width);
-    peaks->held = ax_queue_new(stage, "held", output_dtype(peaks), width, (size_t)peaks->max_samples);
+    peaks->onsets = ax_channel_counter(stage, "onsets", 0, AX_LAST_SAMPLE_NUMBER);
+    peaks->peak_samples = ax_channel_counter(stage, "peak_samples", 0, AX_LAST_SAMPLE_NUMBER);
+    peaks->heights = ax_channel_state(stage, "peak_heights", AX_F64, (ax_per_channel){0});
+    peaks->values = ax_channel_state(stage, "peak_values", AX_F64, (ax_per_channel){0});
+    peaks->held =
+        ax_channel_queue(stage, "held", output_dtype(peaks), (ax_per_channel){0}, (size_t)peaks->max_samples);
 }
 
 ax_status ax_peaks_begin(ax_stage *stage, const ax_peaks *peaks, const ax_chunk *in, ax_peak_chunk *chunk)
@@ -111,4 +111,18 @@ ax_status ax_peaks_end(ax_stage *stage, const ax_peaks *peaks, const ax_peak_chu
     ax_history_drop(peaks->held, SIZE_MAX);
     return ax_history_push(stage, peaks->held,
                            (char *)chunk->emission->data + (rows - undecided) * row_bytes(peaks), undecided);
+}
+
+ax_status ax_peaks_finish(ax_stage *stage, const ax_peaks *peaks)
+{
+    ax_chunk end = ax_end_of_input(stage);
+    size_t undecided = 0;
+    for (size_t channel = 0; channel < peaks->levels->width; channel++)
+        undecided += peaks->onsets[channel] != 0;
+    if (undecided) {
+        ax_notify(stage, "crossings_dropped", "%zu crossings give no event, as the stream ends within them",
+                  undecided);
+        ax_notice_number(stage, "crossings", (double)undecided);
+    }
+    return ax_peaks_begin(stage, peaks, &end, &(ax_peak_chunk){0});
 }

@@ -39,4 +39,7 @@ void ax_peaks_close(const ax_peaks *peaks, const ax_peak_chunk *chunk, size_t ch
 /* Holds back the rows that are still undecided, and leaves the rest in the emission. */
 AX_MUST_CHECK ax_status ax_peaks_end(ax_stage *stage, const ax_peaks *peaks, const ax_peak_chunk *chunk);
 
+/* Emits the rows that are held back, without the crossings that are still undecided. */
+AX_MUST_CHECK ax_status ax_peaks_finish(ax_stage *stage, const ax_peaks *peaks);
+
 #endif

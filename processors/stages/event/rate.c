@@ -36,12 +36,13 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     return ax_status_of(stage);
 }
 
-AX_PROCESSOR(
-    rate, .summary = "Gives the events per second in each bin of time.",
-    .details = "Any sample that is not zero is an event. Bins are those of binned_aggregate, but start "
-               "afresh at every reset, as on a change of dtype. Sparse input gives float64 and dense "
-               "input float32, which decides the floor of a later log.",
-    .examples = AX_LIST("rate(bin_duration=0.05)", "compare(level=1) | rate(bin_duration=0.0125)",
-                        "rate(bin_duration=0.0004)"),
-    .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_bins),
-    .takes = {AX_TAKES_ANY}, .state_version = 1, .key = key, .configure = configure, .run = ax_bins_run);
+AX_PROCESSOR(rate, .summary = "Gives the events per second in each bin of time.",
+             .details =
+                 "Any sample that is not zero is an event. Bins are those of binned_aggregate, but start "
+                 "afresh at every reset, as on a change of dtype. Sparse input gives float64 and dense "
+                 "input float32, which decides the floor of a later log.",
+             .examples = AX_LIST("rate(bin_duration=0.05)", "compare(level=1) | rate(bin_duration=0.0125)",
+                                 "rate(bin_duration=0.0004)"),
+             .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_bins),
+             .takes = {AX_TAKES_ANY}, .state_version = 1, .key = key, .configure = configure,
+             .run = ax_bins_run, .finish = ax_bins_finish);

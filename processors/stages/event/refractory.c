@@ -18,7 +18,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *self, con
     const settings *set = options;
     double gain = ax_event_gain(stage, in[0]);
     AX_TRY(ax_status_of(stage));
-    ax_spacing_configure(stage, self, in[0]->width, set->dur, gain);
+    ax_spacing_configure(stage, self, set->dur, gain);
     if (in[0]->form == AX_FORM_SPARSE)
         ax_set_sparse_output(stage, 0, in[0]);
     else

@@ -16,11 +16,11 @@ int64_t ax_whole_samples(double duration, double gain)
     return (int64_t)fmin(fmax(ax_snap_count(duration * (1 / gain)), 0), 1e15);
 }
 
-void ax_spacing_configure(ax_stage *stage, ax_spacing *spacing, size_t width, double duration, double gain)
+void ax_spacing_configure(ax_stage *stage, ax_spacing *spacing, double duration, double gain)
 {
     int64_t samples = ax_whole_samples(duration, gain);
     spacing->dead_samples = samples > 2 ? samples : 0;
     spacing->samples = ax_counter(stage, "samples", 1, 0, AX_LAST_SAMPLE_NUMBER);
-    spacing->last_events = ax_counter(stage, "last_events", width, 0, AX_LAST_SAMPLE_NUMBER);
+    spacing->last_events = ax_channel_counter(stage, "last_events", 0, AX_LAST_SAMPLE_NUMBER);
     ax_fact_integer(stage, "refractory_samples", spacing->dead_samples);
 }

@@ -21,7 +21,7 @@ typedef struct {
 } ax_spacing;
 
 /* Declares the state. */
-void ax_spacing_configure(ax_stage *stage, ax_spacing *spacing, size_t width, double duration, double gain);
+void ax_spacing_configure(ax_stage *stage, ax_spacing *spacing, double duration, double gain);
 
 static inline int64_t ax_sample_number(const ax_spacing *spacing, size_t row)
 {

@@ -16,6 +16,8 @@ typedef struct {
     bool align_on_peak, return_peak_val;
     double auto_scale_tau;
     int output_format;
+    ax_names channels;
+    int on_missing;
 } settings;
 
 typedef struct {
@@ -45,6 +47,8 @@ static const ax_setting table[] = {
          "Above 0, the threshold applies to the output of adaptive_standard_scaler with this time constant."},
     {AX_FIELD(settings, output_format), .preset = "sparse", .choices = AX_LIST("sparse", "dense"),
      .live = true, .help = "How the events travel in a reply."},
+    AX_CHANNELS_SETTING(settings),
+    AX_ON_MISSING_SETTING(settings),
     {0},
 };
 
@@ -75,6 +79,13 @@ static ax_status configure_peaks(ax_stage *stage, const settings *set, instance 
     return ax_status_of(stage);
 }
 
+static void key(const void *options, unsigned port, const ax_layout *in, ax_state_key *state_key)
+{
+    const settings *set = options;
+    (void)port, (void)in;
+    ax_bind_each_channel(state_key, set->channels, set->on_missing);
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     const settings *set = options;
@@ -82,9 +93,10 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     const ax_layout *layout = in[0];
     double gain = ax_event_gain(stage, layout);
     AX_TRY(ax_status_of(stage));
-    AX_TRY(ax_levels_configure(stage, &self->levels, layout, "threshold", &set->threshold, AX_AT_OR_BEYOND));
-    ax_spacing_configure(stage, &self->spacing, layout->width, set->refrac_dur, gain);
-    self->last = ax_history_new(stage, "last_row", layout->dtype, layout->width, 1);
+    AX_TRY(ax_levels_configure(stage, &self->levels, layout, "threshold", set->threshold, set->channels,
+                               AX_AT_OR_BEYOND));
+    ax_spacing_configure(stage, &self->spacing, set->refrac_dur, gain);
+    self->last = ax_channel_history(stage, "last_row", layout->dtype, (ax_per_channel){0}, 1);
     self->scales = set->auto_scale_tau > 0;
     if (self->scales) {
         const ax_running_settings scaling = {.time_constant = set->auto_scale_tau, .accumulate = true};
@@ -164,6 +176,19 @@ static ax_status emit_peaks(ax_stage *stage, const instance *self, const ax_chun
     return ax_peaks_end(stage, &self->peaks, &chunk);
 }
 
+/* Where a channel has no row before this chunk, its first stands in for one, and so cannot be a crossing. */
+static const void *row_before(ax_stage *stage, const instance *self, const char *judged,
+                              const ax_layout *layout)
+{
+    const bool *newcomers = ax_newcomers(stage);
+    const char *last = ax_history_rows(self->last) ? ax_history_data(self->last) : judged;
+    size_t size = ax_dtype_size(layout->dtype);
+    char *mixed = newcomers ? ax_scratch(stage, layout->width, size) : NULL;
+    for (size_t i = 0; mixed && i < layout->width; i++)
+        memcpy(mixed + i * size, (newcomers[i] ? judged : last) + i * size, size);
+    return mixed ? mixed : last;
+}
+
 static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)
 {
     (void)port;
@@ -176,8 +201,8 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
         AX_TRY(ax_running_apply(stage, &self->scaler, scores, in));
         judged = scores;
     }
-    /* With no row before it, the first stands in for one, and so cannot be a crossing. */
-    const void *last_row = ax_history_rows(self->last) ? ax_history_data(self->last) : judged;
+    const void *last_row = row_before(stage, self, judged, in->layout);
+    AX_TRY(ax_status_of(stage));
     marks beyond = {.width = in->layout->width, .count = ax_chunk_elements(in)};
     beyond.last_row = ax_levels_mark(stage, &self->levels, last_row, 1);
     beyond.now = ax_levels_mark(stage, &self->levels, judged, in->rows);
@@ -189,6 +214,12 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     return ax_history_push(stage, self->last, judged + (in->rows - 1) * row_bytes, 1);
 }
 
+static ax_status finish(ax_stage *stage, const void *memory)
+{
+    const instance *self = memory;
+    return self->follows_peaks ? ax_peaks_finish(stage, &self->peaks) : AX_OK;
+}
+
 AX_PROCESSOR(
     threshold_crossing, .summary = "Marks the samples at which a channel reaches its threshold.",
     .details = "Reaching the threshold counts, the first sample after a reset never fires, and NaN is "
@@ -197,10 +228,11 @@ AX_PROCESSOR(
                "other dimensions, starting from the last. With a peak option, rows are held back while a "
                "crossing in them is undecided, coordinates along the chunk dimension are dropped, and "
                "the refractory period starts at every crossing that it admits, whatever its width.",
+    .keywords = AX_LIST("spikes", "spikedetection", "threshold"),
     .examples = AX_LIST(
         "threshold_crossing(threshold=-1.5, refrac_dur=0.005)",
         "threshold_crossing(threshold=1, auto_scale_tau=0.1, output_format=dense)",
         "threshold_crossing(threshold=0.3, max_peak_dur=0.005, align_on_peak=true, return_peak_val=true)",
         "threshold_crossing(threshold=-0.2, max_peak_dur=0.006, min_peak_dur=0.002, refrac_dur=0.004)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-    .state_version = 1, .configure = configure, .run = run);
+    .state_version = 1, .key = key, .configure = configure, .run = run, .finish = finish);

@@ -71,7 +71,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         .eta = given->eta,
         .first_reflection = -cos(2 * M_PI * start),
         .hertz_a_radian = rate / (2 * M_PI),
-        .state = ax_state(stage, "lattice", AX_F64, ax_size_multiply(AX_LATTICE_ROWS, in[0]->width)),
+        .state = ax_channel_state(stage, "lattice", AX_F64, (ax_per_channel){AX_LATTICE_ROWS}),
         .width = in[0]->width,
     };
     self->started = ax_counter(stage, "started", 1, 0, 1);
@@ -101,8 +101,11 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     const ax_lattice *lattice = &self->lattice;
     if (!out || lattice->width == 0)
         return ax_status_of(stage);
-    for (size_t i = 0; !*self->started && i < lattice->width; i++)
-        lattice->state[AX_LATTICE_REFLECTION * lattice->width + i] = lattice->first_reflection;
+    const bool *newcomers = ax_newcomers(stage);
+    for (size_t i = 0; (newcomers || !*self->started) && i < lattice->width; i++) {
+        if (!*self->started || newcomers[i])
+            lattice->state[AX_LATTICE_REFLECTION * lattice->width + i] = lattice->first_reflection;
+    }
     *self->started = 1;
     self->loop(lattice, out, frequencies, in->data, in->rows);
     return AX_OK;

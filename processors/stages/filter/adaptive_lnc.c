@@ -77,17 +77,16 @@ static const ax_setting table[] = {
 
 static void declare_state(ax_stage *stage, instance *self)
 {
-    size_t cells = ax_size_multiply(self->harmonics, self->width);
     self->oscillator = ax_state(stage, "oscillator", AX_F64, sizeof(oscillator) / sizeof(double));
     self->position = ax_counter(stage, "position", 1, 0, (int64_t)self->block_rows - 1);
-    self->sums = ax_state(stage, "sums", AX_F64, ax_size_multiply(2 * self->measured, self->width));
-    self->previous = ax_state(stage, "previous", AX_C128, self->width);
+    self->sums = ax_channel_state(stage, "sums", AX_F64, (ax_per_channel){2 * self->measured});
+    self->previous = ax_channel_state(stage, "previous", AX_C128, (ax_per_channel){0});
     if (!self->subtracts) {
-        self->memory = ax_state(stage, "memory", AX_F64, ax_size_multiply(2, cells));
+        self->memory = ax_channel_state(stage, "memory", AX_F64, (ax_per_channel){2 * self->harmonics});
         return;
     }
-    self->smoothed = ax_state(stage, "smoothed", AX_C128, cells);
-    self->amplitudes = ax_state(stage, "amplitudes", AX_F64, cells);
+    self->smoothed = ax_channel_state(stage, "smoothed", AX_C128, (ax_per_channel){self->harmonics});
+    self->amplitudes = ax_channel_state(stage, "amplitudes", AX_F64, (ax_per_channel){self->harmonics});
     self->offsets = ax_state(stage, "offsets", AX_F64, self->harmonics);
     self->has_estimate = ax_counter(stage, "has_estimate", 1, 0, 1);
 }
@@ -286,6 +285,7 @@ AX_PROCESSOR(
         "All channels share one frequency, which is corrected about once a cycle. It starts from zeros, so "
         "the line fades over `adapt_time_constant`. A sample that is not finite stays in its own output, and "
         "its channel has no say in that cycle's estimates.",
+    .keywords = AX_LIST("notch", "linenoise", "hum"),
     .examples = AX_LIST("adaptive_lnc(line_freq=50, num_harmonics=3)",
                         "adaptive_lnc(num_harmonics=2, cancel_method=subtract)",
                         "adaptive_lnc(line_freq=10, freq_time_constant=none)",

@@ -9,6 +9,19 @@ enum {
     MOST_STATED_TAPS = 1 << 18, /* so that the facts fit in a reply */
 };
 
+typedef struct {
+    size_t method, count;
+    double taps[];
+} phase_recipe;
+
+static ax_status design_phase(ax_stage *stage, const void *given, void *taps)
+{
+    const phase_recipe *recipe = given;
+    AX_TRY(ax_spend(stage, ax_minimum_phase_operations(recipe->count)));
+    return ax_design_minimum_phase((ax_phase_method)recipe->method, recipe->taps, recipe->count, taps,
+                                   ax_arena_of(stage)->budget, ax_error_of(stage));
+}
+
 ax_status ax_bank_change_phase(ax_stage *stage, ax_bank_kernel *kernels, size_t count, int min_phase)
 {
     for (size_t i = 0; min_phase > AX_PHASE_UNCHANGED && i < count; i++) {
@@ -18,13 +31,15 @@ ax_status ax_bank_change_phase(ax_stage *stage, ax_bank_kernel *kernels, size_t 
         if (kernel->count < AX_MINIMUM_PHASE_LEAST_TAPS || kernel->count > AX_MINIMUM_PHASE_MOST_TAPS)
             return ax_fail(stage, "min_phase needs kernels of %d to %d taps, but kernel %zu has %zu",
                            AX_MINIMUM_PHASE_LEAST_TAPS, AX_MINIMUM_PHASE_MOST_TAPS, i, kernel->count);
-        AX_TRY(ax_spend(stage, ax_minimum_phase_operations(kernel->count)));
-        size_t halved = (kernel->count + 1) / 2;
+        size_t halved = (kernel->count + 1) / 2,
+               recipe_bytes = sizeof(phase_recipe) + kernel->count * sizeof(double);
         double *taps = ax_derived(stage, halved, sizeof *taps);
-        if (!taps)
+        phase_recipe *recipe = ax_scratch(stage, 1, recipe_bytes);
+        if (!recipe)
             return ax_status_of(stage);
-        AX_TRY(ax_design_minimum_phase((ax_phase_method)min_phase, kernel->real, kernel->count, taps,
-                                       ax_arena_of(stage)->budget, ax_error_of(stage)));
+        *recipe = (phase_recipe){(size_t)min_phase, kernel->count};
+        memcpy(recipe->taps, kernel->real, kernel->count * sizeof(double));
+        AX_TRY(ax_design_once(stage, design_phase, recipe, recipe_bytes, taps, halved * sizeof *taps));
         if (!ax_all_finite(taps, halved))
             return ax_fail(stage, "min_phase finds no filter for kernel %zu: %s", i,
                            min_phase == AX_PHASE_HILBERT ? "hilbert needs gains near 0 and 1; try homomorphic"
@@ -122,14 +137,6 @@ ax_status ax_bank_run(ax_stage *stage, const void *instance, unsigned port, cons
 {
     (void)port;
     const ax_bank *bank = instance;
-    const ax_convolver *convolver = &bank->convolver;
-    bool complex_samples = ax_dtype_is_complex(in->layout->dtype);
     void *out = ax_emit_replacing_axis(stage, in, bank->dim_name, NULL);
-    void *parts = complex_samples ? ax_scratch(stage, convolver->filter_count, ax_chunk_bytes(in)) : out;
-    if (!parts || !ax_convolver_apply(stage, convolver, parts, in))
-        return ax_status_of(stage);
-    if (complex_samples)
-        convolver->kernels->join_parts(out, parts, ax_chunk_elements(in), bank->kernel_count,
-                                       bank->complex_kernels);
-    return AX_OK;
+    return ax_convolver_apply_parts(stage, &bank->convolver, bank->complex_kernels, out, in);
 }

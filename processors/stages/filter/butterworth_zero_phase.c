@@ -86,7 +86,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     AX_TRY(ax_cascade_butterworth(stage, &self->cascade, in[0], (size_t)given->order, given->cuton,
                                   given->cutoff, given->wn_hz));
     self->pad = choose_pad(stage, given, &self->cascade, rate);
-    self->held = ax_history_new(stage, "held", in[0]->dtype, in[0]->width, self->pad);
+    self->held = ax_channel_history(stage, "held", in[0]->dtype, (ax_per_channel){0}, self->pad);
     self->warned = ax_counter(stage, "warned", 1, 0, 1);
     ax_fact_integer(stage, "held_rows", (int64_t)self->pad);
     ax_fact_integer(stage, "passes", 2);
@@ -98,11 +98,11 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     return ax_status_of(stage);
 }
 
-/* Runs from the newest of `total` rows to the oldest, and keeps the results for all but the pad. */
-static ax_status run_backward(ax_stage *stage, const instance *self, char *out, size_t total)
+/* Runs from the newest of `total` rows to the oldest, and keeps the results for all but the newest `pad`. */
+static ax_status run_backward(ax_stage *stage, const instance *self, char *out, size_t total, size_t pad)
 {
     const ax_cascade *cascade = &self->cascade;
-    size_t row_bytes = cascade->width * cascade->sample_size, rows = total - self->pad;
+    size_t row_bytes = cascade->width * cascade->sample_size, rows = total - pad;
     AX_TRY(ax_spend(stage, 5.0 * (double)cascade->count * (double)(total * cascade->width)));
     double *memory = ax_scratch(stage, 2 * cascade->count * cascade->width, sizeof *memory);
     void *discarded = ax_scratch(stage, 1, row_bytes);
@@ -112,13 +112,12 @@ static ax_status run_backward(ax_stage *stage, const instance *self, char *out, 
     ptrdiff_t back = -(ptrdiff_t)cascade->width;
     ax_iir_rows kept = {
         out + (rows - 1) * row_bytes, held + (rows - 1) * row_bytes, rows, cascade->width, back, back};
-    if (self->pad == 0) {
+    if (pad == 0) {
         ax_cascade_start(cascade, memory, kept);
         return AX_OK;
     }
-    ax_cascade_start(
-        cascade, memory,
-        (ax_iir_rows){discarded, held + (total - 1) * row_bytes, self->pad, cascade->width, 0, back});
+    ax_cascade_start(cascade, memory,
+                     (ax_iir_rows){discarded, held + (total - 1) * row_bytes, pad, cascade->width, 0, back});
     cascade->kernels->sections(cascade->sections, cascade->count, memory, &kept);
     return AX_OK;
 }
@@ -143,7 +142,19 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     if (!out)
         return ax_status_of(stage);
     out->chunk.offset = in->offset - (double)earlier * ax_layout_gain(in->layout);
-    return run_backward(stage, self, out->data, total);
+    return run_backward(stage, self, out->data, total, self->pad);
+}
+
+static ax_status finish(ax_stage *stage, const void *memory)
+{
+    const instance *self = memory;
+    ax_chunk end = ax_end_of_input(stage);
+    size_t rows = ax_history_rows(self->held);
+    ax_emission *out = rows ? ax_emit(stage, 0, &end, rows) : NULL;
+    if (!out)
+        return ax_status_of(stage);
+    out->chunk.offset -= (double)rows * ax_layout_gain(end.layout);
+    return run_backward(stage, self, out->data, rows, 0);
 }
 
 AX_PROCESSOR(
@@ -163,5 +174,5 @@ AX_PROCESSOR(
                         "butterworth_zero_phase(order=3, cuton=30, cutoff=90, max_pad_duration=0.02)",
                         "butterworth_zero_phase(order=2, cutoff=100, max_pad_duration=0)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure,
-    .run = run);
+    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_filter_key, .configure = configure, .run = run,
+    .finish = finish);

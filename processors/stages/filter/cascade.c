@@ -31,7 +31,7 @@ ax_status ax_cascade_configure(ax_stage *stage, ax_cascade *cascade, const ax_la
     cascade->count = count;
     cascade->width = ax_real_width(in);
     cascade->sample_size = ax_dtype_size(ax_dtype_of_part(in->dtype));
-    cascade->memory = ax_state(stage, "memory", AX_F64, ax_size_multiply(2 * count, cascade->width));
+    cascade->memory = ax_recursive_memory(stage, "memory", in, 2 * count);
     cascade->started = ax_counter(stage, "started", 1, 0, 1);
     state_sections(stage, sections, count);
     return ax_filter_output(stage, in);

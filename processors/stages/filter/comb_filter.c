@@ -89,6 +89,7 @@ AX_PROCESSOR(
     comb_filter, .summary = "Removes a frequency and its harmonics, such as those of the mains.",
     .details = "Each harmonic has a second-order notch. Those at or above the Nyquist frequency are skipped. "
                "It starts and recovers as `butterworth_filter` does.",
+    .keywords = AX_LIST("notch", "linenoise", "hum"),
     .examples = AX_LIST("comb_filter(fundamental_freq=50, num_harmonics=5)",
                         "comb_filter(num_harmonics=20, quality_scaling=proportional)",
                         "comb_filter(filter_type=peak, num_harmonics=1, q_factor=5)"),

@@ -86,4 +86,13 @@ ax_status ax_pass_unfiltered(ax_stage *stage, bool has_cutoff, const char *lacki
 /* Gives the output the input's layout, as dense data. */
 ax_status ax_filter_output(ax_stage *stage, const ax_layout *in);
 
+/* Declares `layers` values for each real number of a row, as the recursive kernels keep them. A channel that
+ * joins starts in the steady state for its first sample. */
+static inline double *ax_recursive_memory(ax_stage *stage, const char *name, const ax_layout *in,
+                                          size_t layers)
+{
+    return ax_channel_state(stage, name, AX_F64,
+                            (ax_per_channel){layers, ax_dtype_is_complex(in->dtype) ? 2 : 1, NAN});
+}
+
 #endif

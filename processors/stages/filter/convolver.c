@@ -18,7 +18,9 @@ ax_status ax_convolver_declare(ax_stage *stage, ax_convolver *convolver, const a
     }
     convolver->width = ax_real_width(in);
     convolver->row_bytes = ax_size_multiply(in->width, ax_dtype_size(in->dtype));
-    convolver->past = ax_history_new(stage, "past", in->dtype, in->width, convolver->longest - 1);
+    convolver->past = ax_channel_history(stage, "past", in->dtype,
+                                         (ax_per_channel){.starts_as_first_row = !convolver->starts_at_zero},
+                                         convolver->longest - 1);
     return ax_status_of(stage);
 }
 
@@ -79,6 +81,19 @@ const void *ax_convolver_apply(ax_stage *stage, const ax_convolver *convolver, v
     };
     convolver->kernels->convolve(&job);
     return job.in;
+}
+
+ax_status ax_convolver_apply_parts(ax_stage *stage, const ax_convolver *convolver, bool complex_taps,
+                                   void *out, const ax_chunk *in)
+{
+    size_t kernel_count = convolver->filter_count / (complex_taps ? 2 : 1);
+    bool must_join = ax_dtype_is_complex(in->layout->dtype) && convolver->filter_count > 1;
+    void *parts = must_join ? ax_scratch(stage, convolver->filter_count, ax_chunk_bytes(in)) : out;
+    if (!parts || !ax_convolver_apply(stage, convolver, parts, in))
+        return ax_status_of(stage);
+    if (must_join)
+        convolver->kernels->join_parts(out, parts, ax_chunk_elements(in), kernel_count, complex_taps);
+    return AX_OK;
 }
 
 ax_status ax_convolver_run(ax_stage *stage, const void *instance, unsigned port, const ax_chunk *in)

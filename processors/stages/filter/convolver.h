@@ -40,4 +40,9 @@ AX_MUST_CHECK const void *ax_convolver_apply(ax_stage *stage, const ax_convolver
 /* The `run` of a processor whose instance is a convolver of one filter. */
 ax_status ax_convolver_run(ax_stage *stage, const void *instance, unsigned port, const ax_chunk *in);
 
+/* Like ax_convolver_apply, for samples and taps that may be complex. Complex taps are pairs of filters: the
+ * real part, and then the imaginary. `out` may be NULL after a failure. */
+AX_MUST_CHECK ax_status ax_convolver_apply_parts(ax_stage *stage, const ax_convolver *convolver,
+                                                 bool complex_taps, void *out, const ax_chunk *in);
+
 #endif

@@ -144,6 +144,7 @@ AX_PROCESSOR(
         "`delays`. It starts from zeros. The output is complex if the wavelet or the input is. A change of "
         "dtype resets "
         "it too.",
+    .keywords = AX_LIST("wavelet", "morlet", "tfr"),
     .examples = AX_LIST("cwt(frequencies=[100, 200, 300], wavelet=morl)",
                         "cwt(frequencies=[250, 125], wavelet=\"cmor1.5-1.0\")",
                         "cwt(scales=[1.5], wavelet=gaus2, min_phase=homomorphic)"),

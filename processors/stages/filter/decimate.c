@@ -13,5 +13,6 @@ AX_PROCESSOR(
     .details =
         "It is `anti_alias_filter` and then `downsample`. The gain at 0 Hz is 0.99426. A change of channels "
         "resets the filter, but does not shift which rows are kept.",
-    .examples = AX_LIST("decimate(factor=4)", "decimate(target_rate=300)"), .settings = ax_decimation_table,
-    .settings_size = sizeof(ax_decimation), .check = ax_decimation_check, .expand = expand);
+    .keywords = AX_LIST("subsample"), .examples = AX_LIST("decimate(factor=4)", "decimate(target_rate=300)"),
+    .settings = ax_decimation_table, .settings_size = sizeof(ax_decimation), .check = ax_decimation_check,
+    .expand = expand);

@@ -2,6 +2,7 @@
 #include "stages/filter/equiripple.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "numerics/design/frequency_response.h"
 
@@ -10,44 +11,64 @@ enum {
     MOST_EXPECTED_GAIN = 2,
 };
 
-/* Nothing bounds the gain within a transition, and a wide one can hide a great peak. */
-static void report_overshoot(ax_stage *stage, const double *taps, size_t count, double rate)
+/* An ax_remez_spec without its padding. */
+typedef struct {
+    size_t count, antisymmetric, band_count;
+    ax_remez_band bands[AX_REMEZ_MAX_BANDS];
+} remez_recipe;
+
+typedef struct {
+    double ripple; /* NaN if there is no such filter */
+    double peak_gain, peak_frequency;
+    double taps[];
+} remez_result;
+
+static ax_status design(ax_stage *stage, const void *given, void *memory)
 {
-    double peak = 0, peak_at = 0;
-    for (size_t i = 0; i <= count; i++) {
-        double frequency = (double)i / (double)count, gain = ax_taps_response(taps, count, frequency).gain;
-        peak_at = gain > peak ? frequency : peak_at;
-        peak = fmax(peak, gain);
+    const remez_recipe *recipe = given;
+    remez_result *result = memory;
+    ax_remez_spec spec = {recipe->count, recipe->antisymmetric, recipe->band_count};
+    memcpy(spec.bands, recipe->bands, sizeof spec.bands);
+    AX_TRY(ax_spend(stage, ax_remez_operations(spec.count)));
+    void *scratch = ax_scratch(stage, 1, ax_remez_scratch_bytes(spec.count));
+    if (!scratch)
+        return ax_status_of(stage);
+    result->ripple = ax_design_remez(&spec, result->taps, scratch);
+    /* Nothing bounds the gain within a transition, and a wide one can hide a great peak. */
+    for (size_t i = 0; !isnan(result->ripple) && i <= spec.count; i++) {
+        double frequency = (double)i / (double)spec.count;
+        double gain = ax_taps_response(result->taps, spec.count, frequency).gain;
+        result->peak_frequency = gain > result->peak_gain ? frequency : result->peak_frequency;
+        result->peak_gain = fmax(result->peak_gain, gain);
     }
-    if (peak > MOST_EXPECTED_GAIN)
-        ax_notify(stage, "overshoot",
-                  "the gain reaches %.3g near %.4g Hz; lower the order, or narrow the transitions", peak,
-                  peak_at * rate / 2);
+    return AX_OK;
 }
 
 double *ax_equiripple_taps(ax_stage *stage, ax_remez_spec spec, double rate)
 {
+    remez_recipe recipe = {spec.count, spec.antisymmetric, spec.band_count};
     for (size_t i = 0; i < spec.band_count; i++) {
-        spec.bands[i].low /= rate;
-        spec.bands[i].high /= rate;
+        recipe.bands[i] = spec.bands[i];
+        recipe.bands[i].low /= rate;
+        recipe.bands[i].high /= rate;
     }
-    if (ax_spend(stage, ax_remez_operations(spec.count)) != AX_OK)
+    size_t bytes = sizeof(remez_result) + spec.count * sizeof(double);
+    remez_result *result = ax_derived(stage, 1, bytes);
+    if (!result || ax_design_once(stage, design, &recipe, sizeof recipe, result, bytes) != AX_OK)
         return NULL;
-    double *taps = ax_derived(stage, spec.count, sizeof *taps);
-    void *scratch = ax_scratch(stage, 1, ax_remez_scratch_bytes(spec.count));
-    if (!scratch)
-        return NULL;
-    double ripple = ax_design_remez(&spec, taps, scratch);
-    if (isnan(ripple)) {
+    if (isnan(result->ripple)) {
         ax_fail(stage,
                 "order=%zu gives no equiripple design at a rate of %.10g Hz; lower the order, or narrow the "
                 "transitions",
                 spec.count - 1, rate);
         return NULL;
     }
-    ax_fact_number(stage, "ripple", ripple);
-    report_overshoot(stage, taps, spec.count, rate);
-    return taps;
+    ax_fact_number(stage, "ripple", result->ripple);
+    if (result->peak_gain > MOST_EXPECTED_GAIN)
+        ax_notify(stage, "overshoot",
+                  "the gain reaches %.3g near %.4g Hz; lower the order, or narrow the transitions",
+                  result->peak_gain, result->peak_frequency * rate / 2);
+    return result->taps;
 }
 
 const ax_setting ax_hilbert_table[] = {

@@ -31,7 +31,7 @@ typedef struct {
 
 /* Either taps, or sections, or a transfer function. */
 typedef struct {
-    ax_taps taps;
+    ax_taps taps, imaginary_taps;
     ax_section *sections;
     size_t section_count;
     ax_transfer_function function;
@@ -39,7 +39,8 @@ typedef struct {
 
 static const ax_setting table[] = {
     {AX_FIELD(settings, coefs), .preset = "none", .live = true,
-     .help = "{b=[...], a=[...]}, where each defaults to [1]; or second-order sections, as rows of "
+     .help = "{b=[...], a=[...]}, where each defaults to [1] and b alone may be complex; or second-order "
+             "sections, as rows of "
              "[b0, b1, b2, 1, a1, a2]. None passes data through."},
     {AX_FIELD(settings, coef_type), .preset = "ba", .choices = AX_LIST("ba", "sos"), .live = true,
      .help = "Has no effect: the form of `coefs` tells which they are."},
@@ -106,26 +107,52 @@ static ax_status make_recursive(ax_stage *stage, ax_arena *arena, const ax_numbe
     return AX_OK;
 }
 
+/* Splits a complex vector into its real and imaginary parts. */
+static ax_status read_complex(ax_stage *stage, const ax_tensor *tensor, ax_numbers *real,
+                              ax_numbers *imaginary)
+{
+    size_t count = ax_tensor_count(tensor);
+    double *parts = ax_scratch(stage, count, 2 * sizeof *parts);
+    if (!parts)
+        return ax_status_of(stage);
+    for (size_t i = 0; i < 2 * count; i++)
+        parts[i % 2 * count + i / 2] = ax_dtype_read(ax_dtype_of_part(tensor->dtype), tensor->data, i);
+    if (tensor->rank > 1 || count == 0 || !ax_all_finite(parts, 2 * count))
+        return ax_fail(stage, "coefs.b must be a list of one or more finite numbers");
+    *real = (ax_numbers){1, {count}, count, parts};
+    *imaginary = (ax_numbers){1, {count}, count, parts + count};
+    return AX_OK;
+}
+
 static ax_status read_ratio(ax_stage *stage, ax_arena *arena, ax_map map, coefficients *result)
 {
     static const double one = 1;
-    ax_numbers b = {.count = 1, .values = &one}, a = b;
+    ax_numbers b = {.count = 1, .values = &one}, a = b, imaginary = {0};
     for (size_t i = 0; i < map.count; i++) {
         const ax_named_value *entry = &map.entries[i];
         bool above = strcmp(entry->name, "b") == 0;
         if (!above && strcmp(entry->name, "a") != 0)
             return ax_fail(stage, "coefs has no entry \"%s\"; it has b and a", entry->name);
-        AX_TRY(ax_read_numbers(stage, above ? "coefs.b" : "coefs.a", &entry->value, 1, above ? &b : &a));
+        if (above && entry->value.kind == AX_VALUE_TENSOR && ax_dtype_is_complex(entry->value.tensor->dtype))
+            AX_TRY(read_complex(stage, entry->value.tensor, &b, &imaginary));
+        else
+            AX_TRY(ax_read_numbers(stage, above ? "coefs.b" : "coefs.a", &entry->value, 1, above ? &b : &a));
     }
     if (a.values[0] == 0)
         return ax_fail(stage, "coefs.a must not begin with 0");
     while (a.values[a.count - 1] == 0)
         a.count--;
+    if (a.count > 1 && imaginary.count)
+        return ax_fail(
+            stage, "coefs.b may be complex only with a=[1]; put the recursive part in a filter of its own");
     if (a.count > 1)
         return make_recursive(stage, arena, &b, &a, result);
     if (b.count > AX_MAX_TAPS)
         return ax_fail(stage, "coefs.b has %zu taps; the most is %d", b.count, AX_MAX_TAPS);
     result->taps = (ax_taps){normalise(stage, arena, &b, a.values[0], b.count), b.count};
+    if (imaginary.count)
+        result->imaginary_taps =
+            (ax_taps){normalise(stage, arena, &imaginary, a.values[0], b.count), b.count};
     return ax_status_of(stage);
 }
 
@@ -167,6 +194,21 @@ static double delay_at_peak(const coefficients *coefs)
     return peak.delay;
 }
 
+/* Complex taps run as two real filters. */
+static ax_status configure_complex(ax_stage *stage, ax_convolver *convolver, const ax_layout *in,
+                                   const coefficients *coefs)
+{
+    ax_taps *parts = ax_derived(stage, 2, sizeof *parts);
+    if (!parts)
+        return ax_status_of(stage);
+    parts[0] = coefs->taps;
+    parts[1] = coefs->imaginary_taps;
+    AX_TRY(ax_convolver_declare(stage, convolver, in, parts, 2));
+    ax_layout out = *in;
+    out.dtype = ax_dtype_common(in->dtype, AX_C64);
+    return ax_filter_output(stage, &out);
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     const settings *given = options;
@@ -179,6 +221,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         ax_fact_number(stage, "rate", 1 / gain);
     coefficients coefs;
     AX_TRY(read_coefficients(stage, ax_derived_arena(stage), &given->coefs, &coefs));
+    if (coefs.imaginary_taps.values)
+        return configure_complex(stage, &self->convolver, in[0], &coefs);
     if (coefs.taps.values)
         return ax_convolver_configure(stage, &self->convolver, in[0], coefs.taps);
     size_t order = coefs.function.order;
@@ -192,8 +236,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     /* This form gives the same bits at every level, and short vectors serve one or two channels sooner. */
     ax_simd level = ax_real_width(in[0]) <= 2 ? AX_SIMD_BASELINE : ax_simd_of(stage);
     self->direct.kernels = ax_iir_kernels_for(level, in[0]->dtype);
-    self->direct.memory =
-        ax_state(stage, "direct_memory", AX_F64, ax_size_multiply(order, ax_real_width(in[0])));
+    self->direct.memory = ax_recursive_memory(stage, "direct_memory", in[0], order);
     self->direct.started = ax_counter(stage, "direct_started", 1, 0, 1);
     ax_fact_numbers(stage, "b", coefs.function.b, 1, order + 1);
     ax_fact_numbers(stage, "a", coefs.function.a, 1, order + 1);
@@ -203,8 +246,10 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
 static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)
 {
     const instance *self = memory;
-    if (self->convolver.kernels)
-        return ax_convolver_run(stage, &self->convolver, port, in);
+    if (self->convolver.kernels) {
+        void *out = ax_emit_like(stage, in);
+        return ax_convolver_apply_parts(stage, &self->convolver, self->convolver.filter_count == 2, out, in);
+    }
     if (self->cascade.kernels)
         return ax_cascade_run(stage, &self->cascade, port, in);
 

@@ -88,14 +88,6 @@ static ax_status check(ax_stage *stage, const void *options)
     return AX_OK;
 }
 
-static void narrow_key(const void *options, unsigned port, const ax_layout *in, ax_state_key *key)
-{
-    (void)options;
-    (void)port;
-    (void)in;
-    key->rule.chunk_dim_only = true;
-}
-
 static ax_status configure(ax_stage *stage, const void *options, void *instance, const ax_layout *const in[])
 {
     static const double one = 1;
@@ -114,18 +106,14 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
         kernels[i] = (ax_bank_kernel){.real = taps.values, .count = taps.count};
     }
     AX_TRY(ax_bank_change_phase(stage, kernels, count, given->min_phase));
-    ax_scope_state(stage, AX_KEEP_WITH_LAYOUT);
     return ax_bank_configure(stage, instance, in[0], kernels, (ax_dim){given->new_axis, count});
 }
 
-AX_PROCESSOR(
-    filterbank_design,
-    .summary = "Runs `filterbank` with kernels that are designed as `kaiser_filter`'s are.",
-    .details =
-        "Its design depends on the rate alone, so it reports a reset only for a new key or rate. On any "
-        "other change of layout it forgets its past rows, with a notice, and starts from zeros again.",
-    .examples = AX_LIST("filterbank_design(filters=[{cutoff=100, ripple=40, width=50}, "
-                        "{cutoff=[100, 200], ripple=30, width=80, pass_zero=false}])"),
-    .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_bank),
-    .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .key = narrow_key,
-    .configure = configure, .run = ax_bank_run);
+AX_PROCESSOR(filterbank_design,
+             .summary = "Runs `filterbank` with kernels that are designed as `kaiser_filter`'s are.",
+             .details = "It starts from zeros, as `filterbank` does.",
+             .examples = AX_LIST("filterbank_design(filters=[{cutoff=100, ripple=40, width=50}, "
+                                 "{cutoff=[100, 200], ripple=30, width=80, pass_zero=false}])"),
+             .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_bank),
+             .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .check = check, .configure = configure,
+             .run = ax_bank_run);

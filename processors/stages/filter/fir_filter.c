@@ -109,6 +109,7 @@ AX_PROCESSOR(
     .details = "The delay is (order - 1) / 2 samples, and stamps are not corrected for it. The filter starts "
                "as if its first sample had always been. A sample that is not finite spoils `order` "
                "outputs of its own channel.",
+    .keywords = AX_LIST("highpass", "lowpass", "bandpass", "firwin"),
     .examples = AX_LIST("fir_filter(order=65, cutoff=40)", "fir_filter(order=4, cutoff=100, window=boxcar)",
                         "fir_filter(order=31, cutoff=[100, 200], pass_zero=bandpass, window=[chebwin, 60])",
                         "fir_filter(order=15, cutoff=0.3, width=0.2, pass_zero=false, wn_hz=false)"),

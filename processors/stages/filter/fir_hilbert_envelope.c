@@ -52,6 +52,7 @@ AX_PROCESSOR(
         "The imaginary part is `fir_hilbert_filter`'s output, and the real part is the input delayed by "
         "order / 2 samples, with zeros before its start. The real part is not filtered, so the input "
         "should already lie in the pass band. The output is always float32.",
+    .keywords = AX_LIST("envelope", "hilbert", "analytic"),
     .examples = AX_LIST("fir_hilbert_envelope(order=60, f_lo=20, trans_lo=30, f_hi=200, trans_hi=30)"),
     .settings = ax_hilbert_table, .settings_size = sizeof(ax_hilbert_settings),
     .instance_size = sizeof(instance), .state_version = 1, .check = check, .configure = configure,

@@ -69,6 +69,7 @@ AX_PROCESSOR(gaussian_smoothing_filter, .summary = "Smooths with a Gaussian kern
                  "The whole kernel lags by width x sigma: at 1 kHz the defaults give 81 taps and a lag of 40 "
                  "samples. The causal half has 41 taps, with the peak first. It starts and recovers as "
                  "`fir_filter` does.",
+             .keywords = AX_LIST("smooth", "smoothing"),
              .examples = AX_LIST("gaussian_smoothing_filter(sigma=0.005)",
                                  "gaussian_smoothing_filter(sigma=0.002, causal=true)",
                                  "gaussian_smoothing_filter(sigma=0.0001)"),

@@ -10,4 +10,5 @@ static ax_status configure(ax_stage *stage, const void *options, void *self, con
 
 AX_PROCESSOR(abs, .summary = "Takes the absolute value of each sample.",
              .details = "Complex samples give their magnitudes, as real numbers of the same precision.",
-             .examples = AX_LIST("abs"), .takes = {AX_TAKES_COMPLEX}, .configure = configure, AX_ELEMENTWISE);
+             .keywords = AX_LIST("rectify", "magnitude"), .examples = AX_LIST("abs"),
+             .takes = {AX_TAKES_COMPLEX}, .configure = configure, AX_ELEMENTWISE);

@@ -115,6 +115,7 @@ AX_PROCESSOR(
                "means and extremes keep only a running value; the other operations keep the bin's rows.",
     .chunking = "`argmin` and `argmax` give times by the offset of the chunk that closes the bin, so "
                 "their last digit can differ.",
+    .keywords = AX_LIST("bin", "binning"),
     .examples =
         AX_LIST("binned_aggregate(bin_duration=0.02, operation=mean)",
                 "binned_aggregate(bin_duration=0.0025, operation=[min, max, nanmean])",
@@ -122,4 +123,4 @@ AX_PROCESSOR(
                 "binned_aggregate(operation=argmax)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(ax_bins),
     .takes = {AX_TAKES_ANY}, .state_version = 1, .check = check, .key = key, .configure = configure,
-    .run = ax_bins_run);
+    .run = ax_bins_run, .finish = ax_bins_finish);

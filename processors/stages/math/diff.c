@@ -36,7 +36,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->row_bytes = layout->width * ax_dtype_size(layout->dtype);
     self->factor = set->scale_by_fs && regular ? 1 / ax_require_gain(stage, layout) : 1;
     self->irregular = set->scale_by_fs && !regular;
-    self->last = ax_history_new(stage, "last", layout->dtype, layout->width, 1);
+    self->last =
+        ax_channel_history(stage, "last", layout->dtype, (ax_per_channel){.starts_as_first_row = true}, 1);
     if (self->irregular)
         self->last_time = ax_state(stage, "last_time", AX_F64, 1);
     return ax_set_output_dtype(stage, layout, layout->dtype);
@@ -82,6 +83,7 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
 AX_PROCESSOR(diff, .summary = "Subtracts from each row the one before it.",
              .details = "The first output after a reset is 0. With scale_by_fs, irregular times in a "
                         "coordinate axis give each row its own interval.",
+             .keywords = AX_LIST("derivative", "gradient"),
              .examples = AX_LIST("diff", "diff(scale_by_fs=true)"), .settings = table,
              .settings_size = sizeof(settings), .instance_size = sizeof(instance),
              .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = ax_key_on_parts, .configure = configure,

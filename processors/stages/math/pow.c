@@ -48,6 +48,7 @@ AX_PROCESSOR(pow, .summary = "Raises each sample to a power.",
              .details = "A negative sample gives NaN unless the exponent is a whole number. Integers become "
                         "floating point first, so a square never wraps. In float64, a fractional exponent is "
                         "good to 13 digits at the ends of the range, and to 15 for results near 1.",
+             .keywords = AX_LIST("square", "sqrt"),
              .examples = AX_LIST("pow(exponent=2)", "pow(exponent=0.5)", "pow(exponent=-1)",
                                  "pow(exponent=3)", "pow(exponent=1.7)", "pow(exponent=-4.5)"),
              .settings = table, .settings_size = sizeof(settings), .takes = {AX_TAKES_COMPLEX},

@@ -21,6 +21,7 @@ AX_PROCESSOR(
         "float64 for each channel: `mean`, `variance`, and `weight`, which rises from 0 to 1 as samples come "
         "in. `last` and `residual` hold more digits of the mean, and are ignored unless their difference is "
         "`mean`. To load a calibration, give `mean`, `variance` and ones for `weight`.",
+    .keywords = AX_LIST("zscore", "normalize", "normalise", "standardize", "standardise"),
     .examples = AX_LIST("adaptive_standard_scaler(time_constant=0.5)",
                         "adaptive_standard_scaler(time_constant=0.01, min_std=0.9)",
                         "adaptive_standard_scaler(accumulate=false)"),

@@ -17,5 +17,6 @@ AX_PROCESSOR(
         "A new sample has the weight alpha = 1 - exp(-gain / time_constant). The sum is divided by the "
         "weight gathered so far, so the first output is the first sample. A sample that is not finite gives "
         "NaN and is skipped. The state is that of adaptive_standard_scaler, without `variance`.",
+    .keywords = AX_LIST("smooth", "smoothing", "ema", "movingaverage"),
     .examples = AX_LIST("ewma(time_constant=0.05)", "ewma(accumulate=false)", "ewma(passthrough=true)"),
     .takes = {AX_TAKES_COMPLEX}, .settings = table, .configure = configure, AX_RUNNING);

@@ -183,6 +183,18 @@ static const ax_coords *merge_axes(ax_stage *stage, const settings *options, con
     return coords;
 }
 
+/* Labels that are joined still say which channel is which. Mere positions do not. */
+static void narrow_lineage(ax_stage *stage, const ax_layout *in, const arrangement *plan)
+{
+    ax_layout others = *in;
+    for (int i = 1; i <= plan->joined; i++) {
+        const ax_dim *dim = &in->dims[plan->order[i]];
+        if (ax_label_column(ax_dim_coords(dim)))
+            ax_layout_remove_dim(&others, ax_layout_find(&others, dim->name));
+    }
+    ax_narrow_lineage(stage, 0, &others);
+}
+
 static ax_status configure(ax_stage *stage, const void *values, void *memory, const ax_layout *const in[])
 {
     const settings *options = values;
@@ -202,6 +214,7 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     AX_TRY(ax_add_dim(
         stage, &out, 1, "output_axis",
         (ax_dim){.name = options->output_axis, .length = plan.count, .axis = ax_coordinate_axis(coords)}));
+    narrow_lineage(stage, in[0], &plan);
     if (self->joins_chunk_dim)
         ax_mark_chunk_sensitive(stage);
     self->chunk_dim_name = out.chunk_dim == AX_NO_DIM ? NULL : out.dims[out.chunk_dim].name;

@@ -15,7 +15,8 @@ typedef struct {
     ax_stage *stage;
     const char *dim;
     size_t length;
-    const char *const *labels; /* or NULL */
+    const char *const *labels;    /* or NULL */
+    const ax_label_place *sorted; /* the same, in order */
     bool labels_are_text, has_field;
     bool *taken, *matches;
     double allowance;
@@ -114,15 +115,27 @@ static bool take_matches(selector *self)
     return found;
 }
 
+static bool take_labelled(selector *self, const char *label)
+{
+    size_t first = 0, end = self->length;
+    while (first < end) {
+        size_t middle = first + (end - first) / 2;
+        if (strcmp(self->sorted[middle].label, label) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (; end < self->length && strcmp(self->sorted[end].label, label) == 0; end++)
+        take(self, self->sorted[end].index);
+    return end > first;
+}
+
 static ax_status take_named(selector *self, const char *part)
 {
-    if (self->labels_are_text) {
-        AX_TRY(ax_spend(self->stage, (double)self->length * (50 + (double)strlen(part))));
-        for (size_t i = 0; i < self->length; i++)
-            self->matches[i] = strcmp(self->labels[i], part) == 0;
-        if (take_matches(self))
-            return AX_OK;
-    }
+    size_t taken = self->result->count;
+    if (self->labels_are_text && take_labelled(self, part))
+        /* A label that was taken before may have been had by every channel. */
+        return ax_spend(self->stage, self->result->count > taken ? 1000 : 50 * (double)self->length);
     int64_t index = 0, length = (int64_t)self->length;
     if (!self->has_field && !*read_integer(part, &index) && index != AX_UNSET) {
         if (index < -length || index >= length)
@@ -135,9 +148,11 @@ static ax_status take_named(selector *self, const char *part)
     if (!self->labels)
         return ax_fail(self->stage, "selection holds \"%.80s\", but \"%s\" has no labels; use positions",
                        part, self->dim);
-    AX_TRY(ax_match_pattern(self->stage, "selection", part, self->labels, self->length, self->matches,
-                            &self->allowance));
-    if (!take_matches(self) && !self->result->unmatched)
+    bool is_plain = self->labels_are_text && !strpbrk(part, "\\^$.|?*+()[]{}");
+    if (!is_plain)
+        AX_TRY(ax_match_pattern(self->stage, "selection", part, self->labels, self->length, self->matches,
+                                &self->allowance));
+    if ((is_plain || !take_matches(self)) && !self->result->unmatched)
         self->result->unmatched = part;
     return AX_OK;
 }
@@ -165,8 +180,10 @@ ax_status ax_select_indices(ax_stage *stage, const char *text, const ax_dim *dim
     for (char *rest = ax_arena_text(ax_arena_of(stage), text, ax_error_of(stage)); rest;) {
         char *part = strsep(&rest, ",");
         selection->is_one_range = is_range(part);
-        if (!selection->is_one_range && column && !self.labels)
+        if (!selection->is_one_range && column && !self.labels) {
             self.labels = ax_column_labels(stage, column, length);
+            self.sorted = ax_sort_labels(stage, self.labels, length);
+        }
         AX_TRY(ax_status_of(stage));
         AX_TRY(selection->is_one_range ? take_range(&self, part) : take_named(&self, trim(part)));
     }

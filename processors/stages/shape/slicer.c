@@ -128,10 +128,11 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
         qsort(selection->indices, selection->count, sizeof *selection->indices, compare_indices);
 
     ax_layout out = *in[0];
+    if (!selection->is_one_index || !self->along.is_chunk_dim)
+        AX_TRY(slice_axes(stage, self, &out));
+    ax_narrow_lineage(stage, 0, &out);
     if (selection->is_one_index)
         ax_layout_remove_dim(&out, self->along.dim);
-    else
-        AX_TRY(slice_axes(stage, self, &out));
     AX_TRY(ax_gather_cells(stage, self->along.length, self->along.inner * ax_dtype_size(out.dtype),
                            selection->indices, selection->count, &self->gather));
     ax_fact_integer(stage, "selected", (int64_t)selection->count);
@@ -165,6 +166,7 @@ AX_PROCESSOR(slicer, .summary = "Keeps some channels, by position, label or patt
                  "regular expression is PCRE2's, holds no comma or colon, and is refused if it takes too "
                  "much work.",
              .chunking = "if axis is the chunk dimension",
+             .keywords = AX_LIST("pick", "select", "channels", "pickchannels"),
              .examples = AX_LIST("slicer(selection=\"0:2\")", "slicer(selection=\"2,c0\", order=selection)",
                                  "slicer(selection=\"c[02].*\")", "slicer(selection=\"1\")"),
              .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),

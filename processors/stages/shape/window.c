@@ -111,7 +111,7 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     self->outer = options->batch_windows ? 1 : ax_layout_split(in[0], in[0]->chunk_dim).outer;
     self->row_bytes = in[0]->width * ax_dtype_size(in[0]->dtype);
 
-    self->past = ax_history_new(stage, "past", in[0]->dtype, in[0]->width, self->length - 1);
+    self->past = ax_channel_history(stage, "past", in[0]->dtype, (ax_per_channel){0}, self->length - 1);
     self->started = ax_counter(stage, "started", 1, 0, 1);
     self->skip = ax_counter(stage, "skip", 1, 0, (int64_t)self->shift);
     self->warned = ax_counter(stage, "warned", 1, 0, 1);
@@ -145,15 +145,16 @@ static ax_status emit_windows(ax_stage *stage, const instance *self, const ax_ch
                               double start)
 {
     AX_TRY(ax_spend(stage, 4 * (double)count * (double)self->length * (double)in->layout->width));
-    ax_emission *out = ax_emit(stage, 0, in, self->options->batch_windows ? count * self->length : count);
+    const char *past = ax_history_data(self->past);
+    ax_chunk windows = {.rows = self->options->batch_windows ? count * self->length : count,
+                        .offset = start + self->anchor_seconds,
+                        .data = past,
+                        .attrs = in->attrs};
+    if (self->outer == 1 && (count == 1 || self->shift == self->length))
+        return ax_emit_view(stage, 0, &windows) ? AX_OK : ax_status_of(stage);
+    ax_emission *out = ax_emit(stage, 0, &windows, windows.rows);
     if (!out)
         return ax_status_of(stage);
-    out->chunk.offset = start + self->anchor_seconds;
-    const char *past = ax_history_data(self->past);
-    if (self->outer == 1 && (count == 1 || self->shift == self->length)) {
-        out->chunk.data = past;
-        return AX_OK;
-    }
     for (size_t i = 0; self->row_bytes && i < count; i++)
         ax_transpose((char *)out->data + i * self->length * self->row_bytes,
                      past + i * self->shift * self->row_bytes, self->length, self->outer,
@@ -190,6 +191,20 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     return AX_OK;
 }
 
+static ax_status finish(ax_stage *stage, const void *memory)
+{
+    const instance *self = memory;
+    size_t held = ax_history_rows(self->past),
+           overlap = self->length - ax_size_min(self->shift, self->length);
+    /* A window leaves the overlap behind, so with less there has been none. */
+    size_t unused = held >= overlap ? held - overlap : held;
+    if (self->shift && unused) {
+        ax_notify(stage, "rows_dropped", "the last %zu rows make no whole window, and are left out", unused);
+        ax_notice_number(stage, "rows", (double)unused);
+    }
+    return ax_status_of(stage);
+}
+
 AX_PROCESSOR(
     window, .summary = "Cuts the stream into windows, which may overlap.",
     .details = "(time, ch) becomes (win, time, ch), and win becomes the chunk dimension. Its gain is the "
@@ -202,4 +217,5 @@ AX_PROCESSOR(
                 "window(window_dur=0.02)", "window(window_dur=0.03, window_shift=0.02)",
                 "window(window_dur=0.01, window_shift=0.01, zero_pad_until=none, batch_windows=true)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-    .takes = {AX_TAKES_ANY}, .state_version = 1, .check = check, .configure = configure, .run = run);
+    .takes = {AX_TAKES_ANY}, .state_version = 1, .check = check, .configure = configure, .run = run,
+    .finish = finish);

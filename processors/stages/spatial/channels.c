@@ -38,27 +38,28 @@ ax_status ax_check_channel_groups(ax_stage *stage, const ax_value *setting)
     return AX_OK;
 }
 
-/* Splits each group by the channels' values in one column. Groups are numbered by their first channels. */
+/* Splits each group by the channels' values in one column. */
 static ax_status split_by_column(ax_stage *stage, const ax_column *column, size_t channels, size_t *group_of,
                                  size_t *count)
 {
-    const char *const *labels = ax_column_labels(stage, column, channels);
-    size_t *before = ax_scratch(stage, channels, sizeof *before);
-    AX_TRY(ax_status_of(stage));
-    for (size_t i = 0; i < channels; i++) {
-        before[i] = group_of[i];
-        group_of[i] = AX_NO_GROUP;
-    }
+    const ax_label_place *sorted = ax_sort_labels(stage, ax_column_labels(stage, column, channels), channels);
+    /* For each group so far: the label that it last met, as a place in `sorted`, and the group that that
+     * made. */
+    struct {
+        size_t place, group;
+    } *met = ax_scratch(stage, *count, sizeof *met);
+    if (!met)
+        return ax_status_of(stage);
+    memset(met, 0xff, *count * sizeof *met);
     *count = 0;
-    for (size_t first = 0; first < channels; first++) {
-        if (group_of[first] != AX_NO_GROUP)
-            continue;
-        AX_TRY(ax_spend(stage, (double)(channels - first) * (50 + (double)strlen(labels[first]))));
-        for (size_t i = first; i < channels; i++) {
-            if (before[i] == before[first] && strcmp(labels[i], labels[first]) == 0)
-                group_of[i] = *count;
+    for (size_t i = 0, place = 0; i < channels; i++) {
+        size_t *group = &group_of[sorted[i].index];
+        place = strcmp(sorted[i].label, sorted[place].label) == 0 ? place : i;
+        if (met[*group].place != place) {
+            met[*group].place = place;
+            met[*group].group = (*count)++;
         }
-        ++*count;
+        *group = met[*group].group;
     }
     return AX_OK;
 }

@@ -221,6 +221,7 @@ AX_PROCESSOR(
         "and not in bad_channels, so a NaN stays in its channel. The mean is summed in float64. With "
         "`radius` it is SpikeInterface's local common reference, in which no channel is its own neighbour.",
     .chunking = "if axis is the chunk dimension",
+    .keywords = AX_LIST("car", "cmr", "reref", "averagereference"),
     .examples = AX_LIST("common_rereference", "common_rereference(mode=median)",
                         "common_rereference(include_current=false, bad_channels=[c1])",
                         "common_rereference(mode=median, channel_groups=[[0, 2]])"),

@@ -1,7 +1,9 @@
 /* Scales each channel, and then shifts it. */
 #include <string.h>
 
+#include "array/matching.h"
 #include "numerics/kernels/linear.h"
+#include "support/binding.h"
 #include "support/positions.h"
 
 /* Narrow rows are joined until they fill this many elements, so that vectors are full. */
@@ -12,6 +14,8 @@ enum {
 typedef struct {
     ax_numbers scale, offset;
     const char *axis;
+    ax_names channels;
+    int on_missing;
 } settings;
 
 typedef struct {
@@ -27,19 +31,16 @@ static const ax_setting table[] = {
      .help = "What is added after scaling, in the same forms."},
     {AX_FIELD(settings, axis), .preset = "none",
      .help = "The dimension that a vector runs along; by default the last that is not the chunk dimension."},
+    AX_CHANNELS_SETTING(settings),
+    AX_ON_MISSING_SETTING(settings),
     {0},
 };
 
 /* Gives the numbers the shape in which they broadcast over a row, which has no chunk dimension. */
 static ax_numbers fit_to_row(ax_numbers numbers, const ax_layout *in, int axis)
 {
-    if (numbers.rank == 1 && axis != AX_NO_DIM) {
-        for (int dim = axis + 1; dim < in->rank; dim++) {
-            if (dim != in->chunk_dim)
-                numbers.shape[numbers.rank++] = 1;
-        }
-        return numbers;
-    }
+    if (numbers.rank == 1 && axis != AX_NO_DIM)
+        return ax_numbers_along(numbers, in, axis);
     int at = in->chunk_dim - (in->rank - (int)numbers.rank);
     if (in->chunk_dim != AX_NO_DIM && at >= 0 && numbers.shape[at] == 1) {
         numbers.rank--;
@@ -64,12 +65,23 @@ static const double *broadcast(ax_stage *stage, const instance *self, const char
     return values;
 }
 
+static void key(const void *values, unsigned port, const ax_layout *in, ax_state_key *state_key)
+{
+    const settings *options = values;
+    (void)port;
+    if (options->axis)
+        state_key->binding.dim = ax_layout_find(in, options->axis);
+    ax_bind_each_channel(state_key, options->channels, options->on_missing);
+}
+
 static ax_status configure(ax_stage *stage, const void *values, void *memory, const ax_layout *const in[])
 {
     const settings *options = values;
     instance *self = memory;
     int axis = options->axis ? ax_require_dim(stage, in[0], "axis", options->axis) : AX_NO_DIM;
     AX_TRY(ax_status_of(stage));
+    if (!options->axis && options->channels.count)
+        axis = ax_layout_channel_dim(in[0]);
     self->kernels = ax_linear_kernels_for(ax_simd_of(stage), in[0]->dtype);
     self->parts = ax_dtype_is_complex(in[0]->dtype) ? 2 : 1;
     self->period = in[0]->width * self->parts;
@@ -101,4 +113,4 @@ AX_PROCESSOR(linear_transform, .summary = "Scales each channel, and then adds an
              .examples = AX_LIST("linear_transform(scale=0.25, offset=-1)",
                                  "slicer(selection=\":3\") | linear_transform(axis=ch, scale=[1, 2, 3])"),
              .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-             .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .configure = configure, .run = run);
+             .takes = {AX_TAKES_COMPLEX}, .state_version = 1, .key = key, .configure = configure, .run = run);

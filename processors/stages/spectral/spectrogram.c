@@ -31,7 +31,7 @@ AX_PROCESSOR(spectrogram, .summary = "Gives the spectrum of a sliding window.",
              .details =
                  "It is window, spectrum and modify_axis: (time, ch) becomes (time, freq, ch). The chunk "
                  "dimension must be time. Zeros before the stream complete the first window after one shift.",
-             .chunking = "unless window_dur and window_shift are set",
+             .chunking = "unless window_dur and window_shift are set", .keywords = AX_LIST("stft", "tfr"),
              .examples = AX_LIST("spectrogram(window_dur=0.1, window_shift=0.02)",
                                  "spectrogram(window_dur=0.05, window=hanning, transform=rel_power)"),
              .settings = table, .settings_size = sizeof(settings), .takes = {AX_TAKES_COMPLEX},

@@ -292,6 +292,7 @@ AX_PROCESSOR(
                "reset. For float32 data, rel_db is computed in float64; the other forms are computed in "
                "float32, apart from each channel's level.",
     .chunking = "if it transforms the chunk dimension",
+    .keywords = AX_LIST("fft", "rfft", "psd", "periodogram"),
     .examples = AX_LIST("window(window_dur=0.064, window_shift=0.02, zero_pad_until=shift) | spectrum",
                         "window(window_dur=0.031, window_shift=0.02, zero_pad_until=none) | "
                         "spectrum(transform=raw_complex, output=full)",
