@@ -87,7 +87,12 @@ void ax_set_trigger_output(ax_stage *stage, unsigned port);
 
 /* Lineage. When channels change that an output is made of but whose labels it does not show, as behind a
  * sum over them, later stages reset. The engine finds such channels by comparing layouts, and takes every
- * output to be made of all of every input. These two narrow that. */
+ * output to be made of all of every input. These three refine that. */
+
+/* Each channel of the output is made of others too, though it keeps its label, as behind a common average.
+ * Unless the policy is "remap", a channel that comes or goes then resets later stages, even behind a slicer.
+ */
+void ax_mark_mixing(ax_stage *stage);
 
 /* The outputs are made only of this part of an input. Leave out of `draft` each dimension whose labels the
  * output shows in another form, such as joined to others. */

@@ -30,8 +30,14 @@ def formula(client):
 
 def engine(client):
     generator = random.Random(1)
+    # Small bytes choose the usual layouts and requests, so that most of these graphs run.
     return [
-        bytes([0, i]) + generator.randbytes(100) for i in range(len(client.processors())) for _ in range(3)
+        bytes(
+            [i % 6, 1, i % 2, i]
+            + [generator.choice([0, 0, 1, 2, generator.randrange(256)]) for _ in range(300)]
+        )
+        for i in range(len(client.processors()))
+        for _ in range(3)
     ]
 
 

@@ -159,10 +159,10 @@ static void reset(void **state)
 {
     const example *self = *state;
     stream later = {relabelled_layout(AX_F32), WHOLE_PERIODS, WHOLE_PERIODS + ROWS};
-    /* It calibrates each channel by itself, and calibration outlives the relabelling of another. */
-    if (strcmp(self->entry->processor->name, "detect_peaks") == 0)
-        later.layout = frozen(draft_of(AX_F32, CHANNELS, 1000, "d"));
     rig *used = play(rig_open(self->text, NULL), (stream){usual_layout(AX_F32, CHANNELS), 0, WHOLE_PERIODS});
+    /* Calibration outlives a relabel, but not a reset. */
+    if (used->has_shown_calibration)
+        assert_int_equal(rig_reset(used, NULL, NULL), AX_OK);
     rig_forget(used);
     compare_and_close(play(used, later), play(rig_open(self->text, NULL), later));
 }

@@ -88,6 +88,11 @@ void ax_narrow_lineage(ax_stage *stage, unsigned port, const ax_layout *draft)
     *made_of = frozen;
 }
 
+void ax_mark_mixing(ax_stage *stage)
+{
+    instance_of(stage)->mixes_channels = true;
+}
+
 void ax_exclude_lineage(ax_stage *stage, unsigned output, unsigned port)
 {
     instance_of(stage)->excluded_ports[output] |= 1U << port;

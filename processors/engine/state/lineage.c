@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "engine/state/remap.h"
 
 static bool have_same_labels(const ax_dim *a, const ax_dim *b)
 {
@@ -96,24 +97,37 @@ ax_layout_change ax_presence_change(const ax_context *context, const ax_port *be
     return change;
 }
 
-ax_layout_change ax_lineage_change(const ax_context *context, const ax_instance *before,
-                                   const ax_instance *after, unsigned output)
+/* A mere reorder leaves what each mixed channel is made of as it was. */
+static ax_status compare_mixtures(ax_context *context, const ax_layout *before, const ax_layout *after,
+                                  ax_layout_change *change)
 {
-    ax_layout_change change = {0};
-    for (unsigned port = 0; port < AX_MAX_PORTS && change.reason == AX_RESET_NONE; port++) {
+    ax_remap remap;
+    AX_TRY(ax_remap_find(context, before, after, &remap));
+    if (remap.obstacle || (remap.matching && (remap.matching->added.count || remap.matching->removed.count)))
+        *change = ax_layout_explain(before, after, (ax_hash_rule){0});
+    return AX_OK;
+}
+
+ax_status ax_lineage_change(ax_context *context, const ax_instance *before, const ax_instance *after,
+                            unsigned output, ax_layout_change *change)
+{
+    change->reason = AX_RESET_NONE;
+    for (unsigned port = 0; port < AX_MAX_PORTS && change->reason == AX_RESET_NONE; port++) {
         passage earlier = {before->ports[port].made_of, before->outputs[output]},
                 later = {after->ports[port].made_of, after->outputs[output]};
         if (!later.in || (after->excluded_ports[output] >> port & 1))
             continue;
         if (!earlier.in) {
             if ((before->forgotten >> port & 1) && hides_any(later.in, later.out))
-                change =
+                *change =
                     (ax_layout_change){AX_RESET_LABELS, .detail = "an input that was forgotten came back"};
             continue;
         }
-        change = ax_presence_change(context, &before->ports[port], &after->ports[port]);
-        if (change.reason == AX_RESET_NONE)
-            change = compare_passages(earlier, later);
+        *change = ax_presence_change(context, &before->ports[port], &after->ports[port]);
+        if (change->reason == AX_RESET_NONE)
+            *change = compare_passages(earlier, later);
+        if (change->reason == AX_RESET_NONE && after->mixes_channels && !context->remaps)
+            AX_TRY(compare_mixtures(context, earlier.in, later.in, change));
     }
-    return change;
+    return AX_OK;
 }

@@ -7,8 +7,9 @@
 
 /* How the channels that an output is made of differ between two instances of a node, where its layout does
  * not show them. The reason is AX_RESET_NONE if they do not. */
-ax_layout_change ax_lineage_change(const ax_context *context, const ax_instance *before,
-                                   const ax_instance *after, unsigned output);
+AX_MUST_CHECK ax_status ax_lineage_change(ax_context *context, const ax_instance *before,
+                                          const ax_instance *after, unsigned output,
+                                          ax_layout_change *change);
 
 /* The first bound channel that has gone missing or come back, which the seen layout does not show either.
  * Under "remap" there is none, since the others go on undisturbed. */

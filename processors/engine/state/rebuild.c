@@ -244,11 +244,11 @@ static ax_status judge(succession *self, bool may_keep_calibration)
     if (setting)
         lose_to_setting(self, setting);
     for (unsigned port = 0; port < self->node->input_count; port++) {
-        follow_lineage(self, port);
         if (heir->ports[port].seen)
             AX_TRY(compare_port(self, port));
         else if (donor->ports[port].seen)
             self->key_changed |= 1U << port;
+        follow_lineage(self, port);
     }
     self->layout_changed |= self->key_changed;
     if (causes->ports)
@@ -311,7 +311,8 @@ static ax_status pass_on_lineage(const succession *self, unsigned output)
     }
     if (cause->reason != AX_RESET_NONE || !self->donor)
         return AX_OK;
-    ax_layout_change change = ax_lineage_change(self->context, self->donor, self->heir, output);
+    ax_layout_change change;
+    AX_TRY(ax_lineage_change(self->context, self->donor, self->heir, output, &change));
     if (change.reason == AX_RESET_NONE)
         return AX_OK;
     *cause = (ax_cause){change.reason,

@@ -132,6 +132,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
                   self->harmonics, rate / 2);
     ax_fact_integer(stage, "block_rows", (int64_t)self->block_rows);
     declare_state(stage, self);
+    ax_mark_mixing(stage);
     return ax_filter_output(stage, in[0]);
 }
 

@@ -30,6 +30,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         return ax_fail(stage, "axis=%.64s is the chunk dimension; put a window first, and name its inner one",
                        given->axis);
     AX_TRY(ax_along_resolve(stage, in[0], given->axis, &self->along));
+    ax_mark_mixing(stage);
     ax_set_output(stage, 0, in[0]);
     return ax_status_of(stage);
 }

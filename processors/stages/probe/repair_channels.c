@@ -139,6 +139,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     AX_TRY(ax_status_of(stage));
     AX_TRY(ax_read_probe(stage, dim, &self->probe));
     AX_TRY(weigh_neighbours(stage, self));
+    ax_mark_mixing(stage);
     ax_set_output(stage, 0, in[0]);
     return self->given->bad_channels.kind == AX_VALUE_NONE ? prepare_to_learn(stage, self)
                                                            : take_list(stage, self, dim);

@@ -146,6 +146,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->line = (ax_delay_line){destripe, .past = 2 * (size_t)reach, .lag = (size_t)reach};
     if (reach > 0)
         AX_TRY(plan_gains(stage, self, self->line.past, probe.channels));
+    ax_mark_mixing(stage);
     ax_set_output(stage, 0, in[0]);
     return ax_delay_line_open(stage, &self->line, in[0]);
 }

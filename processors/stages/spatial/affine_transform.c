@@ -278,6 +278,8 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
         AX_TRY(configure_average(stage, options, self, &in[0]->dims[self->along.dim]));
     else if (!weights_are(options, "identity"))
         AX_TRY(configure_matrix(stage, options, self, in[0], &out));
+    if (!weights_are(options, "identity"))
+        ax_mark_mixing(stage);
     if (options->labels.count)
         AX_TRY(name_outputs(stage, options->labels, &self->along, &out));
     ax_set_output(stage, 0, &out);

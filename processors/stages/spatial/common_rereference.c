@@ -3,6 +3,7 @@
 
 #include "numerics/kernels/rereference.h"
 #include "stages/spatial/channels.h"
+#include "support/binding.h"
 #include "support/channel_list.h"
 #include "support/probe.h"
 
@@ -142,6 +143,14 @@ static ax_status find_neighbours(ax_stage *stage, instance *self, const ax_dim *
     return ax_status_of(stage);
 }
 
+static bool has_indices(const ax_value *setting)
+{
+    bool has = setting->kind != AX_VALUE_NONE && setting->kind != AX_VALUE_LIST && !ax_value_text(setting);
+    for (size_t i = 0; setting->kind == AX_VALUE_LIST && i < setting->list.count; i++)
+        has |= has_indices(&setting->list.items[i]);
+    return has;
+}
+
 static ax_status configure(ax_stage *stage, const void *values, void *memory, const ax_layout *const in[])
 {
     const settings *options = values;
@@ -161,6 +170,11 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
         ax_pick_channels(stage, "bad_channels", &options->bad_channels, dim, self->along.length);
     AX_TRY(ax_status_of(stage));
     AX_TRY((options->radius.values ? find_neighbours : find_groups)(stage, self, dim, is_bad));
+    if (has_indices(&options->bad_channels))
+        ax_notice_positions(stage, "bad_channels", in[0], self->along.dim);
+    if (has_indices(&options->channel_groups))
+        ax_notice_positions(stage, "channel_groups", in[0], self->along.dim);
+    ax_mark_mixing(stage);
     ax_set_output(stage, 0, in[0]);
     return ax_status_of(stage);
 }

@@ -290,11 +290,10 @@ def test_banks_reset_on_a_change_of_dtype(client, pipeline):
     np.testing.assert_array_equal(result.chunks[1].data, run(client, pipeline, [later]).data)
 
 
-def test_filterbank_design_tells_of_rows_that_a_relabel_costs(client):
+def test_filterbank_design_reports_the_reset_that_a_relabel_causes(client):
     later = signal(noise(seed=1).data, offset=2.8, prefix="b")
     result = run(client, BANKS[1], [noise(), later])
-    assert result.reset_points() == [0]
-    assert [notice.stage for notice in result.replies[1].notices] == ["filterbank_design"]
+    assert result.reset_points() == [0, 1]
     np.testing.assert_array_equal(result.chunks[1].data, run(client, BANKS[1], [later]).data)
 
 

@@ -161,7 +161,7 @@ def test_an_ordinary_pattern_is_within_the_limit_on_many_channels(client):
         ('slicer(selection="99999999999999999999999")', "has 5 entries"),
         ('slicer(selection="c(")', "neither a label nor a regular expression"),
         ('slicer(selection="((c{999}){999}){999}")', "too large"),
-        (stage("slicer", selection="c" * 2000), "limit is 1024"),
+        (stage("slicer", selection="c." * 1000), "limit is 1024"),
         ("slicer(selection=x, on_empty=raise)", "matches no label"),
         ("slicer(selection=A, field=bank)", "not a table"),
         ('slicer(axis=time, selection="0,1,5")', "even steps"),

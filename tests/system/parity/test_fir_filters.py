@@ -133,8 +133,7 @@ def test_no_design_passes_data_through(client, name, settings):
 
 @pytest.mark.parametrize("name", USUAL)
 def test_reset_points(client, name):
-    resets = [0, 6, 7] if name == "filterbank_design" else [0, 3, 5, 6, 7, 8]
-    compare(client, name, USUAL[name], changing_stream(), resets=resets)
+    compare(client, name, USUAL[name], changing_stream(), resets=[0, 3, 5, 6, 7, 8])
 
 
 @pytest.mark.parametrize("seed", range(12))

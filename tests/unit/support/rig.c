@@ -91,6 +91,8 @@ void rig_close(rig *self)
 /* Uses calloc and realloc, which tests neither count nor fail. */
 static void record(recording *output, const ax_chunk *chunk)
 {
+    if (chunk->trigger)
+        return;
     ax_dtype dtype = chunk->layout->dtype;
     size_t count = ax_chunk_elements(chunk) * (ax_dtype_is_complex(dtype) ? 2 : 1);
     void *by_rows = calloc(1, ax_chunk_bytes(chunk) + 1);
@@ -108,6 +110,7 @@ static void record(recording *output, const ax_chunk *chunk)
 static void take_report(rig *self, const ax_report *report)
 {
     self->reset_total += report->reset_count;
+    self->has_shown_calibration |= report->uncalibrated_count > 0;
     ax_text_format(self->detail, sizeof self->detail, "%s",
                    report->reset_count ? report->resets[0].detail : "");
     for (size_t i = 0; i < report->reset_count; i++)

@@ -33,10 +33,11 @@ typedef struct {
     ax_engine *engine;
     recording outputs[RIG_OUTPUTS];
     size_t reset_total;
-    char resets[512];   /* of the last request, as "stage:reason stage:reason" */
-    char detail[256];   /* of its first reset */
-    char notices[1024]; /* of the last request, as "kind: message" lines */
-    bool rolls_back;    /* requests that succeed are undone too */
+    char resets[512];           /* of the last request, as "stage:reason stage:reason" */
+    char detail[256];           /* of its first reset */
+    char notices[1024];         /* of the last request, as "kind: message" lines */
+    bool has_shown_calibration; /* some reply has listed a stage as lacking it */
+    bool rolls_back;            /* requests that succeed are undone too */
 } rig;
 
 /* These fail the test unless they succeed. `options` may be NULL. */
