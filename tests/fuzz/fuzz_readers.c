@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ax_recording *reader;
     ax_arena arena = {0};
     if (choice == AX_COUNT(choices)) {
-        (void)!ax_read_triggers(path, &arena, &(axdsp_trigger *){NULL}, &(size_t){0}, &error);
+        (void)!ax_read_trigger_table(path, &arena, &(ax_trigger_table){0}, &error);
     } else if (choice == AX_COUNT(choices) + 1) {
         (void)!ax_read_array(path, &arena, &(ax_tensor){0}, &error);
     } else if (ax_recording_open(path, &choices[choice % AX_COUNT(choices)], &reader, &error) == AX_OK) {

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "formats/common/decoding.h"
 #include "formats/read/cells.h"
 #include "formats/read/events.h"
-#include "formats/read/lines.h"
 
 enum {
     END_OF_TEXT = 0x14,

@@ -236,18 +236,20 @@ ax_cell_value ax_read_cell(ax_cell cell, ax_dialect dialect)
     return cell.length <= LONGEST_NUMBER && parse_number(cell, dialect, &out) ? out : read_word(cell);
 }
 
-bool ax_cell_is_date(ax_cell cell)
+ax_cell ax_cell_at(const char *line, char separator, size_t column)
 {
-    size_t counts[3] = {0};
-    for (size_t i = 0; i < cell.length; i++) {
-        const char *marks = "-/.", *mark = strchr(marks, cell.text[i]);
-        if (mark && i > 0)
-            counts[mark - marks]++;
-        else if (!is_digit(cell.text[i]))
-            return false;
-    }
-    return cell.length >= 6 && cell.length <= 10 && counts[0] + counts[1] + counts[2] == 2 &&
-           (counts[0] == 2 || counts[1] == 2 || counts[2] == 2);
+    for (ax_cell cell; ax_next_cell(&line, separator, &cell);)
+        if (column-- == 0)
+            return cell;
+    return (ax_cell){"", 0};
+}
+
+ax_line_census ax_count_cells(const char *line, ax_dialect dialect)
+{
+    ax_line_census census = {0};
+    for (ax_cell cell; ax_next_cell(&line, dialect.separator, &cell); census.cells++)
+        census.of_kind[ax_read_cell(cell, dialect).kind]++;
+    return census;
 }
 
 bool ax_parse_either_mark(const char *text, double *number)

@@ -29,8 +29,8 @@ typedef enum {
 } ax_cell_kind;
 
 typedef struct {
-    ax_cell_kind kind;
     double value;
+    ax_cell_kind kind;
     int decimals; /* the last digit stands for 10^-decimals */
     int digits;   /* of a number, from the first that is not 0 */
     bool has_mark, grouped;
@@ -39,8 +39,14 @@ typedef struct {
 
 ax_cell_value ax_read_cell(ax_cell cell, ax_dialect dialect);
 
-/* Whether text is a date with no time of day, such as 2024-03-01 or 1/3/2024. */
-bool ax_cell_is_date(ax_cell cell);
+/* A cell of a line, which is empty if the line is shorter. */
+ax_cell ax_cell_at(const char *line, char separator, size_t column);
+
+/* How many cells of each kind a line has. */
+typedef struct {
+    size_t cells, of_kind[AX_CELL_TEXT + 1];
+} ax_line_census;
+ax_line_census ax_count_cells(const char *line, ax_dialect dialect);
 
 /* Reads a finite number from a header, whose writer may have used a decimal comma. */
 bool ax_parse_either_mark(const char *text, double *number);

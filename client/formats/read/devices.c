@@ -1,4 +1,4 @@
-/* What a table's titles and comments say: its rate, and which device wrote it. */
+/* Finds which device wrote a table, what rate it states, and which of its columns are signals. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>
@@ -22,6 +22,9 @@ static const ax_device devices[] = {
     {"RAW_TP9", .signals = "RAW_*", .markers = "Elements", .has_event_rows = true},
     {NULL}, /* any other table */
 };
+
+static const char INDEX_NAMES[] = "index idx sample samples sampleindex sample?index row # epoch "
+                                  "sample?# sample?number unnamed:?0";
 
 /* Takes the word at `*text`. Gives the hertz in that unit, `otherwise` if there is no word, or else 0. */
 static double take_unit(const char **text, double otherwise)
@@ -80,32 +83,29 @@ static void find_stated_rates(ax_table *table, const char *line, double *other)
     }
 }
 
-/* What follows `key` in the first comment or other line of the first few that has it, or NULL. */
+/* What follows `key` in a comment or in one of the first few other lines, or NULL. */
 static const char *find_key(const ax_table *table, const char *key)
 {
-    for (size_t i = 0; key && i < table->comment_count + ax_size_min(table->sample_count, 4); i++) {
-        const ax_line *line =
-            i < table->comment_count ? &table->comments[i] : &table->sample[i - table->comment_count];
-        if (strstr(line->text, key))
-            return strstr(line->text, key) + strlen(key);
-    }
-    return NULL;
+    const char *found = NULL;
+    for (size_t i = 0; key && !found && i < table->comment_count; i++)
+        found = strstr(table->comments[i].text, key);
+    for (const ax_sample_row *row = table->sample;
+         key && !found && row < table->end && row - table->sample < 4; row++)
+        found = strstr(row->line.text, key);
+    return found ? found + strlen(key) : NULL;
 }
 
-ax_status ax_table_find_device(ax_recording *reader, ax_table *table)
+void ax_table_find_device(ax_table *table)
 {
     for (table->device = devices; table->device->sign && !find_key(table, table->device->sign);)
         table->device++;
     table->device_labels = find_key(table, table->device->labels_key);
-    /* The rows of samples lack the last cell, which holds the events. */
-    size_t names = ax_count_cells(table->sample[0].text, table->dialect).cells;
-    for (ax_line *line = table->sample;
-         table->device->has_event_rows && line < table->sample + table->sample_count; line++)
-        if (ax_count_cells(line->text, table->dialect).cells + 1 == names &&
-            !(line->text = ax_arena_format(&reader->arena, reader->error, "%s%c", line->text,
-                                           table->dialect.separator)))
-            return reader->error->code;
-    return AX_OK;
+    size_t names = 0;
+    for (ax_sample_row *row = table->sample; table->device->has_event_rows && row < table->end; row++) {
+        names = strstr(row->line.text, table->device->sign) ? row->count : names;
+        row->of_kind[AX_CELL_EMPTY] += row->count + 1 == names;
+        row->count += row->count + 1 == names;
+    }
 }
 
 static bool matches_any(const char *label, const char *patterns)
@@ -113,44 +113,73 @@ static bool matches_any(const char *label, const char *patterns)
     char all[256], *rest = all;
     ax_text_format(all, sizeof all, "%s", patterns);
     for (const char *pattern; (pattern = strsep(&rest, " "));)
-        if (fnmatch(pattern, label, 0) == 0)
+        if (fnmatch(pattern, label, FNM_CASEFOLD) == 0)
             return true;
     return false;
 }
 
-/* Where the columns have no names, the signals are those after the counter, and a comment may count them. */
-static void assign_columns(ax_recording *reader, ax_table *table)
+/* Where the columns have no names, the signals are those after the counter. */
+static void assign_by_device(ax_recording *reader, ax_table *table, size_t column)
 {
     const ax_device *device = table->device;
+    ax_recorded_signal *signal = &reader->signals[column];
     const char *stated = find_key(table, device->count_key);
     size_t columns = reader->signal_count, count = stated ? strtoul(stated, NULL, 10) : 0;
     count = count ? count : columns >= 20 ? 16 : columns >= 12 ? 8 : 4;
-    for (size_t i = 0; i < columns; i++) {
-        ax_recorded_signal *signal = &reader->signals[i];
-        signal->auxiliary =
-            signal->label ? !matches_any(signal->label, device->signals) : i == 0 || i > count;
-        signal->unit = signal->auxiliary ? NULL : "µV";
-        signal->marks = signal->label && matches_any(signal->label, device->markers) ? AX_MARKS_CHANGES
-                                                                                     : AX_MARKS_NOTHING;
-        if (signal->marks && device->has_event_rows)
-            table->kinds[i] = AX_COLUMN_TEXT;
-    }
+    signal->auxiliary =
+        signal->label ? !matches_any(signal->label, device->signals) : column == 0 || column > count;
+    signal->unit = signal->auxiliary ? NULL : "µV";
+    signal->marks =
+        signal->label && matches_any(signal->label, device->markers) ? AX_MARKS_CHANGES : AX_MARKS_NOTHING;
+    signal->unreadable |= signal->marks && device->has_event_rows;
 }
 
-ax_status ax_table_read_preamble(ax_recording *reader, ax_table *table)
+static void assign_by_name(ax_recording *reader, const ax_table *table, size_t column)
+{
+    ax_recorded_signal *signal = &reader->signals[column];
+    bool named = signal->label && *signal->label;
+    ax_signal_detect_status(signal, AX_MARKS_CHANGES);
+    signal->auxiliary |= named ? matches_any(signal->label, INDEX_NAMES)
+                               : signal->label && column == 0 && reader->signal_count > 1;
+    signal->unreadable |= reader->options.plain_array && !named && signal->auxiliary;
+    if (table->kinds[column] == AX_COLUMN_TEXT)
+        ax_recording_note(reader, "column %zu%s%s holds text, and is left out", column + 1, named ? ", " : "",
+                          named ? signal->label : "");
+}
+
+static ax_status read_stated_rate(ax_recording *reader, ax_table *table)
 {
     const char *rate = find_key(table, table->device->rate_key);
     double other_rate = 0;
-    table->stated_rate = rate ? strtod(rate, NULL) : 0;
-    for (size_t i = 0; !rate && i < table->comment_count + table->first_row; i++)
-        find_stated_rates(
-            table, (i < table->first_row ? table->sample[i] : table->comments[i - table->first_row]).text,
-            &other_rate);
+    table->stated_rate = rate ? fmax(strtod(rate, NULL), 0) : 0;
+    for (const ax_sample_row *row = table->sample; !rate && row < table->first_row; row++)
+        find_stated_rates(table, row->line.text, &other_rate);
+    for (size_t i = 0; !rate && i < table->comment_count; i++)
+        find_stated_rates(table, table->comments[i].text, &other_rate);
     if (other_rate > 0 && reader->options.rate == 0)
         return ax_recording_fail(reader, "states both %.9g Hz and %.9g Hz; choose with --rate HZ",
                                  table->stated_rate, other_rate);
     table->stated_rate = other_rate > 0 ? 0 : table->stated_rate;
-    if (table->device->sign)
-        assign_columns(reader, table);
     return AX_OK;
+}
+
+ax_status ax_table_assign_roles(ax_recording *reader, ax_table *table)
+{
+    size_t first = 0, end = reader->signal_count;
+    while (first < end && table->kinds[first] == AX_COLUMN_PADDING)
+        first++;
+    while (first < end && table->kinds[end - 1] == AX_COLUMN_PADDING)
+        end--;
+    for (size_t i = 0; i < reader->signal_count; i++) {
+        /* An empty column with a name, or with no header and between others, is a channel of NaN. */
+        const char *label = reader->signals[i].label;
+        if (table->kinds[i] == AX_COLUMN_PADDING && (label ? *label : i >= first && i < end))
+            table->kinds[i] = AX_COLUMN_NUMBERS;
+        reader->signals[i].unreadable = table->kinds[i] != AX_COLUMN_NUMBERS;
+        if (table->device->sign)
+            assign_by_device(reader, table, i);
+        else
+            assign_by_name(reader, table, i);
+    }
+    return read_stated_rate(reader, table);
 }

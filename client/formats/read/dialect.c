@@ -16,45 +16,11 @@ typedef struct {
     const ax_line *marked; /* the first line with a number that has a mark in it */
 } reading;
 
-ax_line_census ax_count_cells(const char *line, ax_dialect dialect)
-{
-    ax_line_census census = {0};
-    for (ax_cell cell; ax_next_cell(&line, dialect.separator, &cell); census.cells++)
-        census.of_kind[ax_read_cell(cell, dialect).kind]++;
-    return census;
-}
-
-ax_cell ax_table_cell(const ax_table *table, const ax_line *line, size_t column)
-{
-    const char *cursor = line->text;
-    for (ax_cell cell; ax_next_cell(&cursor, table->dialect.separator, &cell);)
-        if (column-- == 0)
-            return cell;
-    return (ax_cell){"", 0};
-}
-
-double ax_table_value(const ax_table *table, const ax_line *line, size_t column)
-{
-    return ax_read_cell(ax_table_cell(table, line, column), table->dialect).value;
-}
-
-static size_t count_digits(ax_cell cell)
-{
-    size_t digits = 0;
-    for (size_t i = 0; i < cell.length; i++)
-        digits += cell.text[i] >= '0' && cell.text[i] <= '9';
-    return digits;
-}
-
-static size_t first_judged(const ax_table *table)
-{
-    return table->sample_count > JUDGED_LINES ? table->sample_count - JUDGED_LINES : 0;
-}
-
-static reading try_dialect(const ax_table *table, size_t first, ax_dialect dialect, bool is_given)
+static reading try_dialect(const ax_table *table, const ax_sample_row *row, ax_dialect dialect, bool is_given)
 {
     reading result = {.dialect = dialect};
-    for (const ax_line *line = table->sample + first; line < table->sample + table->sample_count; line++) {
+    for (; row < table->end; row++) {
+        const ax_line *line = &row->line;
         if (!is_given && dialect.separator != ' ' && !strchr(line->text, dialect.separator))
             continue;
         reading with_line = result;
@@ -65,7 +31,8 @@ static reading try_dialect(const ax_table *table, size_t first, ax_dialect diale
             words += value.kind == AX_CELL_TEXT;
             if (value.kind != AX_CELL_NUMBER && value.kind != AX_CELL_CLOCK)
                 continue;
-            with_line.digits += count_digits(cell);
+            for (size_t i = 0; i < cell.length; i++)
+                with_line.digits += cell.text[i] >= '0' && cell.text[i] <= '9';
             with_line.proven |= value.proves_mark;
             with_line.grouped |= value.grouped;
             if (!with_line.marked && (value.has_mark || value.grouped))
@@ -85,13 +52,14 @@ static ax_status settle_lone_comma(ax_recording *reader, ax_table *table, const 
 {
     ax_dialect columns = {.separator = ',', .decimal = '.'};
     bool is_decimal = false, is_columns = false;
-    for (const ax_line *line = table->sample; line < table->sample + table->sample_count; line++) {
+    for (const ax_sample_row *row = table->sample; row < table->end; row++) {
+        const ax_line *line = &row->line;
         ax_line_census census = ax_count_cells(line->text, columns);
         const char *comma = strchr(line->text, ',');
         if (census.cells != 2)
             continue;
         if (census.of_kind[AX_CELL_TEXT] == 2)
-            is_columns |= line + 1 == as_decimal->marked;
+            is_columns |= row + 1 < table->end && &row[1].line == as_decimal->marked;
         else if (census.of_kind[AX_CELL_NUMBER] == 2 &&
                  ax_count_cells(line->text, as_decimal->dialect).of_kind[AX_CELL_NUMBER] == 0)
             is_columns = true;
@@ -113,8 +81,8 @@ static ax_status settle_lone_comma(ax_recording *reader, ax_table *table, const 
  * suggest a country where it parts thousands. */
 static ax_status settle_mark(ax_recording *reader, ax_table *table, char separator)
 {
-    reading point = try_dialect(table, 0, (ax_dialect){separator, '.', true}, true);
-    reading comma = try_dialect(table, 0, (ax_dialect){separator, ',', true}, true);
+    reading point = try_dialect(table, table->sample, (ax_dialect){separator, '.', true}, true);
+    reading comma = try_dialect(table, table->sample, (ax_dialect){separator, ',', true}, true);
     const char *given = reader->options.decimal;
     bool is_comma = given                          ? *given == ','
                     : comma.digits != point.digits ? comma.digits > point.digits
@@ -140,19 +108,20 @@ static char named_separator(const char *name)
     return strcmp(name, "space") == 0 ? ' ' : strcmp(name, "none") == 0 ? '\0' : name[0];
 }
 
-ax_status ax_table_find_dialect(ax_recording *reader, ax_table *table)
+static ax_status choose_dialect(ax_recording *reader, ax_table *table)
 {
     const ax_read_options *options = &reader->options;
     if (options->separator)
         return settle_mark(reader, table, named_separator(options->separator));
     static const char separators[] = {'\t', ';', '|', ',', ' ', '\0'}; /* the first wins a tie */
+    const ax_sample_row *judged =
+        table->end - ax_size_min((size_t)(table->end - table->sample), JUDGED_LINES);
     reading best = {.dialect = {.decimal = '.'}};
     for (size_t i = 0; i < sizeof separators; i++) {
         for (const char *mark = ".,"; *mark; mark++) {
             if (options->decimal && *options->decimal != *mark)
                 continue;
-            reading next =
-                try_dialect(table, first_judged(table), (ax_dialect){separators[i], *mark, true}, false);
+            reading next = try_dialect(table, judged, (ax_dialect){separators[i], *mark, true}, false);
             bool yields = *mark == ',' && best.dialect.separator == ',' && next.digits == best.digits;
             if (next.digits > best.digits || (options->decimal && yields && !separators[i]))
                 best = next;
@@ -160,11 +129,31 @@ ax_status ax_table_find_dialect(ax_recording *reader, ax_table *table)
     }
     char separator = best.dialect.separator;
     if (!options->decimal && (separator == ',' || separator == '\0')) {
-        reading as_decimal = try_dialect(table, 0, (ax_dialect){'\0', ',', true}, false);
-        reading as_columns = try_dialect(table, 0, (ax_dialect){',', '.', true}, false);
+        reading as_decimal = try_dialect(table, table->sample, (ax_dialect){'\0', ',', true}, false);
+        reading as_columns = try_dialect(table, table->sample, (ax_dialect){',', '.', true}, false);
         if (as_decimal.marked && as_columns.digits > 0 && 2 * as_decimal.digits > as_columns.digits &&
             (!as_columns.marked || as_decimal.grouped))
             return settle_lone_comma(reader, table, &as_decimal);
     }
     return settle_mark(reader, table, separator);
+}
+
+ax_status ax_table_find_dialect(ax_recording *reader, ax_table *table)
+{
+    AX_TRY(choose_dialect(reader, table));
+    for (ax_sample_row *row = table->sample; row < table->end; row++) {
+        const char *cursor = row->line.text;
+        row->count = ax_count_cells(cursor, table->dialect).cells;
+        if (!(row->cells = ax_recording_alloc(reader, row->count + 1, sizeof *row->cells)))
+            return reader->error->code;
+        for (size_t i = 0; i <= row->count; i++) {
+            ax_cell cell = {"", 0};
+            (void)ax_next_cell(&cursor, table->dialect.separator, &cell);
+            row->cells[i].read = ax_read_cell(cell, table->dialect);
+            row->of_kind[row->cells[i].read.kind] += i < row->count;
+            if (!(row->cells[i].text = ax_recording_text(reader, cell.text, cell.length)))
+                return reader->error->code;
+        }
+    }
+    return AX_OK;
 }

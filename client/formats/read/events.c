@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "formats/read/lines.h"
+#include "formats/common/decoding.h"
 
 enum {
     DIGITAL_LINES = 16,

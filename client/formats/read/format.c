@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/common/decoding.h"
 #include "formats/common/system.h"
-#include "formats/read/lines.h"
 
 ax_status ax_recording_fail(ax_recording *reader, const char *format, ...)
 {

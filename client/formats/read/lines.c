@@ -1,11 +1,8 @@
 /* Lines of text, whatever their encoding and line ends. */
 #include "formats/read/lines.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/text.h"
 
 enum {
     LONGEST_LINE = 32 << 20,
@@ -13,55 +10,6 @@ enum {
     MOST_JOINED_LINES = 20,
     DOS_END_OF_FILE = 0x1A,
 };
-
-static ax_status open_decoder(const char *encoding, iconv_t *decoder, ax_error *error)
-{
-    if ((intptr_t)(*decoder = iconv_open("UTF-8", encoding)) != -1)
-        return AX_OK;
-    *decoder = NULL;
-    return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_file", "is in %s, which this system's iconv lacks",
-                        encoding);
-}
-
-/* Converts as much as fits, and leaves a character that is cut short. A unit that is no character gives "?".
- */
-static size_t decode(iconv_t decoder, size_t unit, const char *in, size_t *left, char *out, size_t room)
-{
-    char *from = (char *)(uintptr_t)in, *to = out;
-    for (; iconv(decoder, &from, left, &to, &room) == (size_t)-1 && errno == EILSEQ && room > 0; room--) {
-        *to++ = '?';
-        from += unit;
-        *left -= unit;
-    }
-    return (size_t)(to - out);
-}
-
-char *ax_decode_text(ax_arena *arena, const char *encoding, size_t unit, const char *bytes, size_t size,
-                     ax_error *error)
-{
-    iconv_t decoder;
-    char *text = ax_arena_zeroed(arena, size + 1, 3, error);
-    if (!text || open_decoder(encoding, &decoder, error) != AX_OK)
-        return NULL;
-    decode(decoder, unit, bytes, &(size_t){size}, text, 3 * size);
-    iconv_close(decoder);
-    return text;
-}
-
-char *ax_clean_text(ax_arena *arena, const char *bytes, size_t size, ax_error *error)
-{
-    for (; size > 0 && (uint8_t)*bytes <= ' '; size--)
-        bytes++;
-    while (size > 0 && (uint8_t)bytes[size - 1] <= ' ')
-        size--;
-    char *text = ax_arena_substring(arena, bytes, size, error);
-    for (size_t i = 0; text && i < size; i++)
-        if ((uint8_t)text[i] < ' ' || text[i] == 0x7F)
-            text[i] = ' ';
-    return !text || ax_text_is_valid(text, size)
-               ? text
-               : ax_decode_text(arena, "WINDOWS-1252", 1, text, size, error);
-}
 
 /* In any language: #DIV/0!, #NAME?, #ЗНАЧ!, #N/A, #NV. */
 static bool is_spreadsheet_error(const char *text)
@@ -101,14 +49,14 @@ static ax_status detect_encoding(ax_lines *lines, ax_error *error)
         if (source->available >= marks[i].size && memcmp(start, marks[i].mark, marks[i].size) == 0) {
             lines->unit = marks[i].unit;
             ax_source_consume(source, marks[i].size);
-            return marks[i].name ? open_decoder(marks[i].name, &lines->decoder, error) : AX_OK;
+            return marks[i].name ? ax_decoder_open(marks[i].name, &lines->decoder, error) : AX_OK;
         }
     }
     /* Without a mark, UTF-16 shows by a zero in every other byte. */
     bool is_utf16 =
         source->available >= 4 && !start[0] == !start[2] && !start[1] == !start[3] && !start[0] != !start[1];
     lines->unit = is_utf16 ? 2 : 1;
-    return is_utf16 ? open_decoder(start[0] ? "UTF-16LE" : "UTF-16BE", &lines->decoder, error) : AX_OK;
+    return is_utf16 ? ax_decoder_open(start[0] ? "UTF-16LE" : "UTF-16BE", &lines->decoder, error) : AX_OK;
 }
 
 static ax_status append(ax_lines *lines, const void *bytes, size_t size, ax_error *error)
@@ -142,8 +90,8 @@ static ax_status refill(ax_lines *lines, ax_error *error)
         size_t left = lines->decoder ? source->available : 0;
         lines->unread = lines->decoder ? lines->decoded : bytes;
         lines->unread_size = !lines->decoder ? source->available
-                                             : decode(lines->decoder, lines->unit, bytes, &left,
-                                                      lines->decoded, sizeof lines->decoded);
+                                             : ax_decode(lines->decoder, lines->unit, bytes, &left,
+                                                         lines->decoded, sizeof lines->decoded);
         ax_source_consume(source, source->available - left);
     }
     return AX_OK;

@@ -2,9 +2,7 @@
 #ifndef AX_FORMATS_READ_LINES_H
 #define AX_FORMATS_READ_LINES_H
 
-#include <iconv.h>
-
-#include "base/arena.h"
+#include "formats/common/decoding.h"
 #include "formats/read/source.h"
 
 /* Start with {.source = s}. UTF-16 and UTF-32 become UTF-8; other bytes pass as they are. */
@@ -38,14 +36,5 @@ void ax_lines_free(ax_lines *lines);
 /* Whether a line begins with #, %, // or a Markdown fence, other than a spreadsheet's errors, such as #N/A.
  */
 bool ax_line_is_comment(const char *text);
-
-/* A trimmed UTF-8 copy of bytes that are UTF-8 or else Windows-1252, with control characters as spaces.
- * Returns NULL with an error. */
-AX_MUST_CHECK char *ax_clean_text(ax_arena *arena, const char *bytes, size_t size, ax_error *error);
-
-/* A UTF-8 copy of text in an encoding of iconv's, whose code units have `unit` bytes; or NULL with an error.
- */
-AX_MUST_CHECK char *ax_decode_text(ax_arena *arena, const char *encoding, size_t unit, const char *bytes,
-                                   size_t size, ax_error *error);
 
 #endif

@@ -32,7 +32,6 @@ formats_read_lib = static_library(
     'table_clock.c',
     'table_gaps.c',
     'text_table.c',
-    'time_grid.c',
     'trigger_table.c',
     'wav.c',
     'wfdb.c',

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/read/lines.h"
+#include "formats/common/decoding.h"
 
 enum {
     LARGEST_HEADER = 1 << 20,

@@ -3,57 +3,49 @@
 
 #include "formats/read/text_table.h"
 
-static bool same_cell(const ax_table *table, const ax_line *a, const ax_line *b, size_t column)
+static bool same_cell(const ax_sample_row *a, const ax_sample_row *b, size_t column)
 {
-    ax_cell first = ax_table_cell(table, a, column), second = ax_table_cell(table, b, column);
-    return first.length == second.length && memcmp(first.text, second.text, first.length) == 0;
+    return column < a->count && column < b->count &&
+           strcmp(a->cells[column].text, b->cells[column].text) == 0;
 }
 
 /* The "long" form has a row for each channel at each time, and a column that names the channels in turn. */
 static ax_status check_long_form(ax_recording *reader, const ax_table *table)
 {
-    const ax_line *rows = &table->sample[table->first_row];
-    size_t count = table->sample_count - table->first_row, period = 1;
-    while (period < count && same_cell(table, rows, rows + period, table->time_column))
-        period++;
-    for (size_t column = 0; period > 1 && period + 1 < count && column < reader->signal_count; column++) {
-        if (table->kinds[column] == AX_COLUMN_TEXT && !same_cell(table, rows, rows + 1, column) &&
-            same_cell(table, rows, rows + period, column) &&
-            same_cell(table, rows + 1, rows + period + 1, column))
+    const ax_sample_row *rows = table->first_row, *later = rows + 1;
+    while (later < table->end && same_cell(rows, later, table->time_column))
+        later++;
+    for (size_t i = 0; later - rows > 1 && table->end - later > 1 && i < reader->signal_count; i++)
+        if (table->kinds[i] == AX_COLUMN_TEXT && !same_cell(rows, rows + 1, i) && same_cell(rows, later, i) &&
+            same_cell(rows + 1, later + 1, i))
             return ax_recording_fail(
                 reader,
                 "line %zu has the time of the line before it, and column %zu seems to name "
                 "the channel; save it with a column for each channel",
-                rows[1].number, column + 1);
-    }
+                rows[1].line.number, i + 1);
     return AX_OK;
 }
 
 /* EEGLAB and MATLAB write a row for each channel. */
-static ax_status check_sideways(ax_recording *reader, const ax_table *table)
+ax_status ax_table_check_shape(ax_recording *reader, const ax_table *table)
 {
-    size_t rows = table->sample_count - table->first_row, columns = reader->signal_count;
-    if (reader->source.seekable)
-        rows = ax_size_max(rows, reader->source.size / (table->sample[table->first_row].length + 1));
-    if (columns <= rows || reader->options.header)
+    if (table->time_column != AX_NO_COLUMN)
+        return check_long_form(reader, table);
+    const ax_line *first = &table->first_row->line;
+    size_t rows =
+        ax_size_max((size_t)(table->end - table->first_row), reader->source.size / (first->length + 1));
+    size_t columns = reader->signal_count;
+    if (columns <= rows || reader->options.header || reader->options.plain_array || reader->signals[1].label)
         return AX_OK;
-    if (table->kinds[0] == AX_COLUMN_TEXT && columns > 2 && !reader->signals[1].label)
+    if (table->kinds[0] == AX_COLUMN_TEXT && columns > 2)
         return ax_recording_fail(
             reader,
             "line %zu begins with a name, so each row seems to be a channel; save it with a "
             "column for each, or give --header no if each row is a sample",
-            table->sample[table->first_row].number);
-    if (columns > AX_SUSPICIOUS_WIDTH && !reader->signals[1].label)
+            first->number);
+    if (columns > AX_SUSPICIOUS_WIDTH)
         ax_recording_note(
             reader, "is read as %zu channels; if those are samples, save it with a column for each channel",
             columns);
     return AX_OK;
-}
-
-ax_status ax_table_check_shape(ax_recording *reader, const ax_table *table)
-{
-    if (reader->options.plain_array)
-        return AX_OK;
-    return table->time_column == AX_NO_COLUMN ? check_sideways(reader, table)
-                                              : check_long_form(reader, table);
 }

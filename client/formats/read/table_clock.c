@@ -81,13 +81,13 @@ static double unit_that_agrees(double step, double rate)
 }
 
 /* Times of day count from the first row, and go on past midnight. */
-double ax_table_next_time(ax_table *table, const ax_line *line, bool is_first)
+double ax_table_next_time(ax_table *table, const char *line, bool is_first)
 {
-    ax_cell_value read = ax_read_cell(ax_table_cell(table, line, table->time_column), table->dialect);
+    ax_cell_value read =
+        ax_read_cell(ax_cell_at(line, table->dialect.separator, table->time_column), table->dialect);
     double time = read.value;
     table->grid.digits = read.digits > table->grid.digits ? read.digits : table->grid.digits;
-    if (table->device->has_event_rows &&
-        ax_count_cells(line->text, table->dialect).of_kind[AX_CELL_NUMBER] == 0)
+    if (table->device->has_event_rows && ax_count_cells(line, table->dialect).of_kind[AX_CELL_NUMBER] == 0)
         return NAN;
     if (table->kinds[table->time_column] != AX_COLUMN_CLOCK || !isfinite(time))
         return time;
@@ -100,39 +100,27 @@ double ax_table_next_time(ax_table *table, const ax_line *line, bool is_first)
     return time - table->origin + table->days * SECONDS_IN_A_DAY;
 }
 
-static void fit_times(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
-                      double *scratch)
-{
-    ax_time_grid_guess(grid, times, count, must_jitter, scratch);
-    for (int round = 0; round < 2; round++) {
-        ax_time_grid_start(grid);
-        for (size_t i = 0; i < count; i++)
-            ax_time_grid_add(grid, times[i]);
-        ax_time_grid_finish(grid);
-    }
-}
-
 /* Leaves the step 0 if the sample's times cannot give one. */
 static ax_status fit_sample(ax_recording *reader, ax_table *table, double rate)
 {
     ax_time_grid *grid = &table->grid;
-    double *times = ax_recording_alloc(reader, 2 * table->sample_count, sizeof *times);
+    double *times = ax_recording_alloc(reader, 2 * (size_t)(table->end - table->first_row), sizeof *times);
     grid->stretches = ax_arena_alloc(&reader->arena, AX_MOST_STRETCHES, sizeof(ax_stretch), reader->error);
     if (!times || !grid->stretches)
         return reader->error->code;
     size_t count = 0;
     grid->resolution = 1;
-    for (const ax_line *line = table->sample + table->first_row; line < table->sample + table->sample_count;
-         line++) {
-        times[count] = ax_table_next_time(table, line, count == 0);
-        count += isfinite(times[count]) != 0;
-        int decimals = ax_read_cell(ax_table_cell(table, line, table->time_column), table->dialect).decimals;
-        grid->resolution = fmin(grid->resolution, pow(10, -decimals));
+    for (const ax_sample_row *row = table->first_row; row < table->end; row++) {
+        times[count] = ax_table_next_time(table, row->line.text, count == 0);
+        if (!isfinite(times[count]))
+            continue;
+        count++;
+        grid->resolution = fmin(grid->resolution, pow(10, -row->cells[table->time_column].read.decimals));
     }
     if (count < 2)
         return AX_OK;
     grid->resolution = fmax(grid->resolution, 2 * DBL_EPSILON * fabs(times[0] + table->origin));
-    fit_times(grid, times, count, false, times + count);
+    ax_time_grid_fit(grid, times, count, false, times + count);
     /* Short runs of even times between long pauses are either packets that were stamped on arrival, or trials
      * with nothing recorded between them. Only a known rate can tell. */
     double slowness = (times[count - 1] - times[0]) / ((double)count * grid->step);
@@ -140,7 +128,7 @@ static ax_status fit_sample(ax_recording *reader, ax_table *table, double rate)
     if (has_runs && rate == 0)
         grid->step = 0;
     else if (has_runs && unit_that_agrees(grid->step, rate) == 0)
-        fit_times(grid, times, count, true, times + count);
+        ax_time_grid_fit(grid, times, count, true, times + count);
     return AX_OK;
 }
 
@@ -178,15 +166,14 @@ static ax_status guess_unnamed_column(ax_recording *reader, ax_table *table, dou
     bool is_time = is_even && !named && grid->resolution < 1 &&
                    (rate > 0 ? agrees(grid->step, 1, rate) : grid->step < 1);
     table->time_column = is_time ? first : AX_NO_COLUMN;
-    if (is_time) {
+    if (is_time)
         ax_recording_note(reader,
                           "its first column is taken as the time in seconds; --time-column none keeps it");
-    } else if (is_even && !signal->auxiliary) {
-        ax_recording_note(
-            reader,
-            "its first column only counts up, but is read as a channel; --time-column %zu makes it the time",
-            first);
-    }
+    else if (is_even && !signal->auxiliary)
+        ax_recording_note(reader,
+                          "its first column only counts up, but is read as a channel; --time-column %zu "
+                          "makes it the time",
+                          first);
     return AX_OK;
 }
 
@@ -242,6 +229,24 @@ static void find_time_scale(ax_recording *reader, ax_table *table, double rate)
     table->time_scale = scale == 0 && step < 1 && !may_be_days ? 1 : scale;
 }
 
+/* A counter is trusted if nearly all of the sample's rows advance it alike. Most count to 255 and start over.
+ */
+static void find_counter(ax_table *table)
+{
+    size_t advances[3] = {0}, wraps = 0;
+    double least = INFINITY, most = 0;
+    for (const ax_sample_row *row = table->first_row + 1; row < table->end; row++) {
+        double count = row->cells->read.value, step = count - row[-1].cells->read.value;
+        advances[step == 1 ? 1 : step == 2 ? 2 : 0] += isfinite(step) != 0;
+        wraps += step < 0;
+        least = fmin(least, count);
+        most = fmax(most, count);
+    }
+    size_t step = advances[2] > advances[1] ? 2 : 1;
+    table->counter_step = advances[step] > 4 * (advances[0] + advances[3 - step]) ? (double)step : 0;
+    table->counter_period = wraps > 0 ? most - least + (double)step : fmax(256, most + (double)step);
+}
+
 ax_status ax_table_find_clock(ax_recording *reader, ax_table *table)
 {
     const char *name = reader->options.time_column;
@@ -250,9 +255,7 @@ ax_status ax_table_find_clock(ax_recording *reader, ax_table *table)
     if (!reader->options.plain_array)
         AX_TRY(find_time_column(reader, table, rate));
     if (table->device->counts_packets && !name)
-        ax_table_find_counter(table);
-    if (!table->device->sign)
-        AX_TRY(ax_table_check_shape(reader, table));
+        find_counter(table);
     if (table->time_column == AX_NO_COLUMN)
         return AX_OK;
     reader->signals[table->time_column].unreadable |= !table->device->counts_packets || name;
@@ -264,7 +267,7 @@ ax_status ax_table_find_clock(ax_recording *reader, ax_table *table)
 static ax_status use_times(ax_recording *reader, ax_table *table, double *rate)
 {
     const ax_time_grid *grid = &table->grid;
-    size_t line = table->sample[table->first_row].number;
+    size_t line = table->first_row->line.number;
     double scale = table->time_scale, fitted = ax_time_grid_rate(grid, scale > 0 ? scale : 1);
     if (*rate == 0 && fitted == 0)
         return ax_recording_fail(reader,

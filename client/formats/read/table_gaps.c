@@ -4,31 +4,12 @@
 
 #include "formats/read/text_table.h"
 
-/* A counter is trusted if nearly all of the sample's rows advance it alike. Most count to 255 and start over.
- */
-void ax_table_find_counter(ax_table *table)
-{
-    const ax_line *rows = &table->sample[table->first_row];
-    size_t count = table->sample_count - table->first_row, advances[3] = {0}, wraps = 0;
-    double least = INFINITY, most = 0, last = NAN;
-    for (size_t i = 0; i < count; i++) {
-        double value = ax_table_value(table, &rows[i], 0), step = value - last;
-        advances[step == 1 ? 1 : step == 2 ? 2 : 0] += isfinite(step) != 0;
-        wraps += step < 0;
-        least = fmin(least, value);
-        most = fmax(most, value);
-        last = isnan(value) ? last : value;
-    }
-    size_t step = advances[2] > advances[1] ? 2 : 1;
-    table->counter_step = advances[step] > 4 * (advances[0] + advances[3 - step]) ? (double)step : 0;
-    table->counter_period = wraps > 0 ? most - least + (double)step : fmax(256, most + (double)step);
-}
-
 /* The counter tells how many rows were lost, but for whole periods of it. The times of arrival tell those. */
 static double count_lost_rows(const ax_recording *reader, ax_table *table, double stamp)
 {
-    double count = ax_table_value(table, &table->row, 0),
-           period = table->counter_period / table->counter_step;
+    double count =
+        ax_read_cell(ax_cell_at(table->row.text, table->dialect.separator, 0), table->dialect).value;
+    double period = table->counter_period / table->counter_step;
     double advance = (count - table->last_count) / table->counter_step,
            elapsed = (stamp - table->last_stamp) * reader->rate;
     double lost = fmod(advance - 1 + period, period);
@@ -36,7 +17,7 @@ static double count_lost_rows(const ax_recording *reader, ax_table *table, doubl
     table->last_stamp = stamp;
     if (!(lost > 0) || advance == 0)
         return 0;
-    return elapsed > 0 ? lost + period * round((elapsed - 1 - lost) / period) : lost;
+    return elapsed > 0 ? lost + period * fmax(round((elapsed - 1 - lost) / period), 0) : lost;
 }
 
 /* Beyond the rows that were fitted,
@@ -53,8 +34,9 @@ static bool strays(const ax_recording *reader, ax_table *table, uint64_t row, do
     return is_far;
 }
 
-bool ax_table_starts_stretch(const ax_recording *reader, ax_table *table, uint64_t row, double *time)
+bool ax_table_starts_stretch(const ax_recording *reader, ax_table *table, uint64_t row)
 {
+    double *time = &table->row_time;
     const ax_time_grid *grid = &table->grid;
     double stamp = table->time_column == AX_NO_COLUMN ? NAN : *time * table->time_scale;
     if (table->counter_step > 0) {

@@ -17,16 +17,6 @@ enum {
 
 static const double PATIENCE = 1; /* seconds for which a pipe may hold up the sample */
 
-static ax_status keep_line(ax_recording *reader, ax_line **lines, size_t *count, ax_line line)
-{
-    line.text = ax_arena_substring(&reader->arena, line.text, line.length, reader->error);
-    *lines = ax_arena_grow(&reader->arena, *lines, *count, sizeof line, reader->error);
-    if (!line.text || !*lines)
-        return reader->error->code;
-    (*lines)[(*count)++] = line;
-    return AX_OK;
-}
-
 static ax_status next_line(ax_recording *reader, ax_table *table, ax_line *line)
 {
     table->lines.joins_quotes = table->lines.number >= reader->options.skip_lines;
@@ -36,30 +26,35 @@ static ax_status next_line(ax_recording *reader, ax_table *table, ax_line *line)
 static ax_status take_sample(ax_recording *reader, ax_table *table)
 {
     double deadline = ax_now() + PATIENCE;
-    for (size_t bytes = 0; table->sample_count < SAMPLE_LINES;) {
+    table->end = table->sample = ax_recording_alloc(reader, SAMPLE_LINES, sizeof *table->sample);
+    if (!table->sample || !(table->comments = ax_recording_alloc(reader, MOST_COMMENTS, sizeof(ax_line))))
+        return reader->error->code;
+    for (size_t bytes = 0, count = 0; count < SAMPLE_LINES; count = (size_t)(table->end - table->sample)) {
         bool is_slow = !reader->source.seekable && table->lines.unread_size == 0 && ax_now() > deadline;
-        if (table->sample_count >= LEAST_SAMPLE_LINES && (bytes > SAMPLE_BYTES || is_slow))
+        if ((count >= LEAST_SAMPLE_LINES && (bytes > SAMPLE_BYTES || is_slow)) ||
+            (count > 3 && bytes > 4 * SAMPLE_BYTES))
             break;
         ax_line line;
         AX_TRY(next_line(reader, table, &line));
         if (!line.text)
             break;
-        if (line.number <= reader->options.skip_lines || (line.length == 0 && table->sample_count == 0))
+        bool is_comment = ax_line_is_comment(line.text);
+        if (line.number <= reader->options.skip_lines || (line.length == 0 && count == 0) ||
+            (is_comment && table->comment_count == MOST_COMMENTS))
             continue;
-        if (!ax_line_is_comment(line.text))
-            AX_TRY(keep_line(reader, &table->sample, &table->sample_count, line));
-        else if (table->comment_count < MOST_COMMENTS)
-            AX_TRY(keep_line(reader, &table->comments, &table->comment_count, line));
+        if (!(line.text = ax_arena_substring(&reader->arena, line.text, line.length, reader->error)))
+            return reader->error->code;
+        *(is_comment ? &table->comments[table->comment_count++] : &table->end++->line) = line;
         bytes += line.length;
     }
-    return table->sample_count > 0 ? AX_OK : ax_recording_fail(reader, "has no rows");
+    return table->end > table->sample ? AX_OK : ax_recording_fail(reader, "has no rows");
 }
 
-/* The next line that is no comment, from the sample and then from the file. */
+/* Takes the next line that is no comment in hand, from the sample and then from the file. */
 static ax_status next_row_line(ax_recording *reader, ax_table *table)
 {
-    if (table->next_sample < table->sample_count) {
-        table->row = table->sample[table->next_sample++];
+    if (table->next_sample < table->end) {
+        table->row = table->next_sample++->line;
         return AX_OK;
     }
     do
@@ -77,7 +72,7 @@ static ax_status fit_all_times(ax_recording *reader, ax_table *table)
         return AX_OK;
     ax_time_grid_start(&table->grid);
     for (table->next_sample = table->first_row; next_row_line(reader, table) == AX_OK && table->row.text;) {
-        double time = ax_table_next_time(table, &table->row, table->grid.held == 0);
+        double time = ax_table_next_time(table, table->row.text, table->grid.held == 0);
         if (isfinite(time))
             ax_time_grid_add(&table->grid, time);
     }
@@ -99,9 +94,11 @@ static ax_status open_table(ax_recording *reader)
     table->lines.source = &reader->source;
     AX_TRY(take_sample(reader, table));
     AX_TRY(ax_table_find_dialect(reader, table));
-    AX_TRY(ax_table_find_device(reader, table));
+    ax_table_find_device(table);
     AX_TRY(ax_table_find_columns(reader, table));
+    AX_TRY(ax_table_assign_roles(reader, table));
     AX_TRY(ax_table_find_clock(reader, table));
+    AX_TRY(ax_table_check_shape(reader, table));
     AX_TRY(fit_all_times(reader, table));
     AX_TRY(ax_table_settle_rate(reader, table));
     AX_TRY(ax_recording_choose(reader));
@@ -176,7 +173,7 @@ static void pass_empty_row(const ax_recording *reader, ax_table *table, const ax
 /* A recorder that was killed leaves a part of its last line. */
 static ax_status settle_faulty_row(ax_recording *reader, ax_table *table)
 {
-    if (!table->lines.lacks_last_end || table->next_sample < table->sample_count)
+    if (!table->lines.lacks_last_end || table->next_sample < table->end)
         return reader->error->code;
     table->has_row = false;
     if (reader->options.allow_truncated)
@@ -189,7 +186,7 @@ static ax_status settle_faulty_row(ax_recording *reader, ax_table *table)
 static ax_status take_markers(ax_recording *reader, const ax_table *table, uint64_t row, bool is_sample)
 {
     for (size_t i = 0; i < reader->marker_count; i++) {
-        ax_cell cell = ax_table_cell(table, &table->row, reader->markers[i]);
+        ax_cell cell = ax_cell_at(table->row.text, table->dialect.separator, reader->markers[i]);
         ax_cell_value read = ax_read_cell(cell, table->dialect);
         AX_TRY(read.kind == AX_CELL_TEXT
                    ? ax_event_from_text(reader, reader->markers[i], (double)row, cell.text, cell.length,
@@ -233,10 +230,10 @@ static ax_status place_row(ax_recording *reader, ax_table *table, uint64_t row)
         return AX_OK;
     table->is_placed = true;
     table->row_time =
-        table->time_column == AX_NO_COLUMN ? 0 : ax_table_next_time(table, &table->row, row == 0);
+        table->time_column == AX_NO_COLUMN ? 0 : ax_table_next_time(table, table->row.text, row == 0);
     if (!isfinite(table->row_time) && table->counter_step == 0)
         return ax_recording_fail(reader, "line %zu has no time", table->row.number);
-    table->starts_stretch = ax_table_starts_stretch(reader, table, row, &table->row_time);
+    table->follows_gap = ax_table_starts_stretch(reader, table, row);
     return take_markers(reader, table, row, true);
 }
 
@@ -247,18 +244,18 @@ static ax_status read_table(ax_recording *reader, size_t rows, ax_sample_block *
     if (!out)
         return reader->error->code;
     for (block->data = out; block->rows < rows; block->rows++) {
-        if (reader->take_what_is_ready && block->rows > 0 && table->next_sample == table->sample_count &&
+        if (reader->take_what_is_ready && block->rows > 0 && table->next_sample == table->end &&
             table->lines.unread_size + reader->source.available <= 1 && ax_source_is_idle(&reader->source))
             break;
         uint64_t row = reader->rows_read + block->rows;
         AX_TRY(find_row(reader, table, row));
         if (table->has_row)
             AX_TRY(place_row(reader, table, row));
-        if (!table->has_row || (table->starts_stretch && block->rows > 0))
+        if (!table->has_row || (table->follows_gap && block->rows > 0))
             break;
-        if (table->starts_stretch)
+        if (table->follows_gap)
             ax_recording_anchor(reader, table->row_time);
-        table->is_placed = table->starts_stretch = false;
+        table->is_placed = table->follows_gap = false;
         for (size_t i = 0; i < reader->width; i++)
             *out++ = table->empty_rows > 0 ? NAN : table->values[reader->chosen[i]];
         table->has_row = table->empty_rows > 0;

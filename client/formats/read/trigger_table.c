@@ -216,13 +216,3 @@ ax_status ax_read_trigger_table(const char *path, ax_arena *arena, ax_trigger_ta
     *table = file.table;
     return AX_OK;
 }
-
-ax_status ax_read_triggers(const char *path, ax_arena *arena, axdsp_trigger **triggers, size_t *count,
-                           ax_error *error)
-{
-    ax_trigger_table table = {0};
-    AX_TRY(ax_read_trigger_table(path, arena, &table, error));
-    *triggers = table.triggers;
-    *count = table.count;
-    return AX_OK;
-}

@@ -17,8 +17,4 @@ typedef struct {
 AX_MUST_CHECK ax_status ax_read_trigger_table(const char *path, ax_arena *arena, ax_trigger_table *table,
                                               ax_error *error);
 
-/* The same, for the triggers alone. */
-AX_MUST_CHECK ax_status ax_read_triggers(const char *path, ax_arena *arena, axdsp_trigger **triggers,
-                                         size_t *count, ax_error *error);
-
 #endif

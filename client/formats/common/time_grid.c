@@ -1,6 +1,6 @@
 /* Cuts times into stretches at their gaps, and fits a line to each by least squares, with one slope for all.
  */
-#include "formats/read/time_grid.h"
+#include "formats/common/time_grid.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -41,8 +41,8 @@ static double step_of_packets(const double *times, size_t count, double long_ste
     return found > 0 ? mean_of(slopes, found / 4, found - found / 4) : long_step;
 }
 
-void ax_time_grid_guess(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
-                        double *scratch)
+static void guess_step(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
+                       double *scratch)
 {
     size_t steps = count - 1, early = 0, usual_end = (steps - 1) * 9 / 10 + 1;
     for (size_t i = 0; i < steps; i++)
@@ -172,6 +172,18 @@ void ax_time_grid_finish(ax_time_grid *grid)
     double correction = grid->sums[0] > 0 ? grid->sums[1] / grid->sums[0] : 0;
     grid->step += correction;
     grid->stray = sqrt(fmax(grid->sums[2] - correction * grid->sums[1], 0) / (double)grid->rows);
+}
+
+void ax_time_grid_fit(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
+                      double *scratch)
+{
+    guess_step(grid, times, count, must_jitter, scratch);
+    for (int round = 0; round < 2; round++) {
+        ax_time_grid_start(grid);
+        for (size_t i = 0; i < count; i++)
+            ax_time_grid_add(grid, times[i]);
+        ax_time_grid_finish(grid);
+    }
 }
 
 /* A first time that fits within its rounding is kept as it is. */

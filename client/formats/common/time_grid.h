@@ -1,7 +1,7 @@
 /* Fits an even grid to the times of a table's rows, which may be rounded, stamped on arrival, or broken by
  * gaps. It takes them one by one, in fixed memory. Everything is in the unit of those times. */
-#ifndef AX_FORMATS_READ_TIME_GRID_H
-#define AX_FORMATS_READ_TIME_GRID_H
+#ifndef AX_FORMATS_COMMON_TIME_GRID_H
+#define AX_FORMATS_COMMON_TIME_GRID_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -38,11 +38,11 @@ typedef struct {
     double open_sums[3], sums[3];
 } ax_time_grid;
 
-/* Sets `step`, `limit` and `jitters` from two or more first times. `scratch` has room for as many. */
-void ax_time_grid_guess(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
-                        double *scratch);
+/* Fits the grid to two or more first times, once `resolution` is set. `scratch` has room for as many. */
+void ax_time_grid_fit(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
+                      double *scratch);
 
-/* A fit is a start, each time in turn, and a finish. It may be repeated with the better step. */
+/* After that, these fit it again to any number of times, which are given one by one from the first. */
 void ax_time_grid_start(ax_time_grid *grid);
 void ax_time_grid_add(ax_time_grid *grid, double time);
 void ax_time_grid_finish(ax_time_grid *grid);
