@@ -10,6 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import wavfile
 
+from support.eeg_files import digital, pack_24_bits, write_brainvision, write_edf
+
 DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "g", "c8", "c16", "G"]
 WIDENED = {"f2": "f4", "g": "f8", "G": "c16"}
 
@@ -111,10 +113,6 @@ def test_wav(axdsp, tmp_path, noise, code, zero, full):
     assert "truncated" in axdsp.refusal("-", stdin=contents[:-100])
 
 
-def pack_24_bits(values):
-    return np.ascontiguousarray(values, "<i4").view("u1").reshape(-1, 4)[:, :3].tobytes()
-
-
 def test_24_bits_in_wav_and_raw(axdsp, tmp_path, noise):
     stored = (noise * 1e6).astype("i4")
     with wave.open(str(tmp_path / "in.wav"), "wb") as file:
@@ -123,39 +121,6 @@ def test_24_bits_in_wav_and_raw(axdsp, tmp_path, noise):
     assert_array_equal(axdsp.read("in.wav")["data"], stored / 2**23)
     raw = axdsp.read("-", "--dtype", "int24", "--channels", 3, "--rate", 1, stdin=pack_24_bits(stored))
     assert_array_equal(raw["data"], stored)
-
-
-def write_edf(path, signals, *, onsets=None, records=None):
-    """`signals` maps each label to its digital values, with a row for each record of 1 s."""
-    is_bdf = path.suffix == ".bdf"
-    count = len(next(iter(signals.values())))
-    packed = {
-        label: [pack_24_bits(row) if is_bdf else row.astype("<i2").tobytes() for row in values]
-        for label, values in signals.items()
-    }
-    if onsets:
-        packed["EDF Annotations"] = [f"+{onset}\x14\x14".encode().ljust(20, b"\0") for onset in onsets]
-    kind = "24BIT" if is_bdf else "" if not onsets else "EDF+C" if onsets == list(range(count)) else "EDF+D"
-    limit = 2**23 if is_bdf else 2**15
-    fields = [
-        ("\xffBIOSEMI" if is_bdf else 0, 8),
-        ("X X X X", 80),
-        ("Startdate X X X X", 80),
-        ("01.01.20", 8),
-    ]
-    fields += [("00.00.00", 8), (256 * (len(packed) + 1), 8), (kind, 44), (records or count, 8), (1, 8)]
-    fields += [(len(packed), 4), *((label, 16) for label in packed)]
-    for value, size in [("", 80), ("µV", 8), (-400, 8), (600.5, 8), (-limit, 8), (limit - 1, 8), ("", 80)]:
-        fields += [(value, size)] * len(packed)
-    fields += [(len(rows[0]) // (3 if is_bdf else 2), 8) for rows in packed.values()] + [("", 32)] * len(
-        packed
-    )
-    header = "".join(str(value).ljust(size) for value, size in fields).encode("latin-1")
-    path.write_bytes(header + b"".join(rows[record] for record in range(count) for rows in packed.values()))
-
-
-def digital(samples, limit=2**15):
-    return np.random.default_rng(samples).integers(-limit, limit, (4, samples))
 
 
 @pytest.mark.parametrize(
@@ -214,22 +179,6 @@ def test_edf_that_was_not_closed_or_not_copied_whole(axdsp, tmp_path):
     assert "4 of 9 records" in axdsp.refusal("cut.edf")
 
 
-def write_brainvision(folder, values, kind="INT_16", orientation="MULTIPLEXED", markers=""):
-    common = "\r\n[Common Infos]\r\nCodepage=ANSI\r\nDataFile=in.eeg\r\n"
-    (folder / "in.vhdr").write_bytes(
-        f"Brain Vision Data Exchange Header File Version 1.0{common}MarkerFile=in.vmrk\r\n"
-        f"DataFormat=BINARY\r\nDataOrientation={orientation}\r\nNumberOfChannels=3\r\n"
-        f"SamplingInterval=2000\r\n[Binary Infos]\r\nBinaryFormat={kind}\r\n[Channel Infos]\r\n"
-        "Ch1=Fp1,,0.5,µV\r\nCh2=a\\1b,,0.1\r\nCh3=Oz,REF,,µV\r\n[Comment]\r\nSamplingInterval=1\r\n".encode(
-            "cp1252"
-        )
-    )
-    (folder / "in.vmrk").write_text(
-        f"Brain Vision Data Exchange Marker File, Version 1.0{common}[Marker Infos]\n{markers}"
-    )
-    (folder / "in.eeg").write_bytes(values.tobytes("F" if orientation == "VECTORIZED" else "C"))
-
-
 @pytest.mark.parametrize("orientation", ["MULTIPLEXED", "VECTORIZED"])
 @pytest.mark.parametrize(("kind", "code"), [("INT_16", "<i2"), ("INT_32", "<i4"), ("IEEE_FLOAT_32", "<f4")])
 def test_brainvision_agrees_with_mne(axdsp, tmp_path, noise, kind, code, orientation):
@@ -267,7 +216,7 @@ def test_the_public_recordings(axdsp, recordings, name, scale):
     ("contents", "cause"),
     [
         (b"", "is empty"),
-        (b"PK\3\4rest", "zip archive"),
+        (b"PK\3\4rest", "zip archive that is damaged"),
         (b"\x1f\x8b\x08", "zcat"),
         (b"\1\2\3\0\4", "--dtype"),
     ],
@@ -333,3 +282,94 @@ def test_a_second_array_in_a_npy_file_gets_a_note(axdsp, tmp_path, noise, order)
             result = axdsp.read(name, "--rate", 100, stdin=saved.getvalue())
             assert_array_equal(result["data"], noise)
             assert result["notes"].count("only the first is read") == count - 1
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_edf_is_held_against_the_length_in_its_header(axdsp, tmp_path, piped):
+    def given(contents):
+        (tmp_path / "in.edf").write_bytes(contents)
+        return {"stdin": contents}
+
+    name = "-" if piped else "in.edf"
+    write_edf(tmp_path / "in.edf", {"Fz": digital(1000)}, records=2)
+    whole = (tmp_path / "in.edf").read_bytes()
+    result = axdsp.read(name, **given(whole))
+    assert len(result["data"]) == 4000 and "holds 4 records, though its header says 2" in result["notes"]
+    as_text = whole.replace(b"\n", b"\r\n")
+    assert f"{len(as_text) - len(whole)} bytes follow record 4" in axdsp.refusal(name, **given(as_text))
+    assert len(axdsp.read(name, "--allow-truncated", **given(whole[:-1]))["data"]) == 3000
+
+
+@pytest.mark.parametrize("orientation", ["MULTIPLEXED", "VECTORIZED"])
+def test_brainvision_data_points_cannot_drop_rows(axdsp, tmp_path, noise, orientation):
+    write_brainvision(tmp_path, noise.astype("<f4"), "IEEE_FLOAT_32", orientation, more="DataPoints=250\n")
+    result = axdsp.read("in.vhdr")
+    assert_allclose(result["data"], noise * [0.5, 0.1, 1], rtol=2e-7)
+    assert "holds 500 rows, though DataPoints says 250" in result["notes"]
+    write_brainvision(tmp_path, noise.astype("<f4"), "IEEE_FLOAT_32", orientation, more="DataPoints=501\n")
+    assert "truncated" in axdsp.refusal("in.vhdr")
+
+
+def test_brainvision_bytes_that_are_no_samples(axdsp, tmp_path, noise):
+    stored = (noise * 3000).astype("<i2")
+    more = "DataOffset=5\nChannelOffset=4\nTrailerSize=7\n"
+    write_brainvision(tmp_path, stored, orientation="VECTORIZED", more=more)
+    lanes = b"".join(b"name" + channel.tobytes() for channel in stored.T)
+    (tmp_path / "in.eeg").write_bytes(b"start" + lanes + b"the end")
+    assert_allclose(axdsp.read("in.vhdr")["data"], stored * [0.5, 0.1, 1], rtol=2e-7)
+
+
+@pytest.mark.parametrize(
+    ("orientation", "mark", "encoding"),
+    [("MULTIPLEXED", ".", "ascii"), ("MULTIPLEXED", ",", "utf-16"), ("VECTORIZED", ",", "utf-8-sig")],
+)
+def test_brainvision_as_text(axdsp, tmp_path, orientation, mark, encoding):
+    values = np.random.default_rng(8).normal(0, 50, (20000, 3))  # a channel's line is read in several parts
+    more = f"[ASCII Infos]\nDecimalSymbol={mark}\nSkipLines=1\nSkipColumns=1\n"
+    write_brainvision(tmp_path, values, "text", orientation, more=more)
+    rows = (values.T if orientation == "VECTORIZED" else values).tolist()
+    lines = ["a title", *("name  " + " ".join(map(repr, row)).replace(".", mark) for row in rows)]
+    (tmp_path / "in.eeg").write_bytes("\r\n".join(lines).encode(encoding))
+    assert_array_equal(axdsp.read("in.vhdr")["data"], values * [0.5, 0.1, 1])
+    lines[2] = lines[2].rpartition(" ")[0]
+    (tmp_path / "in.eeg").write_bytes("\r\n".join(lines).encode(encoding))
+    assert f"line 3 has {len(rows[0]) - 1} values, not {len(rows[0])}" in axdsp.refusal("in.vhdr")
+
+
+def test_aiff_keeps_the_fraction_of_its_rate(axdsp, tmp_path):
+    rate = struct.pack(">HQ", 16383 + 14, int(24414.0625 * 2**49))
+    whole = sound_file("aiff", SOUND.nbytes).replace(struct.pack(">HQ", 0x4008, 0xFA << 56), rate)
+    (tmp_path / "in.aiff").write_bytes(whole)
+    assert axdsp.read("in.aiff")["rate"] == pytest.approx(24414.0625, rel=1e-15)
+
+
+def same_arrays(first, second):
+    names = first.keys() - {"summary", "notes"}
+    assert names == second.keys() - {"summary", "notes"}
+    for name in names:
+        assert_array_equal(first[name], second[name], err_msg=name, strict=True)
+
+
+@pytest.mark.parametrize(
+    "pipeline", ["", "spectrogram(window_dur=0.32, window_shift=0.16)", "slicer(selection='0', axis=ch)"]
+)
+def test_npz_is_read_as_it_was_written(axdsp, tmp_path, pipeline):
+    write_edf(tmp_path / "in.edf", {"Fz": digital(100), "Cµ": ~digital(100)}, onsets=[0, 1, 7.5, 8.5])
+    axdsp("run", "in.edf", "-p", pipeline, "-o", "first.npz")
+    with np.load(tmp_path / "first.npz") as archive:
+        first = dict(archive)
+    np.savez_compressed(tmp_path / "packed.npz", **first)
+    same_arrays(axdsp.read("first.npz", "--chunk", 7), first)
+    same_arrays(axdsp.read("-", stdin=(tmp_path / "packed.npz").read_bytes()), first)
+
+
+def test_npz_of_other_programs_and_damaged_ones(axdsp, tmp_path, noise):
+    np.savez(tmp_path / "one.npz", np.asfortranarray(noise))
+    assert_array_equal(axdsp.read("one.npz", "--rate", 10)["data"], noise)
+    np.savez(tmp_path / "two.npz", eeg=noise, emg=-noise)
+    assert "has the arrays eeg, emg; choose one with --stream" in axdsp.refusal("two.npz", "--rate", 10)
+    assert_array_equal(axdsp.read("two.npz", "--rate", 10, "--stream", "emg")["data"], -noise)
+    damaged = (tmp_path / "two.npz").read_bytes().replace(noise[9].tobytes(), noise[8].tobytes())
+    assert '"eeg" is damaged' in axdsp.refusal("-", "--rate", 10, "--stream", "eeg", stdin=damaged)
+    np.savez(tmp_path / "erp.npz", data=noise, dims=["epoch", "ch"])
+    assert 'steps of "epoch"' in axdsp.refusal("erp.npz")
