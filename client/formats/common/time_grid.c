@@ -12,7 +12,7 @@
 
 enum {
     LEAST_REACH = 128,
-    JITTER_LAG = 32, /* rows this far apart are seldom in one packet */
+    JITTER_LAG = 23, /* rows this far apart are seldom in one packet */
 };
 
 static double mean_of(const double *values, size_t first, size_t end)
@@ -44,6 +44,7 @@ static double step_of_packets(const double *times, size_t count, double long_ste
 static void guess_step(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
                        double *scratch)
 {
+    grid->packet = 0;
     size_t steps = count - 1, early = 0, usual_end = (steps - 1) * 9 / 10 + 1;
     for (size_t i = 0; i < steps; i++)
         scratch[i] = times[i + 1] - times[i];
@@ -63,12 +64,14 @@ static void guess_step(ax_time_grid *grid, const double *times, size_t count, bo
         grid->limit = grid->step / 2;
         return;
     }
+    grid->packet = scratch[steps - 1 - steps / 500];
     grid->step = step_of_packets(times, count, mean_of(scratch, 0, steps - steps / 1000), scratch);
-    size_t lag = ax_size_min(JITTER_LAG, count / 2);
-    for (size_t i = 0; i + lag < count; i++)
-        scratch[i] = times[i + lag] - times[i] - (double)lag * grid->step;
-    ax_sort_numbers(scratch, count - lag);
-    grid->limit = fmax(grid->step / 2, -1.5 * scratch[(count - lag) / 20]);
+    /* The distance between the rows that are compared varies, lest it be a whole number of packets. */
+    size_t lag = ax_size_min(JITTER_LAG, count / 4 + 1), pairs = count + 1 - 2 * lag;
+    for (size_t i = 0; i < pairs; i++)
+        scratch[i] = times[i + lag + i % lag] - times[i] - (double)(lag + i % lag) * grid->step;
+    ax_sort_numbers(scratch, pairs);
+    grid->limit = fmax(grid->step / 2, -1.5 * scratch[pairs / 20]);
 }
 
 /* The cell does not tell what a time's last digit stands for, since %g prints 100.000 as 100. If a step is a
@@ -102,10 +105,16 @@ static bool follows_gap(ax_time_grid *grid, const ax_stretch *open)
         return false;
     if (!grid->jitters)
         return true;
+    if (jump < 0 && jump > -LEAST_REACH * grid->step)
+        return false; /* it catches up */
     size_t reach = (size_t)fmin(LEAST_REACH + 8 * fabs(jump / grid->step), AX_GRID_REACH),
            left = grid->held - at;
     double shift = least_delay(grid, at, at + ax_size_min(reach, left)) -
                    least_delay(grid, at - ax_size_min(reach, open->rows), at);
+    /* A packet that is a little late cannot catch up if a true gap follows at once. */
+    for (size_t i = at + 1; fabs(shift) < 2 * grid->limit && i < at + ax_size_min(LEAST_REACH, left); i++)
+        if (grid->times[i] - grid->times[i - 1] - grid->step > 2 * fabs(jump))
+            return false;
     bool ends_too_soon = (double)left * grid->step < 2 * grid->lateness; /* to catch up */
     if (copysign(1, jump) * shift > grid->limit + (ends_too_soon ? grid->lateness : 0))
         return true;
@@ -126,6 +135,20 @@ static void close_stretch(ax_time_grid *grid, ax_stretch *open)
     memset(grid->open_sums, 0, sizeof grid->open_sums);
 }
 
+/* The distance of the row in hand from the grid. A link that stalls delivers many rows far too late, which
+ * would tilt the line, so none counts as much later than the earliest of those ahead. */
+static double distance_from_grid(ax_time_grid *grid, const ax_stretch *open)
+{
+    double distance = grid->times[grid->next] - open->first - (double)open->rows * grid->step;
+    if (!grid->jitters)
+        return distance;
+    if (open->rows % LEAST_REACH == 0)
+        grid->earliest =
+            distance + least_delay(grid, grid->next, ax_size_min(grid->next + AX_GRID_REACH, grid->held));
+    bool starts_over = distance - grid->earliest > AX_GRID_REACH * grid->step;
+    return starts_over ? distance : fmin(distance, grid->earliest + fmax(3 * grid->limit, grid->packet));
+}
+
 static void place_rows(ax_time_grid *grid, size_t end)
 {
     for (; grid->next < end; grid->next++, grid->rows++) {
@@ -138,8 +161,7 @@ static void place_rows(ax_time_grid *grid, size_t end)
             open = &grid->stretches[grid->stretch_count++];
             *open = (ax_stretch){.row = grid->rows, .first = grid->times[grid->next]};
         }
-        double row = (double)open->rows++,
-               distance = grid->times[grid->next] - open->first - row * grid->step;
+        double distance = distance_from_grid(grid, open), row = (double)open->rows++;
         grid->open_sums[0] += distance;
         grid->open_sums[1] += row * distance;
         grid->open_sums[2] += distance * distance;
@@ -149,6 +171,7 @@ static void place_rows(ax_time_grid *grid, size_t end)
 void ax_time_grid_start(ax_time_grid *grid)
 {
     grid->stretch_count = grid->held = grid->next = grid->rows = grid->longest = 0;
+    grid->lateness = 0;
     memset(grid->sums, 0, sizeof grid->sums);
 }
 
@@ -172,6 +195,7 @@ void ax_time_grid_finish(ax_time_grid *grid)
     double correction = grid->sums[0] > 0 ? grid->sums[1] / grid->sums[0] : 0;
     grid->step += correction;
     grid->stray = sqrt(fmax(grid->sums[2] - correction * grid->sums[1], 0) / (double)grid->rows);
+    grid->wanders = grid->stray > fmax(grid->limit, grid->packet / 2);
 }
 
 void ax_time_grid_fit(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
@@ -206,7 +230,7 @@ double ax_time_grid_rate(const ax_time_grid *grid, double scale)
     double span = (double)(grid->longest - 1) * grid->step;
     double doubt =
         (grid->jitters || grid->longest > 1000 ? 0.5 : 7) * grid->stray / span; /* as a share of the step */
-    double most_doubt = grid->stray > grid->limit ? 5e-4 : grid->jitters ? 5e-3 : 0.1;
+    double most_doubt = grid->wanders ? 5e-4 : grid->jitters ? 5e-3 : 0.1;
     if (!(span > 0 && doubt <= most_doubt) || grid->stretch_count - 1 > (grid->rows - 1) / 4)
         return 0;
     double step = grid->step * scale;

@@ -31,10 +31,12 @@ typedef struct {
     size_t stretch_count;
     uint64_t rows, longest; /* in all stretches, and in the longest */
     double stray;           /* the root mean square of the times' distances from the grid */
+    bool wanders;           /* rounding and jitter do not explain that */
 
     /* The rest is private. */
     double times[3 * AX_GRID_REACH];
     size_t held, next;
+    double packet, earliest; /* a long but usual step, and the least distance among the rows ahead */
     double open_sums[3], sums[3];
 } ax_time_grid;
 

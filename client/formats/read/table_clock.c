@@ -285,7 +285,7 @@ static ax_status use_times(ax_recording *reader, ax_table *table, double *rate)
     if (fitted > 0 && scale > 0 && (agrees(grid->step, scale, *rate) || parting <= 7 * grid->stray * scale)) {
         reader->has_clock =
             table->kinds[table->time_column] != AX_COLUMN_CLOCK && !table->device->counts_packets;
-        if (grid->stray > grid->limit)
+        if (grid->wanders)
             ax_recording_note(reader, "its clock wanders, and is typically %.2g s from the even rate",
                               grid->stray * scale);
         return AX_OK;

@@ -20,21 +20,33 @@ static double count_lost_rows(const ax_recording *reader, ax_table *table, doubl
     return elapsed > 0 ? lost + period * fmax(round((elapsed - 1 - lost) / period), 0) : lost;
 }
 
-/* Beyond the rows that were fitted,
- * as in a pipe, `drift` follows the times, and a row that strays from them further than any before starts
- * anew. */
-static bool strays(const ax_recording *reader, ax_table *table, uint64_t row, double stamp)
+/* Beyond the rows that were fitted, as in a pipe, `drift` follows the times, and a row that strays from them
+ * starts anew. A clock that jitters is first given a second's rows to catch up, unless it is off by over two.
+ */
+static bool strays(ax_recording *reader, ax_table *table, uint64_t row, double stamp)
 {
-    const ax_time_grid *grid = &table->grid;
     double distance = stamp - ax_recording_time_of_row(reader, (double)row) - table->drift;
-    double tolerance = grid->jitters ? 2 * fmax(grid->limit, grid->lateness)
-                                     : ax_time_grid_tolerance(grid, stamp / table->time_scale);
-    bool is_far = row >= grid->rows && fabs(distance) > tolerance * table->time_scale;
+    double tolerance = ax_time_grid_tolerance(&table->grid, stamp / table->time_scale) * table->time_scale;
+    bool is_far = fabs(distance) > tolerance;
     table->drift += is_far ? 0 : distance / 64;
-    return is_far;
+    if (row >= table->grid.rows && fabs(table->drift) > 10 * tolerance && !table->noted_drift) {
+        ax_recording_note(reader, "by line %zu, its clock is %.2g s from the even rate", table->row.number,
+                          table->drift);
+        table->noted_drift = true;
+    }
+    table->rows_astray = is_far && table->rows_astray <= reader->rate ? table->rows_astray + 1 : 0;
+    return is_far && row >= table->grid.rows &&
+           (!table->grid.jitters || fabs(distance) > 2 || table->rows_astray > reader->rate);
 }
 
-bool ax_table_starts_stretch(const ax_recording *reader, ax_table *table, uint64_t row)
+/* The time on the table's clock, in seconds, from which the blocks' times count. */
+static double zero_of(const ax_recording *reader, const ax_table *table)
+{
+    return reader->has_clock ? 0
+                             : ax_time_grid_origin(&table->grid, table->grid.stretches) * table->time_scale;
+}
+
+bool ax_table_starts_stretch(ax_recording *reader, ax_table *table, uint64_t row)
 {
     double *time = &table->row_time;
     const ax_time_grid *grid = &table->grid;
@@ -51,8 +63,8 @@ bool ax_table_starts_stretch(const ax_recording *reader, ax_table *table, uint64
         return strays(reader, table, row, stamp);
     }
     *time = ax_time_grid_origin(grid, &grid->stretches[table->next_stretch++]) * table->time_scale;
-    *time -= reader->has_clock ? 0 : ax_time_grid_origin(grid, grid->stretches) * table->time_scale;
-    table->drift = stamp - *time;
+    table->drift = zero_of(reader, table);
+    *time -= table->drift;
     return true;
 }
 
@@ -62,12 +74,13 @@ double ax_table_place_time(const ax_recording *reader, double time, bool counts_
     const ax_table *table = reader->state;
     const ax_time_grid *grid = &table->grid;
     (void)counts_samples;
-    if (!reader->has_clock)
+    if (table->time_column == AX_NO_COLUMN || table->counter_step > 0)
         return time;
+    double stamp = (time + zero_of(reader, table)) / table->time_scale;
     const ax_stretch *stretch = &grid->stretches[grid->stretch_count - 1];
-    while (stretch > grid->stretches && stretch->first * table->time_scale > time)
+    while (stretch > grid->stretches && stretch->first > stamp)
         stretch--;
-    double origin = ax_time_grid_origin(grid, stretch) * table->time_scale;
-    double rows = (time - origin) / (grid->step * table->time_scale), placed = origin + rows / reader->rate;
-    return fabs(placed - time) * reader->rate < 0.25 ? time : placed;
+    double rows = (stamp - ax_time_grid_origin(grid, stretch)) / grid->step;
+    double parting = rows * (1 / reader->rate - grid->step * table->time_scale);
+    return fabs(parting) * reader->rate < 0.25 ? time : time + parting;
 }

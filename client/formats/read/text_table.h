@@ -56,7 +56,7 @@ typedef struct {
     double origin, last_time, days; /* for times of day */
     ax_time_grid grid;
     size_t next_stretch;
-    double drift;                        /* of the times from the grid */
+    double drift, rows_astray;           /* of the times from the grid */
     double counter_step, counter_period; /* 0 unless a counter shows the gaps */
     double last_count, last_stamp;
 
@@ -65,7 +65,7 @@ typedef struct {
     double *values, row_time; /* of that row; a value for each column */
     bool has_row, is_placed, follows_gap;
     size_t empty_rows, first_empty_line; /* since the last row */
-    bool noted_empty_rows;
+    bool noted_empty_rows, noted_drift;
 } ax_table;
 
 /* 1. Finds the separator and the decimal mark, and cuts the sample into cells by them. */
@@ -94,7 +94,7 @@ double ax_table_next_time(ax_table *table, const char *line, bool is_first);
 
 /* Whether the row in hand, which is number `row`, is the first or follows a gap. If so, `row_time` turns from
  * what ax_table_next_time gave into its time on the grid, in seconds. */
-bool ax_table_starts_stretch(const ax_recording *reader, ax_table *table, uint64_t row);
+bool ax_table_starts_stretch(ax_recording *reader, ax_table *table, uint64_t row);
 
 double ax_table_place_time(const ax_recording *reader, double time, bool counts_samples);
 

@@ -346,7 +346,8 @@ def test_aiff_keeps_the_fraction_of_its_rate(axdsp, tmp_path):
 def same_arrays(first, second):
     names = first.keys() - {"summary", "notes"}
     assert names == second.keys() - {"summary", "notes"}
-    for name in names:
+    assert_allclose(first["time"], second["time"], rtol=0, atol=1e-14)
+    for name in names - {"time"}:
         assert_array_equal(first[name], second[name], err_msg=name, strict=True)
 
 

@@ -30,7 +30,9 @@ def table(times, form=".3f"):
     return ("timestamps,TP9\n" + "".join(f"{time:{form}},1.5\n" for time in times)).encode()
 
 
-@pytest.mark.parametrize("clock", CLOCKS)
+@pytest.mark.parametrize(
+    "clock", [pytest.param(name, marks=[pytest.mark.slow] * (i > 1)) for i, name in enumerate(CLOCKS)]
+)
 def test_the_rate_is_fitted_to_the_whole_clock(axdsp, tmp_path, clock):
     times = 1.7e9 + CLOCKS[clock](np.random.default_rng(1), 24000)
     (tmp_path / "in.csv").write_bytes(table(times))
@@ -42,6 +44,7 @@ def test_the_rate_is_fitted_to_the_whole_clock(axdsp, tmp_path, clock):
         assert info["rate"] == pytest.approx(RATE, abs=0.3) and not info["gaps"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clock", list(CLOCKS)[:-1])
 def test_lost_packets_show_through_jitter(axdsp, tmp_path, clock):
     times = 1.7e9 + CLOCKS[clock](np.random.default_rng(2), 24000)
@@ -58,6 +61,9 @@ def test_a_clock_that_changes_its_pace(axdsp):
 
     assert "too uneven to give a rate" in axdsp.refusal(given(0.005))
     assert "its clock wanders" in axdsp.read(given(0.00401))["notes"]
+    assert (
+        "its clock is 0.02 s from" in axdsp.read("-", stdin=(axdsp.folder / "in.csv").read_bytes())["notes"]
+    )
 
 
 @pytest.mark.parametrize(("scale", "rate"), [(1e3, 250), (1e3, 2000), (1e6, 250), (1e9, 250), (1, 1)])

@@ -19,6 +19,7 @@ def check_annotations(info, path):
     assert_allclose(listed(info, "duration"), expected.duration, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["motor_imagery_edf/S001R04.edf", "brainvision_markers/test.vhdr"])
 def test_public_annotations(axdsp, recordings, name):
     path = recordings.directory / name
@@ -122,9 +123,7 @@ def test_the_labels_of_a_trigger_table(axdsp, tmp_path, table):
 
 def test_triggers_follow_the_rows_when_a_given_rate_is_not_quite_the_clocks(axdsp, tmp_path):
     times = 5000 + np.arange(20000) / 250.5
-    np.savetxt(
-        tmp_path / "in.csv", np.c_[times, np.arange(20000)], "%.6f", ",", header="time,row", comments=""
-    )
+    np.savetxt(tmp_path / "in.csv", np.c_[times, np.arange(20000)], "%.6f", ",", header="time,x", comments="")
     table = f"time\n{times[19000] - 1e-3}\n"
     for words in [[], ["--rate", 250]]:
         assert first_samples(axdsp, tmp_path, "in.csv", table, *words)[0] == [19000]

@@ -6,6 +6,7 @@ import json
 import os
 import platform
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -110,6 +111,17 @@ def check_alone(folder):
     assert json.loads(sh("podman", "inspect", name))[0]["State"]["ExitCode"] == 0
 
 
+def check_encodings():
+    """iconv needs its modules for these, and finds none outside the image."""
+    command = ["podman", "run", "--rm", "-i", "--network=none", "--pull=never", "--entrypoint=axdsp", IMAGE]
+    for encoding in ["cp1252", "utf-16", "utf-32"]:
+        table = "time,€µ\n0.0,1\n0.1,2\n".encode(encoding)
+        shown = subprocess.run(
+            [*command, "info", "-", "--json"], input=table, capture_output=True, check=True
+        )
+        assert json.loads(shown.stdout)["channels"][0]["label"] == "€µ"
+
+
 def check_composed(folder, run_root, client):
     deploy, ports = copy_deploy(folder)
     # Without a Docker engine, nothing else makes a missing folder for a bind mount.
@@ -138,4 +150,5 @@ def check_composed(folder, run_root, client):
 def test_image(podman, tmp_path, client):
     build_images(tmp_path)
     check_alone(tmp_path)
+    check_encodings()
     check_composed(tmp_path, podman, client)
