@@ -1,6 +1,7 @@
 """Writes inputs for the fuzz targets to start from, each into the folder of its target's name."""
 
 import io
+import json
 import os
 import random
 import struct
@@ -68,14 +69,64 @@ def readers(_):
         'Title\r\n"a";b;when\r\n1.234,5;NA;2024-01-02 10:00:00,5\r\n2;-1e3;2024-01-02 10:00:01\r\n',
         "%OpenBCI Raw EEG Data\n%Number of channels = 1\n%Sample Rate = 250 Hz\n0, 1.5, 2\n1, 2.5, 3\n",
         "onset\tstart\tend\tvalue\n1\t-1\t1\tgo\n",
-        "in 2 250 4\nin 212 200(3)/mV 0 0 0 0 0 II\nin 212 0 0 0 0 0 0 V\n",
-        "Brain Vision Data\nDataFile=in\nMarkerFile=in\nNumberOfChannels=1\nSamplingInterval=1\n"
+        "in 2 250 4\nin.bin 212 200(3)/mV 0 0 0 0 0 II\nin.bin 212 0 0 0 0 0 0 V\n",
+        "Brain Vision Data\nDataFile=in.meta\nMarkerFile=in.meta\nNumberOfChannels=1\nSamplingInterval=1\n"
         "[Channel Infos]\nCh1=a\\1,,2\nMk1=New Segment,,1,1,0,20200101000000000000\n"
         "Mk2=New Segment,,9,1,0,20200101000009000000\n",
     ]
     files = [text.encode() for text in texts] + [texts[2].encode("utf-16"), npy(np.eye(3, dtype=">f2"))]
     files.append(npy(np.ones((2, 3, 4), "i2", order="F")))
-    return [bytes([choice]) + file for file in files for choice in range(11)]
+    files += [text.encode() for text in _device_tables()] + [
+        b"\n==>".join(parts) for parts in _file_sets(npy)
+    ]
+    files.append(
+        edf.replace("+0\x14\x14\0\0\0\0", "+1\x151\x14a\x14\0")
+        .replace("EDF+D", "EDF+C")
+        .replace("Fz  ", "Trig")
+        .encode()
+    )
+    archive = {"data": np.eye(2), "dims": ["time", "ch"], "rate": 1.0, "time": [0.0, 5], "unit": "V"}
+    np.savez(saved := io.BytesIO(), **archive, **{"ch.label": ["a", "b"], "ch.x": [1, 2]})
+    return [bytes([choice]) + file for file in [*files, saved.getvalue()] for choice in range(13)]
+
+
+def _device_tables():
+    return [
+        "TimeStamp,RAW_TP9,Elements\n10:00:00.0,1\n10:00:00.0,,blink\n10:00:00.1,2\n10:00:00.2,3\n",
+        "sampling:128, labels:COUNTER AF3 MARKER, a:b\n"
+        + "".join(f"{i % 9},1.5,{i % 2}\n" for i in range(20)),
+        "timestamps,a\n" + "".join(f"{i // 4 * 0.1 + i // 150:.1f},1\n" for i in range(300)),
+    ]
+
+
+def _file_sets(npy):
+    """Recordings of several files, in the order of the names in fuzz_readers.c."""
+    samples = bytes(range(96))
+    meta = (
+        b"typeThis=imec\nnSavedChans=3\nimSampRate=9\nimAiRangeMax=1\n~imroTbl=(0,2)(0 0 0 5 2)(1 0 0 5 2)\n"
+    )
+    meta += b"~snsChanMap=(2)(AP0;0:0)(LF1;1:1)(SY0;2:2)\n~snsShankMap=(1,2,3)(0:0:0:1)(0:1:0:1)\n"
+    meta += b"~muxTbl=(1,2)(0)(1)\n"
+    signals = b"s 3 9 4\nin.bin 310x2:1+3 2(1)/V 9 0 0 7 0 a\nin.bin 310 1\nin.hea 8\n"
+    channel = {"channel_name": "a", "bit_volts": 2}
+    stream = {
+        "folder_name": "",
+        "stream_name": "s",
+        "sample_rate": 9,
+        "num_channels": 1,
+        "channels": [channel],
+    }
+    events = [{"stream_name": "s", "type": kind} for kind in ("int16", "string")]
+    oebin = json.dumps({"continuous": [stream], "events": events}).encode()
+    arrays = [np.r_[0:20, 30:58], [1, 35], np.array([1, -1], "i2"), np.array([b"go", b"stop"])]
+    as_text = b"Brain Vision \nDataFile=in.bin\nDataFormat=ASCII\nNumberOfChannels=2\nSamplingInterval=1\n"
+    return [
+        [meta, samples],
+        [signals, samples, samples],
+        [b"r/3 3 9 10\nin 4\n~ 2\nin 4\n", samples, signals],
+        [oebin, b"", b"", samples, *map(npy, arrays)],
+        [as_text + b"[Channel Infos]\nCh1=a\nCh2=Trig\n", b"1 2\n3 4\n"],
+    ]
 
 
 def _filled(message, chance, depth=0):

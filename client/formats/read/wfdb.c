@@ -143,10 +143,11 @@ static ax_status open_next_segment(ax_recording *reader, wfdb *record)
 /* A first segment of no length is there only to list the signals that the others may hold. */
 static ax_status list_signals(ax_recording *reader, wfdb *record)
 {
-    const ax_wfdb_segment *first = record->record.segments, *end = first + record->record.segment_count;
+    const ax_wfdb_segment *first = NULL;
+    for (size_t i = record->record.segment_count; i-- > 0;)
+        first =
+            !first || strcmp(record->record.segments[i].name, "~") != 0 ? &record->record.segments[i] : first;
     record->layout = record->record;
-    while (first && first < end - 1 && strcmp(first->name, "~") == 0)
-        first++;
     if (first)
         AX_TRY(load_segment(reader, first->name, &reader->arena, &record->layout));
     record->matches_by_label = first && first->frames == 0;
