@@ -23,6 +23,7 @@ cli_sources = files(
   'run/event_choice.c',
   'run/feed.c',
   'run/file_updates.c',
+  'run/held_rows.c',
   'run/input_wiring.c',
   'run/journal.c',
   'run/outputs.c',

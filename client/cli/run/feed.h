@@ -50,7 +50,8 @@ typedef struct {
 
     /* What has been sent, which the reading thread does not touch. */
     size_t triggers_sent;
-    double seconds_sent;
+    double seconds_sent, end_sent;
+    const axdsp_layout *layout_sent; /* NULL before the first chunk */
 } ax_feed;
 
 /* The current file's, or NULL when there is none left. */

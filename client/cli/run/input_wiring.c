@@ -130,6 +130,9 @@ static ax_status inspect_files(ax_feed *feed, ax_file_set *files, size_t *from_s
         if (strcmp(file->path, "-") == 0 && ++*from_standard_input > 1)
             return ax_usage_error(error, "standard input can be read only once");
         AX_TRY(ax_feed_inspect(feed, file, files->arena, error));
+        if (feed->options.exclude && !file->is_regular)
+            return ax_usage_error(error, "--targets reads the recording twice, but %s can be read only once",
+                                  file->name);
         AX_TRY(ax_files_protect(files, file->path, error));
         for (size_t j = 0; j < AX_MAX_COMPANIONS; j++)
             AX_TRY(ax_files_protect(files, file->reader->companions[j], error));

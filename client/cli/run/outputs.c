@@ -102,6 +102,8 @@ ax_status ax_outputs_open(ax_run *run)
         AX_TRY(ax_file_writer_open(&run->writers[i], &run->files, paths[i],
                                    ax_run_option(run, "output-format"), &run->context, run->error));
         run->writers[i].tabulates_sparse = ax_option_is(run->arguments, "sparse", "table");
+        if (run->expected[i])
+            AX_TRY(ax_file_writer_check(&run->writers[i], run->expected[i], run->error));
     }
     return ax_run_option(run, "plot") ? prepare_plot(run) : AX_OK;
 }
@@ -127,11 +129,17 @@ static ax_status take_chunk(ax_run *run, size_t index, const axdsp_chunk *chunk)
     return ax_sketch_add(&run->sketches[run->inputs.count + index], chunk, run->error);
 }
 
+ax_status ax_outputs_take_one(ax_run *run, size_t index, const axdsp_output *output)
+{
+    for (size_t i = 0; index < run->outputs.count && i < output->chunk_count; i++)
+        AX_TRY(take_chunk(run, index, &output->chunks[i]));
+    return AX_OK;
+}
+
 ax_status ax_outputs_take(ax_run *run, const axdsp_reply *reply)
 {
-    for (size_t i = 0; i < reply->output_count && i < run->outputs.count; i++)
-        for (size_t j = 0; j < reply->outputs[i].chunk_count; j++)
-            AX_TRY(take_chunk(run, i, &reply->outputs[i].chunks[j]));
+    for (size_t i = 0; i < reply->output_count; i++)
+        AX_TRY(ax_outputs_take_one(run, i, &reply->outputs[i]));
     return AX_OK;
 }
 

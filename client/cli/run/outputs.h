@@ -9,6 +9,7 @@ bool ax_outputs_want_markers(const ax_arguments *arguments);
 
 AX_MUST_CHECK ax_status ax_outputs_open(ax_run *run);
 AX_MUST_CHECK ax_status ax_outputs_take(ax_run *run, const axdsp_reply *reply);
+AX_MUST_CHECK ax_status ax_outputs_take_one(ax_run *run, size_t index, const axdsp_output *output);
 AX_MUST_CHECK ax_status ax_outputs_add_marker(ax_run *run, const axdsp_trigger *trigger);
 
 /* Passes on what streams have gathered. */

@@ -2,10 +2,12 @@
 #include "cli/run/streaming.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "cli/run/answers.h"
+#include "cli/run/held_rows.h"
 #include "cli/run/outputs.h"
 #include "formats/common/system.h"
 
@@ -28,6 +30,7 @@ typedef struct {
     size_t window;
     sent_request pending[AX_RUN_WINDOW];
     size_t sent, received, pending_bytes;
+    axdsp_bytes before_break; /* the session before the one pending chunk, if that may reset it */
     double began, last_contact;
     ax_error idle_failure; /* of the work done while a reader waited, unless its code is AX_OK */
 } stream_pass;
@@ -53,6 +56,8 @@ static ax_status receive(stream_pass *pass)
     if (pass->is_rehearsal)
         return AX_OK;
     ax_journal_reply(&run->journal, &request->origin, reply);
+    if (pass->before_break.bytes)
+        AX_TRY(ax_held_rows_write(run, pass->before_break, reply, request->origin.time));
     if (pass->answers && !request->origin.layout)
         AX_TRY(ax_answers_expect(&pass->answers[request->input], &request->trigger, run->error));
     for (size_t i = 0; pass->answers && i < run->inputs.count; i++)
@@ -139,6 +144,8 @@ static void count_as_sent(stream_pass *pass, const ax_delivery *delivery)
     file->start = file->rows == 0 ? delivery->chunk.offset : file->start;
     file->rows += delivery->chunk.rows;
     delivery->feed->seconds_sent = delivery->seconds;
+    delivery->feed->end_sent = delivery->end;
+    delivery->feed->layout_sent = delivery->chunk.layout;
     if (!pass->run->journal.quiet)
         ax_show_progress(delivery->progress, delivery->seconds, pass->last_contact - pass->run->began);
 }
@@ -161,6 +168,32 @@ static ax_status send_delivery(stream_pass *pass, const ax_delivery *delivery)
     return pass->sent - pass->received >= pass->window ? receive(pass) : AX_OK;
 }
 
+/* Whether a chunk has another layout than the last of its feed, or follows a gap. */
+static bool may_reset(const ax_run *run, const ax_delivery *delivery)
+{
+    const axdsp_session_options *options = axdsp_session_describe(run->session)->options;
+    const ax_feed *feed = delivery->feed;
+    const axdsp_chunk *chunk = &delivery->chunk;
+    if (!chunk->layout || !feed->layout_sent)
+        return chunk->layout && ax_run_option(run, "load-state");
+    double rounding = 1e-14 * fabs(chunk->offset);
+    return !axdsp_layout_equal(chunk->layout, feed->layout_sent) ||
+           (options->has_gap_tolerance &&
+            fabs(chunk->offset - feed->end_sent) > options->gap_tolerance + rounding);
+}
+
+static ax_status send_across_break(stream_pass *pass, const ax_delivery *delivery)
+{
+    AX_TRY(catch_up(pass));
+    AX_TRY(ax_held_rows_remember(pass->run, &pass->before_break));
+    ax_status status = send_delivery(pass, delivery);
+    if (status == AX_OK)
+        status = catch_up(pass);
+    free((void *)pass->before_break.bytes);
+    pass->before_break = (axdsp_bytes){0};
+    return status;
+}
+
 static ax_status send_all(stream_pass *pass)
 {
     ax_run *run = pass->run;
@@ -178,7 +211,8 @@ static ax_status send_all(stream_pass *pass)
         if (delivery->chunk.trigger && run->wants_markers && !pass->is_rehearsal)
             AX_TRY(ax_outputs_add_marker(run, delivery->chunk.trigger));
         if (delivery->feed)
-            AX_TRY(send_delivery(pass, delivery));
+            AX_TRY((!pass->is_rehearsal && may_reset(run, delivery) ? send_across_break
+                                                                    : send_delivery)(pass, delivery));
     }
 }
 

@@ -20,7 +20,7 @@ static const double REALTIME_CHUNK = 0.02;
 static const double JOINED_CHUNK = 0.05;  /* keeps several inputs within each other's buffers */
 static const double TRIGGERED_CHUNK = 10; /* bounds the triggers that wait for their rows */
 
-size_t ax_chunk_rows(const ax_pacing *pacing, const ax_feed *feeds, size_t feed_count, size_t index)
+size_t ax_paced_rows(const ax_pacing *pacing, const ax_feed *feeds, size_t feed_count, size_t index)
 {
     const ax_recording *reader = ax_feed_reader(&feeds[index]);
     if (pacing->chunk_rows > 0 || !reader)
@@ -89,7 +89,7 @@ static ax_status deliver_events(ax_supply *supply, ax_delivery_batch *batch, con
 
 static ax_status deliver_chunk(ax_supply *supply, ax_delivery_batch *batch, ax_feed *feed)
 {
-    ax_delivery delivery = {.feed = feed, .chunk = feed->chunk, .seconds = feed->seconds};
+    ax_delivery delivery = {.feed = feed, .chunk = feed->chunk, .seconds = feed->seconds, .end = feed->end};
     feed->has_chunk = false;
     if (feed->of_triggers)
         return deliver(batch, delivery);
@@ -128,7 +128,7 @@ static ax_status read_recording(ax_supply *supply, ax_delivery_batch *batch, siz
         return deliver_reader_notes(batch, feed);
     reader->source.while_idle = supply->reads_ahead ? NULL : supply->while_idle;
     reader->source.idle_context = supply->idle_context;
-    size_t rows = ax_chunk_rows(&supply->pacing, supply->feeds, supply->feed_count, index);
+    size_t rows = ax_paced_rows(&supply->pacing, supply->feeds, supply->feed_count, index);
     bool exact = supply->pacing.chunk_rows > 0 || (supply->feed_count > 1 && !supply->pacing.triggers_lead);
     AX_TRY(ax_feed_read(feed, rows, exact, &batch->failure));
     AX_TRY(deliver_reader_notes(batch, feed));

@@ -16,6 +16,7 @@ typedef struct {
     axdsp_chunk chunk;
     size_t bytes;
     double seconds;  /* of its feed's signal, up to its end */
+    double end;      /* the time of the row that should follow it */
     double progress; /* as of ax_feed_progress */
 } ax_delivery;
 
@@ -57,6 +58,6 @@ AX_MUST_CHECK ax_status ax_supply_next(ax_supply *supply, const ax_delivery **de
 void ax_supply_close(ax_supply *supply);
 
 /* How many rows of the current file of feeds[index] go into one chunk. */
-size_t ax_chunk_rows(const ax_pacing *pacing, const ax_feed *feeds, size_t feed_count, size_t index);
+size_t ax_paced_rows(const ax_pacing *pacing, const ax_feed *feeds, size_t feed_count, size_t index);
 
 #endif

@@ -90,7 +90,7 @@ ax_status ax_run_survey(ax_run *run, const axdsp_pipeline *pipeline)
         if (feed->file_count > 0) {
             inputs[count++] =
                 (axdsp_named_layout){feed->name, feed->files[0].layout,
-                                     ax_chunk_rows(&run->pacing, run->feeds, run->inputs.count, i)};
+                                     ax_paced_rows(&run->pacing, run->feeds, run->inputs.count, i)};
             bytes_in += bytes_a_second(feed->files[0].layout);
         }
     }

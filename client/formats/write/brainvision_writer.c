@@ -29,20 +29,24 @@ static ax_status create_companion(ax_encoding_file *file, const char *extension,
     return path ? ax_files_create(file->files, path, false, sink, error) : error->code;
 }
 
+static ax_status check(const axdsp_layout *layout, ax_error *error)
+{
+    ax_table_view view = {0};
+    ax_view_set_layout(&view, layout);
+    bool fits = view.spec.rank <= 2 && view.width > 0 && view.gain > 0 &&
+                !ax_dtype_is_complex((ax_dtype)view.spec.dtype);
+    ax_view_free(&view);
+    return fits ? AX_OK
+                : ax_error_set(error, AX_INVALID_ARGUMENT, "bad_output",
+                               "BrainVision holds real channels at a steady rate, not %s; write .npz or .csv",
+                               ax_describe_layout(layout).text);
+}
+
 static ax_status begin(ax_encoding_file *file, ax_error *error)
 {
-    const ax_table_view *view = &file->view;
-    const char *path = ax_files_path(file->files, file->sink);
-    if (ax_sink_is_stream(file->sink) || strcasecmp(ax_path_extension(path), "vhdr") != 0)
+    if (ax_sink_is_stream(file->sink))
         return ax_error_set(error, AX_INVALID_ARGUMENT, "usage",
-                            "BrainVision is three files, so it needs a name that ends in .vhdr, not %s",
-                            path);
-    if (view->spec.rank > 2 || view->width == 0 || !(view->gain > 0) ||
-        ax_dtype_is_complex((ax_dtype)view->spec.dtype))
-        return ax_error_set(
-            error, AX_INVALID_ARGUMENT, "bad_output",
-            "%s: BrainVision holds real channels at a steady rate, not %s; write .npz or .csv", path,
-            ax_describe_layout(view->layout).text);
+                            "BrainVision is three files, so it cannot go to a pipe or a device");
     brainvision_files *it = file->state = ax_arena_zeroed(&file->arena, 1, sizeof *it, error);
     if (!it)
         return error->code;
@@ -173,5 +177,4 @@ static ax_status end(ax_encoding_file *file, ax_error *error)
     return defer_text(file, file->sink, print_header, error);
 }
 
-const ax_file_encoder ax_brainvision_encoder = {"brainvision", "vhdr brainvision", .begin = begin, append,
-                                                end};
+const ax_file_encoder ax_brainvision_encoder = {"brainvision", "vhdr", .begin = begin, append, end, check};

@@ -45,7 +45,7 @@ typedef struct {
     void *state;
 } ax_encoding_file;
 
-/* Failures to write stay in the sink, where the caller looks for them. `begin` and `end` are optional. */
+/* Failures to write stay in the sink, where the caller looks for them. All but `append` are optional. */
 typedef struct {
     const char *name;
     const char *extensions; /* between spaces */
@@ -54,6 +54,7 @@ typedef struct {
     ax_status (*begin)(ax_encoding_file *file, ax_error *error);
     ax_status (*append)(ax_encoding_file *file, const axdsp_chunk *chunk, ax_error *error);
     ax_status (*end)(ax_encoding_file *file, ax_error *error);
+    ax_status (*check)(const axdsp_layout *layout, ax_error *error); /* that the format can hold it */
 } ax_file_encoder;
 
 extern const ax_file_encoder ax_csv_encoder, ax_tsv_encoder, ax_npy_encoder, ax_npz_encoder, ax_raw_encoder,

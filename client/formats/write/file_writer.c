@@ -106,9 +106,17 @@ static ax_status find_values(ax_row_field *field, const axdsp_chunk *chunk, ax_e
                         "the output's rows no longer have the coordinate %s", field->axis);
 }
 
+ax_status ax_file_writer_check(const ax_file_writer *writer, const axdsp_layout *layout, ax_error *error)
+{
+    if (writer->path && writer->encoder->check && writer->encoder->check(layout, error) != AX_OK)
+        return ax_error_prefix(error, "%s: ", writer->path);
+    return AX_OK;
+}
+
 static ax_status begin_part(ax_file_writer *writer, const axdsp_chunk *chunk, ax_error *error)
 {
     ax_encoding_file *file = &writer->file;
+    AX_TRY(ax_file_writer_check(writer, chunk->layout, error));
     writer->parts[writer->part_count - 1].layout = axdsp_layout_retain(chunk->layout);
     ax_view_set_layout(&file->view, chunk->layout);
     file->files = writer->files;

@@ -33,6 +33,10 @@ AX_MUST_CHECK ax_status ax_file_writer_open(ax_file_writer *writer, ax_file_set 
 AX_MUST_CHECK ax_status ax_file_writer_append(ax_file_writer *writer, const axdsp_chunk *chunk,
                                               ax_error *error);
 
+/* Refuses a layout that the format cannot hold, so that a run need not wait for its first chunk to fail. */
+AX_MUST_CHECK ax_status ax_file_writer_check(const ax_file_writer *writer, const axdsp_layout *layout,
+                                             ax_error *error);
+
 /* Passes on what a stream has gathered. */
 AX_MUST_CHECK ax_status ax_file_writer_flush(ax_file_writer *writer, ax_error *error);
 

@@ -50,6 +50,47 @@ def test_a_run_finishes_unless_it_saves_its_state(request, tmp_path, noise, way)
     assert_array_equal(np.r_[first, rest], np.load(tmp_path / "all.npy"))
 
 
+@pytest.mark.parametrize("way", ["private", "axdsp"])
+@pytest.mark.parametrize("cause", ["labels", "gap"])
+def test_a_reset_in_mid_run_loses_no_held_row(request, tmp_path, noise, way, cause):
+    for name, start, header in [
+        ("a.csv", 0, "time,a,b,c"),
+        ("b.csv", 9, "time,a,b," + "cx"[cause == "labels"]),
+    ]:
+        table = np.c_[start + np.arange(500) / 100, noise]
+        np.savetxt(tmp_path / name, table, delimiter=",", header=header, comments="")
+    words = [
+        "-p",
+        FILTFILT + " | downsample(factor=2)",
+        "-o",
+        "out.npy",
+        *["--gap-tolerance", 1] * (cause == "gap"),
+    ]
+    summary = request.getfixturevalue(way).json("run", "a.csv", "b.csv", *words)
+    assert summary["resets"][0]["reason"] == cause
+    alone = signal.sosfiltfilt(signal.butter(4, [1, 30], "bandpass", fs=100, output="sos"), noise, axis=0)[
+        ::2
+    ]
+    written = np.concatenate([np.load(tmp_path / part["file"]) for part in summary["outputs"]])
+    assert_allclose(written, np.r_[alone, alone], atol=1e-5)
+
+
+def test_rows_that_a_reset_does_not_touch_are_written_once(private, tmp_path, noise):
+    for name, header in [("a.csv", "a,b,c"), ("b.csv", "a,b,x")]:
+        np.savetxt(tmp_path / name, noise, delimiter=",", header=header, comments="")
+    text = f"every = input | {FILTFILT}; first = input | slicer(selection=a, axis=ch) | {FILTFILT}"
+    summary = private.json("run", "a.csv", "b.csv", "--rate", 100, "-p", text)
+    assert [part["rows"] for part in summary["outputs"]] == [500, 500, 1000]
+
+
+def test_averages_of_files_with_other_channels_go_to_their_own_parts(private, tmp_path, task):
+    (tmp_path / "other.csv").write_text((tmp_path / "in.csv").read_text().replace("a,b,c", "a,b,x"))
+    private(*task, "other.csv", "--events", "-p", CUT + " | average", "-o", "out.npz")
+    first, second = np.load(tmp_path / "out.npz"), np.load(tmp_path / "out.part2.npz")
+    assert first["count"].sum() == len(ROWS)
+    assert_array_equal(first["data"], second["data"])
+
+
 @pytest.mark.parametrize("chunk", [[], ["--chunk", 7], ["--chunk", 400]])
 def test_epochs_carry_their_labels_and_times(private, tmp_path, task, noise, chunk):
     private(*task, "--events", "-p", CUT, "-o", "out.npz", *chunk)
