@@ -1,0 +1,66 @@
+"""Channels that change between files, and decoders that are trained by a run."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+FILTER = "butterworth_filter(order=4, cuton=5, cutoff=20)"
+REMAP = ["--rate", 100, "--on-layout-change", "remap"]
+
+
+def save(path, values, labels):
+    np.savetxt(path, values, delimiter=",", header=labels, comments="")
+
+
+@pytest.fixture
+def swapped(tmp_path, noise):
+    """In the second file, a and c have changed places, and x has replaced b."""
+    save(tmp_path / "all.csv", noise, "a,b,c")
+    save(tmp_path / "first.csv", noise[:300], "a,b,c")
+    save(tmp_path / "second.csv", noise[300:, ::-1], "c,x,a")
+
+
+@pytest.mark.usefixtures("swapped")
+def test_under_remap_a_channel_keeps_its_state_across_files_and_runs(private, tmp_path):
+    private("run", "all.csv", *REMAP, "-p", FILTER, "-o", "all.npy")
+    unbroken = np.load(tmp_path / "all.npy")[300:, [2, 0]]
+    words = ["run", "first.csv", "second.csv", *REMAP, "-p", FILTER, "-o", "out.npy"]
+    summary = private.json(*words)
+    (remap,) = summary["remaps"]
+    assert (remap["time"], remap["file"], remap["added"], remap["removed"]) == (3, "second.csv", ["x"], ["b"])
+    assert sorted(remap["kept"]) == ["a", "c"] and summary["resets"] == []
+    assert_array_equal(np.load(tmp_path / "out.part2.npy")[:, [0, 2]], unbroken)
+    assert "2 channels kept their state in butterworth_filter; added x; removed b" in private(*words).stderr
+
+    private("run", "first.csv", *REMAP, "-p", FILTER, "--save-state", "state")
+    private("run", "second.csv", "--rate", 100, "--load-state", "state", "-o", "later.npy")
+    assert_array_equal(np.load(tmp_path / "later.npy")[:, [0, 2]], unbroken)
+
+
+@pytest.mark.parametrize("name", ["labels.txt", "labels.csv", "labels.npy"])
+def test_a_text_array_binds_weights_to_channels(private, tmp_path, noise, name):
+    weights = np.arange(6.0).reshape(3, 2)
+    np.save(tmp_path / "w.npy", weights)
+    (tmp_path / "labels.txt").write_text("c\r\na\r\nµ\r\n", "utf-8-sig")
+    (tmp_path / "labels.csv").write_text("c, a, µ", "utf-8")
+    np.save(tmp_path / "labels.npy", ["c", "a", "µ"])
+    save(tmp_path / "in.csv", noise, "a,b,c")
+    words = ["-p", "affine_transform(weights=w, channels=n)", "--array", "w=w.npy", "--array", f"n={name}"]
+    private("run", "in.csv", "--rate", 100, "--labels", "a,µ,c", *words, "-o", "out.npy")
+    assert_allclose(np.load(tmp_path / "out.npy"), noise[:, [2, 0, 1]] @ weights, atol=1e-12)
+
+
+@pytest.mark.parametrize("way", ["private", "axdsp"])
+def test_new_weights_arrive_together_with_new_channels(request, tmp_path, noise, way):
+    program = request.getfixturevalue(way)
+    old, new = np.random.default_rng(2).standard_normal((2, 5, 4))
+    wide = np.c_[noise, noise[:, :2] ** 2]
+    for name, values in {"a": wide, "b": noise, "old": old, "new": new[:3]}.items():
+        np.save(tmp_path / f"{name}.npy", values)
+    words = ["run", "a.npy", "b.npy", "--rate", 100, "-p", "mix = input | affine_transform(weights=w)"]
+    words += ["--array", "w=old.npy", "-o", "out.npy"]
+    program(*words, status=1)
+    program(*words, "--update", "b.npy:mix.weights=new.npy")
+    assert_allclose(np.load(tmp_path / "out.npy"), np.r_[wide @ old, noise @ new[:3]], atol=1e-12)
+    assert "it has mix" in program(*words, "--update", "b.npy:max.weights=new.npy", status=2).stderr
+    assert "RECORDING:" in program(*words, "--update", "c.npy:mix.weights=new.npy", status=2).stderr
