@@ -8,5 +8,5 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
 
 AX_PROCESSOR(divide, .summary = "Divides the first input by the second, sample by sample.",
              .details = "Dividing by zero gives an infinity or NaN. " AX_BROADCAST_DETAILS,
-             .examples = AX_LIST("inputs a, b; (a, b) | divide"), .settings = ax_fixed_formula_table,
-             .configure = configure, AX_FORMULA_DESCRIPTOR);
+             .keywords = AX_LIST("ratio", "quotient"), .examples = AX_LIST("inputs a, b; (a, b) | divide"),
+             .settings = ax_fixed_formula_table, .configure = configure, AX_FORMULA_DESCRIPTOR);

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "array/matching.h"
+#include "stages/formula/syntax.h"
+#include "support/binding.h"
 #include "support/positions.h"
 
 enum {
@@ -71,7 +74,8 @@ static ax_status fill_sources(ax_stage *stage, ax_formula_program *program, cons
         if (node->kind == AX_NODE_CONSTANT) {
             const ax_formula_constant *constant = &scope->constants[node->constant];
             AX_TRY(ax_spend(stage, 64.0 * (double)out->width));
-            row = ax_spread_over_row(stage, out, constant->name, &constant->numbers);
+            ax_numbers numbers = ax_numbers_along(constant->numbers, out, ax_layout_channel_dim(out));
+            row = ax_spread_over_row(stage, out, constant->name, &numbers);
             period = ax_size_max(out->width, 1);
         } else if (node->kind != AX_NODE_NUMBER) {
             continue;
@@ -122,8 +126,17 @@ static ax_status schedule(ax_stage *stage, ax_formula *self, const ax_formula_gr
     return fill_sources(stage, &self->by_element, scope, self->out);
 }
 
+static void notice_positions(ax_stage *stage, const ax_formula_scope *scope, const ax_layout *in)
+{
+    bool has_list = false;
+    for (size_t i = 0; i < scope->constant_count; i++)
+        has_list |= scope->constants[i].numbers.count > 1;
+    if (has_list && ax_layout_channel_dim(in) != AX_NO_DIM)
+        ax_notice_positions(stage, "constants", in, ax_layout_channel_dim(in));
+}
+
 static ax_status declare_state(ax_stage *stage, ax_formula *self, const ax_formula_graph *graph,
-                               const ax_layout *const in[])
+                               const ax_layout *const in[], bool reads_y)
 {
     static const char *const names[] = {"past_x", "past_y", "past_out"};
     self->series[AX_SERIES_OUT].dtype = ax_dtype_common(self->out->dtype, AX_F64);
@@ -131,12 +144,13 @@ static ax_status declare_state(ax_stage *stage, ax_formula *self, const ax_formu
         self->series[port].dtype = in[port]->dtype;
     for (ax_series each = AX_SERIES_X; each < AX_SERIES_COUNT; each++) {
         self->series[each].depth = graph->depths[each];
+        ax_dtype dtype = self->series[each].dtype;
+        ax_per_channel shape = {.starts_as_first_row = each != AX_SERIES_OUT};
         if (graph->depths[each])
-            self->histories[each] = ax_history_new(stage, names[each], self->series[each].dtype,
-                                                   self->out->width, graph->depths[each]);
+            self->histories[each] =
+                reads_y ? ax_history_new(stage, names[each], dtype, self->out->width, graph->depths[each])
+                        : ax_channel_history(stage, names[each], dtype, shape, graph->depths[each]);
     }
-    if (graph->depths[AX_SERIES_X] || graph->depths[AX_SERIES_Y])
-        self->has_started = ax_state(stage, "has_started", AX_U8, self->out->width);
     if (graph->reads_time)
         self->clock = ax_state(stage, "clock", AX_F64, 2);
     return ax_status_of(stage);
@@ -154,9 +168,10 @@ ax_status ax_formula_configure(ax_stage *stage, const char *text, const ax_formu
             return AX_OK;
     }
     ax_layout draft = *in[0];
-    if (scope.input_count == 2)
+    bool reads_y = scope.input_count == 2 && ax_formula_mentions(text, "y");
+    if (reads_y)
         AX_TRY(ax_broadcast_configure(stage, in, &self->broadcast, &draft));
-    for (unsigned port = 0; port < scope.input_count; port++) {
+    for (unsigned port = 0; port < (reads_y ? 2 : 1); port++) {
         scope.is_complex[port] = ax_dtype_is_complex(in[port]->dtype);
         draft.dtype = ax_dtype_of_part(ax_dtype_common(draft.dtype, in[port]->dtype));
     }
@@ -170,7 +185,8 @@ ax_status ax_formula_configure(ax_stage *stage, const char *text, const ax_formu
     if (!self->out)
         return ax_status_of(stage);
     AX_TRY(schedule(stage, self, &graph, &scope));
+    notice_positions(stage, &scope, in[0]);
     ax_fact_integer(stage, "steps", (int64_t)self->by_element.step_count);
     ax_fact_number(stage, "work_per_element", self->by_element.cost);
-    return declare_state(stage, self, &graph, in);
+    return declare_state(stage, self, &graph, in, reads_y);
 }

@@ -47,36 +47,28 @@ static ax_status run_by_time(ax_stage *stage, const ax_formula *self, ax_positio
     return ax_formula_run_tiles(stage, &self->by_time, &own);
 }
 
-/* Fills a history that is not full, and the past of elements that have not started: an input's with its first
- * row, and that of `out` with zeros. */
-static ax_status start_past(ax_stage *stage, const ax_formula *self, ax_series which, const char *first_row)
+/* Before the start, an input equals its first row, and `out` is zero. */
+static ax_status start_past(ax_stage *stage, ax_history *history, size_t depth, const char *first_row)
 {
-    ax_history *history = self->histories[which];
-    size_t depth = self->series[which].depth, width = self->out->width, held = ax_history_rows(history);
-    if (held == depth && (which == AX_SERIES_OUT || !memchr(self->has_started, 0, width)))
+    if (ax_history_rows(history) == depth)
         return AX_OK;
-    size_t size = ax_dtype_size(self->series[which].dtype);
-    AX_TRY(ax_spend(stage, 16.0 * (double)depth * (double)width));
-    const char *before = ax_history_data(history);
-    ax_history_drop(history, held);
-    if (which == AX_SERIES_OUT)
-        return ax_history_push(stage, history, NULL, depth);
-    char *past = ax_history_extend(stage, history, depth);
-    for (size_t i = 0; past && i < depth * width; i++) {
-        bool is_known = held == depth && self->has_started[i % width];
-        memcpy(past + i * size, is_known ? before + i * size : first_row + i % width * size, size);
-    }
-    return ax_status_of(stage);
+    ax_history_drop(history, depth);
+    AX_TRY(ax_spend(stage, 100.0 * (double)depth));
+    for (size_t row = 0; row < depth; row++)
+        AX_TRY(ax_history_push(stage, history, first_row, 1));
+    return AX_OK;
 }
 
 static ax_status keep_past(ax_stage *stage, ax_history *history, const ax_series_rows *series,
                            const ax_formula_work *work)
 {
-    size_t kept = ax_size_min(work->rows, series->depth);
+    size_t kept = ax_size_min(work->rows, series->depth),
+           row_bytes = work->width * ax_dtype_size(series->dtype);
+    size_t period = series->ring_rows ? series->ring_rows : work->rows, first = (work->rows - kept) % period;
+    size_t before_wrap = ax_size_min(kept, period - first);
     ax_history_drop(history, kept);
-    return ax_history_push(stage, history,
-                           series->data + (work->rows - kept) * work->width * ax_dtype_size(series->dtype),
-                           kept);
+    AX_TRY(ax_history_push(stage, history, series->data + first * row_bytes, before_wrap));
+    return ax_history_push(stage, history, series->data, kept - before_wrap);
 }
 
 static ax_status evaluate(ax_stage *stage, const ax_formula *self, const void *x, const void *y,
@@ -89,19 +81,21 @@ static ax_status evaluate(ax_stage *stage, const ax_formula *self, const void *x
     work.series[AX_SERIES_X].data = x;
     work.series[AX_SERIES_Y].data = y;
     if (self->histories[AX_SERIES_OUT]) {
-        ax_dtype dtype = self->series[AX_SERIES_OUT].dtype;
-        char *remembered = ax_scratch(stage, rows * work.width, ax_dtype_size(dtype));
-        targets[work.target_count++] = (ax_formula_target){dtype, program->results + 2, remembered};
-        work.series[AX_SERIES_OUT].data = remembered;
+        /* A ring of the few rows that are read again stays in the cache. */
+        ax_series_rows *results = &work.series[AX_SERIES_OUT];
+        results->ring_rows = ax_size_min(rows, results->depth + 1);
+        char *ring = ax_scratch(stage, results->ring_rows * work.width, ax_dtype_size(results->dtype));
+        targets[work.target_count++] =
+            (ax_formula_target){results->dtype, program->results + 2, ring, results->ring_rows};
+        results->data = ring;
     }
     for (ax_series each = AX_SERIES_X; each < AX_SERIES_COUNT; each++) {
         if (self->histories[each]) {
-            AX_TRY(start_past(stage, self, each, work.series[each].data));
+            AX_TRY(start_past(stage, self->histories[each], work.series[each].depth,
+                              each == AX_SERIES_OUT ? NULL : work.series[each].data));
             work.series[each].past = ax_history_data(self->histories[each]);
         }
     }
-    if (self->has_started)
-        memset(self->has_started, 1, work.width);
     if (self->clock)
         AX_TRY(run_by_time(stage, self, stamps, &work));
     AX_TRY(ax_formula_run_tiles(stage, program, &work));
@@ -137,4 +131,9 @@ ax_status ax_formula_run(ax_stage *stage, const void *instance, unsigned port, c
         AX_TRY(ax_positions_along(stage, layout, in, layout->chunk_dim, &stamps));
     void *out = ax_emit_like(stage, in);
     return out ? evaluate(stage, self, in->data, NULL, stamps, in->rows, out) : ax_status_of(stage);
+}
+
+ax_status ax_formula_finish(ax_stage *stage, const void *instance)
+{
+    return ax_pairing_finish(stage, &((const ax_formula *)instance)->pairing);
 }

@@ -7,5 +7,5 @@ static ax_status configure(ax_stage *stage, const void *options, void *instance,
 }
 
 AX_PROCESSOR(multiply, .summary = "Multiplies two inputs, sample by sample.", .details = AX_BROADCAST_DETAILS,
-             .examples = AX_LIST("inputs a, b; (a, b) | multiply"), .settings = ax_fixed_formula_table,
-             .configure = configure, AX_FORMULA_DESCRIPTOR);
+             .keywords = AX_LIST("product", "times"), .examples = AX_LIST("inputs a, b; (a, b) | multiply"),
+             .settings = ax_fixed_formula_table, .configure = configure, AX_FORMULA_DESCRIPTOR);

@@ -248,3 +248,13 @@ ax_status ax_formula_parse(const char *text, ax_arena *arena, ax_terms *terms, a
     *terms = self.terms;
     return *self.at ? refuse_next(&self, "an operator") : AX_OK;
 }
+
+bool ax_formula_mentions(const char *text, const char *name)
+{
+    for (size_t length; *(text += strcspn(text, WORD_LETTERS)); text += length) {
+        length = strspn(text, WORD_LETTERS);
+        if (length == strlen(name) && memcmp(text, name, length) == 0)
+            return true;
+    }
+    return false;
+}

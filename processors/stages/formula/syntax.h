@@ -36,6 +36,9 @@ typedef struct {
 /* Checks the grammar alone, and knows no names. An error's message starts with the column. */
 AX_MUST_CHECK ax_status ax_formula_parse(const char *text, ax_arena *arena, ax_terms *terms, ax_error *error);
 
+/* Whether the text has this name as a whole word. */
+bool ax_formula_mentions(const char *text, const char *name);
+
 /* Sets the error of a formula, with that column before its message. */
 ax_status ax_formula_error(ax_error *error, size_t column, const char *format, ...) AX_PRINTF(3, 4);
 

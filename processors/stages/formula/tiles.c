@@ -21,15 +21,15 @@ static char *own_memory(const formula_tile *tile, size_t place)
     return tile->memory + place * PLACE_BYTES;
 }
 
-/* A tile ends where an earlier row passes from the past to this call's rows. One that reads `out` spans no
- * more than a row, so that what it reads has been written. */
+/* A tile ends where an earlier row passes from the past to this call's rows. One that reads `out` ends with
+ * its row, so that what it reads has been written. */
 static void choose_length(formula_tile *tile, size_t most)
 {
     const ax_formula_program *program = tile->program;
     size_t width = tile->work->width, lanes = program->kernels->lanes;
     size_t count = ax_size_min(most, tile->work->rows * width - tile->first);
     if (tile->work->series[AX_SERIES_OUT].depth)
-        count = ax_size_min(count, width);
+        count = ax_size_min(count, width - tile->first % width);
     for (size_t i = 0; i < program->source_count; i++) {
         size_t boundary = program->sources[i].node.lag * width;
         if (tile->first < boundary)
@@ -39,12 +39,18 @@ static void choose_length(formula_tile *tile, size_t most)
     tile->is_whole = (tile->count & (lanes - 1)) == 0;
 }
 
+static size_t wrap(const formula_tile *tile, size_t element, size_t ring_rows)
+{
+    return ring_rows ? element % (ring_rows * tile->work->width) : element;
+}
+
 static char *fetch_samples(const formula_tile *tile, const ax_formula_node *node, char *own)
 {
     const ax_series_rows *series = &tile->work->series[node->series];
     size_t width = tile->work->width, back = node->lag * width, size = ax_dtype_size(series->dtype);
-    const char *from = tile->first < back ? series->past + (series->depth * width - back + tile->first) * size
-                                          : series->data + (tile->first - back) * size;
+    const char *from = tile->first < back
+                           ? series->past + (series->depth * width - back + tile->first) * size
+                           : series->data + wrap(tile, tile->first - back, series->ring_rows) * size;
     if (tile->is_whole && series->dtype == tile->program->dtype)
         return (char *)from;
     tile->program->kernels->load(own, from, series->dtype, node->part, tile->count);
@@ -79,7 +85,7 @@ static void fetch_sources(const formula_tile *tile)
 
 static char *destination(const formula_tile *tile, const ax_formula_target *target)
 {
-    return target->data + tile->first * ax_dtype_size(target->dtype);
+    return target->data + wrap(tile, tile->first, target->ring_rows) * ax_dtype_size(target->dtype);
 }
 
 static void run_tile(const formula_tile *tile)

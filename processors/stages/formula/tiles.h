@@ -9,6 +9,7 @@ typedef struct {
     ax_dtype dtype;
     size_t depth;
     const char *past, *data;
+    size_t ring_rows; /* if not 0, `data` holds only the newest so many, with row i at i % ring_rows */
 } ax_series_rows;
 
 /* Where one result goes. It comes from two of the program's results, unless it is real. */
@@ -16,6 +17,7 @@ typedef struct {
     ax_dtype dtype;
     const int *places;
     char *data;
+    size_t ring_rows; /* as for a series */
 } ax_formula_target;
 
 typedef struct {

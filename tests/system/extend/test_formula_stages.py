@@ -1,4 +1,4 @@
-"""expr as a stage: earlier rows, time, constants, two inputs and errors. Also multiply, divide and softmax."""
+"""The stages expr, multiply, divide and softmax: earlier rows, time, constants, two inputs and errors."""
 
 import numpy as np
 import pytest
@@ -83,6 +83,43 @@ def test_constants_are_live_and_may_have_a_value_for_each_channel(client):
     np.testing.assert_array_equal(joined(before + after), [[4, 8], [2, 4], [0.5, 4], [0.125, 4]])
 
 
+def labelled(rows, first, labels):
+    return axdsp.AxisArray.from_samples(np.array(rows, float), 1, offset=first, labels=list(labels))
+
+
+def test_constants_go_by_name_or_else_say_that_they_do_not(client):
+    first, swapped = labelled([[1, 2]], 0, "ab"), labelled([[2, 1]], 1, "ba")
+    with client.open(expr("k * x", ", constants={k=[10, 100]}, channels=[a, b]")) as session:
+        assert joined(outputs(session, [first, swapped])).tolist() == [[10, 200], [10, 200]]
+        with pytest.raises(axdsp.Error, match='"c"'):
+            session.process(labelled([[1, 2, 3]], 2, "abc"))
+    with client.open(expr("k * x", ", constants={k=[10, 100]}")) as session:
+        session.process(first)
+        assert [notice.kind for notice in session.process(swapped).notices] == ["bound_by_position"]
+    stage = expr("k * x - y", ", constants={k=[10, 100]}, channels=[a, b]")
+    with client.open(f"mean = input | aggregate(axis=ch); (input, mean) | {stage}") as session:
+        assert joined(outputs(session, [first, swapped])).tolist() == [[8.5, 198.5]] * 2
+
+
+def test_earlier_rows_follow_their_labels_unless_they_join_two_inputs(client):
+    chunks = [labelled([[1, 2], [3, 4]], 0, "ab"), labelled([[9, 5], [0, 0]], 2, "ca")]
+    with client.open(expr("x[-2] + 100 * (out[-1] > 0)"), on_layout_change="remap") as session:
+        assert outputs(session, chunks)[1].data.tolist() == [[9, 101], [109, 103]]
+    with client.open("(input, input) | " + expr("x[-2] + 0 * y"), on_layout_change="remap") as session:
+        session.process(chunks[0])
+        reply = session.process(chunks[1])
+    assert [reset.reason for reset in reply.resets] == ["labels"]
+    assert reply.outputs["output"][0].data.tolist() == [[9, 5], [9, 5]]
+
+
+def test_finish_reports_rows_without_a_partner(client):
+    with client.open("inputs a, b; (a, b) | multiply") as session:
+        session.process(noise(rows=5), input="a")
+        assert [(notice.kind, notice.values) for notice in session.finish().notices] == [
+            ("rows_unpaired", {"rows": 5})
+        ]
+
+
 @pytest.mark.parametrize(("stage", "function"), [("multiply", np.multiply), ("divide", np.divide)])
 @pytest.mark.parametrize(
     ("first", "second", "line_up"),
@@ -159,7 +196,7 @@ def test_size_and_work_are_limited(client, start_server):
         limited.open(expr("sin(x)")) as session,
     ):
         session.process(noise(rows=10))
-        with pytest.raises(axdsp.Error, match="max-work|operations"):
+        with pytest.raises(axdsp.Error, match="operations"):
             session.process(noise(rows=10_000))
 
 

@@ -10,10 +10,18 @@ import axdsp
 
 RATE, START = 250.0, 12.5
 
-UNARY = ["abs", "absolute", "angle", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh", "acos", "acosh", "asin", "asinh", "atan", "atanh", "conj", "conjugate", "cos", "cosh", "exp", "exp2", "expm1", "imag", "isfinite", "isinf", "isnan", "log", "log10", "log1p", "log2", "logical_not", "negative", "positive", "real", "reciprocal", "rint", "round", "sign", "sin", "sinc", "sinh", "sqrt", "square", "tan", "tanh"]
-REAL_UNARY = ["cbrt", "ceil", "deg2rad", "degrees", "floor", "rad2deg", "radians", "sigmoid", "trunc"]
-BINARY = ["add", "divide", "equal", "logical_and", "logical_or", "logical_xor", "multiply", "not_equal", "pow", "power", "subtract"]
-REAL_BINARY = ["arctan2", "atan2", "copysign", "floor_divide", "fmax", "fmin", "fmod", "greater", "greater_equal", "heaviside", "hypot", "less", "less_equal", "logaddexp", "max", "maximum", "min", "minimum", "mod", "remainder"]
+UNARY, REAL_UNARY, BINARY, REAL_BINARY = map(
+    str.split,
+    (
+        """abs absolute angle arccos arccosh arcsin arcsinh arctan arctanh acos acosh asin asinh atan atanh
+        conj conjugate cos cosh exp exp2 expm1 imag isfinite isinf isnan log log10 log1p log2 logical_not
+        negative positive real reciprocal rint round sign sin sinc sinh sqrt square tan tanh""",
+        "cbrt ceil deg2rad degrees floor rad2deg radians sigmoid trunc",
+        "add divide equal logical_and logical_or logical_xor multiply not_equal pow power subtract",
+        """arctan2 atan2 copysign floor_divide fmax fmin fmod greater greater_equal heaviside hypot less
+        less_equal logaddexp max maximum min minimum mod remainder""",
+    ),
+)
 RENAMED = {"max": np.maximum, "min": np.minimum, "sigmoid": scipy.special.expit}
 SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^", "pow": "**", "mod": "%"}
 SIGNS |= {"floor_divide": "//", "less": "<", "greater_equal": ">=", "equal": "==", "not_equal": "!="}
