@@ -47,3 +47,4 @@ processors_dep = declare_dependency(
 )
 
 subdir('host')
+subdir('plugins/onnx')

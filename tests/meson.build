@@ -3,6 +3,7 @@ if cmocka_dep.found()
   subdir('unit')
 endif
 subdir('system/c_client')
+subdir('system/extend/plugins')
 subdir('system/server')
 if get_option('fuzz')
   subdir('fuzz')

@@ -7,6 +7,7 @@ commands = [
   'demo',
   'bench',
   'health',
+  'test-plugin',
   'keygen',
   'token',
   'completion',
@@ -34,6 +35,7 @@ cli_sources = files(
   'run/supply.c',
   'run/survey.c',
   'run/training.c',
+  'trial/trial.c',
 )
 command_list = ''
 foreach command : commands

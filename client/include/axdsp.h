@@ -346,7 +346,8 @@ typedef struct {
     size_t struct_size;
     /* Replicas, tried in turn: tcp://HOST:PORT, ipc://PATH or tls+tcp://HOST:PORT. With none, the client
      * starts a private server, which ends when the client or its process does. With "embedded" alone there is
-     * no server: sessions run in the thread that calls them, and of these options only `limits` matters. */
+     * no server: sessions run in the thread that calls them, and of these options only `limits` and the
+     * plug-ins matter. */
     axdsp_names addresses;
     /* The longest that a call waits for the server. The default is 60, and INFINITY is no limit. */
     double timeout;
@@ -376,6 +377,10 @@ typedef struct {
     axdsp_map limits;
     /* How long a wait for a reply polls before it sleeps. That costs a CPU, and saves the time to wake up. */
     double spin;
+
+    /* For an embedded client: plug-ins to load, and their options as NAME=VALUE. A plug-in is a file, or the
+     * name of one that is installed with axdsp, such as "onnx". */
+    axdsp_names plugins, plugin_options;
 } axdsp_client_options;
 
 /* Connects to `address`, or else to the options' addresses. Either argument may be NULL. */

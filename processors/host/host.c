@@ -35,14 +35,19 @@ static void name_numerics(ax_host *host)
 #endif
 }
 
-ax_status ax_host_start(ax_host *host, ax_error *error)
+ax_status ax_host_start(ax_host *host, ax_plugin_request plugins, ax_error *error)
 {
     host->engine.catalog = ax_registry();
     name_numerics(host);
     ax_checksum_prepare();
     if (sodium_init() < 0)
         return ax_error_set(error, AX_INTERNAL, "sodium", "libsodium could not start");
-    return AX_OK;
+    return ax_plugins_load(&host->plugins, plugins, &host->engine.catalog, error);
+}
+
+void ax_host_stop(ax_host *host)
+{
+    ax_plugins_unload(&host->plugins);
 }
 
 ax_status ax_host_settle_options(const ax_host *host, ax_session_options *options, ax_error *error)

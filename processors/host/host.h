@@ -8,6 +8,7 @@
 
 #include "codec/messages.h"
 #include "engine/engine.h"
+#include "host/plugin/loader.h"
 #include "host/registry.h"
 
 /* The program sets the limits and calls ax_host_start. After that it is constant, and any thread may use
@@ -17,10 +18,13 @@ typedef struct {
     size_t max_window;
     double max_idle_timeout;
 
+    ax_plugins plugins;
     char numerics_id[96]; /* all that the bits of an output depend on, such as 1.0.0-x86_64-fma-glibc2.36 */
 } ax_host;
 
-AX_MUST_CHECK ax_status ax_host_start(ax_host *host, ax_error *error);
+/* Stop it whatever the result, once its last session is closed. A zeroed host may be stopped too. */
+AX_MUST_CHECK ax_status ax_host_start(ax_host *host, ax_plugin_request plugins, ax_error *error);
+void ax_host_stop(ax_host *host);
 
 /* Checks the options that are not the engine's business, and fills in their defaults. */
 AX_MUST_CHECK ax_status ax_host_settle_options(const ax_host *host, ax_session_options *options,

@@ -71,17 +71,27 @@ static ax_status adopt(ax_host_session *session, ax_snapshot_content *content, a
     return ax_engine_restore(&session->allowed, &content->engine, transaction, &session->engine);
 }
 
-static ax_status note_other_numerics(const char *theirs, const char *ours, ax_transaction *transaction,
-                                     ax_open_response *response)
+/* `plugin_change` is a sentence, or NULL. */
+static ax_status note_changes(const char *theirs, const char *ours, const char *plugin_change,
+                              ax_transaction *transaction, ax_open_response *response)
 {
-    ax_notice notice = {.kind = "numerics_changed"};
-    notice.message = ax_arena_format(transaction->arena, transaction->error,
-                                     "the snapshot was taken under numerics_id %s and this server's is %s, "
-                                     "so outputs may differ from an unbroken run's in their last bits",
-                                     theirs, ours);
-    if (notice.message)
-        response->notices = ax_arena_copy(transaction->arena, &notice, 1, sizeof notice, transaction->error);
-    response->notice_count = 1;
+    ax_notice notices[2];
+    size_t count = 0;
+    if (strcmp(theirs, ours) != 0) {
+        const char *message =
+            ax_arena_format(transaction->arena, transaction->error,
+                            "the snapshot was taken under numerics_id %s and this server's is %s, "
+                            "so outputs may differ from an unbroken run's in their last bits",
+                            theirs, ours);
+        if (!message)
+            return transaction->error->code;
+        notices[count++] = (ax_notice){.kind = "numerics_changed", .message = message};
+    }
+    if (plugin_change)
+        notices[count++] = (ax_notice){.kind = "plugin_changed", .message = plugin_change};
+    response->notices =
+        ax_arena_copy(transaction->arena, notices, count, sizeof *notices, transaction->error);
+    response->notice_count = count;
     return response->notices ? AX_OK : transaction->error->code;
 }
 
@@ -94,12 +104,14 @@ static ax_status restore(ax_host_session *session, ax_bytes snapshot, ax_snapsho
     AX_TRY(ax_snapshot_unseal(owner.keys ? owner.keys : &no_keys, owner.subject, snapshot, transaction->arena,
                               &encoded, transaction->error));
     AX_TRY(ax_snapshot_decode(encoded, session->allowed.budget, transaction, &content));
+    const ax_host *host = session->host;
+    const char *plugin_change;
+    AX_TRY(ax_plugins_check_uses(&host->plugins, host->engine.catalog, &content.engine.pipeline,
+                                 content.plugins, transaction->arena, &plugin_change, transaction->error));
     if (adopt(session, &content, transaction) != AX_OK)
         return ax_snapshot_blame_content(transaction->error);
     response->next_sequence = content.next_sequence;
-    if (strcmp(content.numerics_id, session->host->numerics_id) == 0)
-        return AX_OK;
-    return note_other_numerics(content.numerics_id, session->host->numerics_id, transaction, response);
+    return note_changes(content.numerics_id, host->numerics_id, plugin_change, transaction, response);
 }
 
 ax_status ax_host_session_open(ax_host_session *session, const ax_open_request *request,
@@ -192,6 +204,8 @@ ax_status ax_host_session_snapshot(const ax_host_session *session, uint64_t next
 {
     ax_snapshot_content content = {.numerics_id = session->host->numerics_id, .next_sequence = next_sequence};
     AX_TRY(ax_engine_save(session->engine, transaction->arena, &content.engine, transaction->error));
+    AX_TRY(ax_plugins_list_uses(&session->host->plugins, session->allowed.catalog, &content.engine.pipeline,
+                                transaction->arena, &content.plugins, transaction->error));
     AX_TRY(list_ids(&session->request_layouts, transaction, &content.request_layouts));
     AX_TRY(list_ids(&session->reply_layouts, transaction, &content.reply_layouts));
     ax_encoded encoded;

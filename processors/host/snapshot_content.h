@@ -4,6 +4,7 @@
 
 #include "codec/codec.h"
 #include "engine/saved.h"
+#include "host/plugin/provenance.h"
 
 typedef struct {
     size_t count;
@@ -16,6 +17,7 @@ typedef struct {
     uint64_t next_sequence;
     ax_saved_engine engine;
     ax_saved_layout_ids request_layouts, reply_layouts;
+    ax_plugin_uses plugins;
 } ax_snapshot_content;
 
 AX_MUST_CHECK ax_status ax_snapshot_encode(const ax_snapshot_content *content, ax_transaction *transaction,

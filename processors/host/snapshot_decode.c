@@ -104,6 +104,18 @@ static void read_load(ax_reader *reader, void *object)
 }
 static const ax_message_type load_type = {sizeof(ax_saved_load), read_load};
 
+static void read_plugin_use(ax_reader *reader, void *object)
+{
+    axdsp_v1_SavedPluginUse fields = {0};
+    ax_read_fields(reader, axdsp_v1_SavedPluginUse_fields, &fields);
+    ax_plugin_use *use = object;
+    use->stage = ax_read_text(reader, AX_WIRE(stage));
+    use->plugin = ax_read_text(reader, AX_WIRE(plugin));
+    use->version = ax_read_text(reader, AX_WIRE(version));
+    use->fingerprint = ax_read_text(reader, AX_WIRE(fingerprint));
+}
+static const ax_message_type plugin_use_type = {sizeof(ax_plugin_use), read_plugin_use};
+
 static ax_saved_layout_ids read_layout_ids(ax_reader *reader, ax_field field)
 {
     ax_saved_layout_ids ids = {0};
@@ -132,6 +144,8 @@ static void read_session(ax_reader *reader, void *object)
     engine->loads = ax_read_list(reader, AX_WIRE(loads), &load_type, ANY_COUNT, &engine->load_count);
     content->request_layouts = read_layout_ids(reader, AX_WIRE(request_layout_ids));
     content->reply_layouts = read_layout_ids(reader, AX_WIRE(reply_layout_ids));
+    content->plugins.items =
+        ax_read_list(reader, AX_WIRE(plugins), &plugin_use_type, ANY_COUNT, &content->plugins.count);
     reader->context = NULL;
 }
 static const ax_message_type session_type = {sizeof(ax_snapshot_content), read_session};

@@ -135,6 +135,17 @@ static void write_load(ax_writer *writer, const void *object)
 }
 static const ax_message_type load_type = {sizeof(ax_saved_load), .write = write_load};
 
+static void write_plugin_use(ax_writer *writer, const void *object)
+{
+    const ax_plugin_use *saved = object;
+    axdsp_v1_SavedPluginUse fields = {.stage = ax_slot_text(saved->stage),
+                                      .plugin = ax_slot_text(saved->plugin),
+                                      .version = ax_slot_text(saved->version),
+                                      .fingerprint = ax_slot_text(saved->fingerprint)};
+    ax_write_fields(writer, axdsp_v1_SavedPluginUse_fields, &fields);
+}
+static const ax_message_type plugin_use_type = {sizeof(ax_plugin_use), .write = write_plugin_use};
+
 static void write_session(ax_writer *writer, const void *object)
 {
     const ax_snapshot_content *content = object;
@@ -159,6 +170,7 @@ static void write_session(ax_writer *writer, const void *object)
         .loads = ax_slot_list(&load_type, engine->loads, engine->load_count),
         .request_layout_ids = ax_slot_list(&layout_id_type, requests->entries, requests->count),
         .reply_layout_ids = ax_slot_list(&layout_id_type, replies->entries, replies->count),
+        .plugins = ax_slot_list(&plugin_use_type, content->plugins.items, content->plugins.count),
     };
     writer->context = &index;
     ax_write_fields(writer, axdsp_v1_SavedSession_fields, &fields);

@@ -28,6 +28,8 @@ typedef struct {
     size_t realtime;     /* a SCHED_FIFO priority, or 0 */
     bool lock_memory;
 
+    ax_option_list plugins, plugin_options;
+
     const char *tls_cert, *tls_key, *tls_client_ca;
     ax_option_list token_keys, snapshot_keys; /* files */
     const char *token_audience;

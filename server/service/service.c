@@ -16,7 +16,9 @@ static ax_status start(ax_service *service, ax_error *error)
     const ax_config *config = service->config;
     ax_arenas_init(&service->arenas, &service->budget);
     ax_subjects_init(&service->subjects, config, &service->budget);
-    AX_TRY(ax_host_start(&service->host, error));
+    ax_plugin_request plugins = {{config->plugins.count, config->plugins.items},
+                                 {config->plugin_options.count, config->plugin_options.items}};
+    AX_TRY(ax_host_start(&service->host, plugins, error));
     AX_TRY(ax_keyring_load(&service->keyring, config, error));
     ax_catalog catalog = service->host.engine.catalog;
     for (size_t index = 0; index < catalog.count; index++)
@@ -90,6 +92,7 @@ void ax_service_free(ax_service *service)
     ax_uploads_expire(&service->uploads, UINT64_MAX);
     ax_subjects_collect(&service->subjects);
     ax_arenas_free(&service->arenas);
+    ax_host_stop(&service->host);
     sodium_memzero(&service->keyring.snapshot_keys, sizeof service->keyring.snapshot_keys);
     free(service);
 }

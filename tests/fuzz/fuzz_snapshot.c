@@ -88,7 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     ax_budget budget = {.name = "the fuzzer", .limit = 16 << 20};
     ax_error error;
-    if (ax_host_start(&host, &error) != AX_OK)
+    if (ax_host_start(&host, (ax_plugin_request){0}, &error) != AX_OK)
         abort();
     ax_host_session session;
     ax_host_session_init(&session, &host, &budget);

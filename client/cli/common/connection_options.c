@@ -26,6 +26,11 @@ const ax_option ax_connection_options[] = {
     {"limit", AX_OPTION_NAME, "NAME=VALUE",
      "Without --server, one of the limits of axdsp-server, such as max-session-memory=2GiB.",
      .repeats = true},
+    {"plugin", AX_OPTION_FILE, "FILE",
+     "Add the stages of a plug-in, and run embedded. The name onnx means the one that comes with axdsp.",
+     .repeats = true},
+    {"plugin-option", AX_OPTION_NAME, "NAME=VALUE",
+     "An option for a plug-in, such as models=FOLDER for onnx.", .repeats = true},
     {"token", AX_OPTION_TEXT, "TOKEN",
      "The bearer token. Other users can see a command line, but not a variable.", .variable = "AXDSP_TOKEN"},
     {"token-file", AX_OPTION_FILE, "FILE", "Read the token from a file."},
@@ -87,6 +92,28 @@ static ax_status find_limits(const ax_arguments *arguments, axdsp_map *limits, a
     return AX_OK;
 }
 
+ax_status ax_list_option(const ax_arguments *arguments, const char *name, axdsp_names *values,
+                         ax_error *error)
+{
+    const char **items = ax_arena_alloc(arguments->arena, arguments->given_count, sizeof *items, error);
+    *values = (axdsp_names){0, items};
+    for (const char *text; items && (text = ax_option_at(arguments, name, values->count));)
+        items[values->count++] = text;
+    return items ? AX_OK : error->code;
+}
+
+static ax_status find_plugins(const ax_arguments *arguments, axdsp_client_options *options, ax_error *error)
+{
+    AX_TRY(ax_list_option(arguments, "plugin", &options->plugins, error));
+    AX_TRY(ax_list_option(arguments, "plugin-option", &options->plugin_options, error));
+    if (options->plugins.count && options->addresses.count == 0)
+        options->addresses = ax_embedded;
+    if (options->plugins.count && strcmp(options->addresses.items[0], ax_embedded.items[0]) != 0)
+        return ax_usage_error(error, "--plugin cannot make %s load one; give it to that server instead",
+                              options->addresses.items[0]);
+    return AX_OK;
+}
+
 ax_status ax_connect(const ax_arguments *arguments, axdsp_client_options options, axdsp_client **client,
                      ax_error *error)
 {
@@ -100,6 +127,7 @@ ax_status ax_connect(const ax_arguments *arguments, axdsp_client_options options
     AX_TRY(find_limits(arguments, &options.limits, error));
     AX_TRY(find_token(arguments, &options.token, error));
     AX_TRY(find_addresses(arguments, &options.addresses, error));
+    AX_TRY(find_plugins(arguments, &options, error));
     axdsp_error failure;
     return ax_adopt(axdsp_connect(NULL, &options, client, &failure), &failure, error);
 }

@@ -24,9 +24,14 @@ static ax_status connect_to(ax_importer *importer, const char *address, const ax
         .server_arguments = ax_import_names(importer, options.server_arguments),
         .limits = ax_import_map(importer, options.limits),
     };
+    ax_plugin_request plugins = {ax_import_names(importer, options.plugins),
+                                 ax_import_names(importer, options.plugin_options)};
     AX_TRY(importer->status);
     if (lists.addresses.count == 1 && strcmp(lists.addresses.items[0], "embedded") == 0)
-        return ax_embedded_connect(lists.limits, client, error);
+        return ax_embedded_connect(lists.limits, plugins, client, error);
+    if (plugins.files.count || plugins.options.count)
+        return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_option",
+                            "only an embedded client loads plug-ins; a server's --plugin gives it its own");
     return ax_remote_connect(&options, &lists, client, error);
 }
 

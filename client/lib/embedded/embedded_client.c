@@ -63,12 +63,14 @@ static ax_status open_session(axdsp_client *client, const ax_request *request, a
 
 static const ax_client_calls calls = {ask, ignore_token, open_session, disconnect};
 
-ax_status ax_embedded_connect(ax_map limits, axdsp_client **client, ax_error *error)
+ax_status ax_embedded_connect(ax_map limits, ax_plugin_request plugins, axdsp_client **client,
+                              ax_error *error)
 {
     embedded_client *self = ax_budget_alloc(NULL, 1, sizeof *self, error);
     if (!self)
         return error->code;
-    *self = (embedded_client){.handle.calls = &calls, .shared = ax_embedded_shared_new(limits, error)};
+    *self =
+        (embedded_client){.handle.calls = &calls, .shared = ax_embedded_shared_new(limits, plugins, error)};
     if (!self->shared) {
         ax_budget_free(self);
         return error->code;

@@ -83,7 +83,8 @@ static ax_status read_limits(ax_embedded_limits *limits, ax_map given, ax_error 
     return AX_OK;
 }
 
-ax_status ax_embedded_host_start(ax_embedded_host *self, ax_map limits, ax_error *error)
+ax_status ax_embedded_host_start(ax_embedded_host *self, ax_map limits, ax_plugin_request plugins,
+                                 ax_error *error)
 {
     *self = (ax_embedded_host){.locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
     if (!self->locale)
@@ -103,11 +104,12 @@ ax_status ax_embedded_host_start(ax_embedded_host *self, ax_map limits, ax_error
     const char *simd = getenv("AXDSP_SIMD");
     if (ax_simd_parse(simd && *simd ? simd : "auto", &self->host.engine.simd, error) != AX_OK)
         return ax_error_prefix(error, "AXDSP_SIMD: ");
-    return ax_host_start(&self->host, error);
+    return ax_host_start(&self->host, plugins, error);
 }
 
 void ax_embedded_host_stop(ax_embedded_host *self)
 {
+    ax_host_stop(&self->host);
     if (self->locale)
         freelocale(self->locale);
 }

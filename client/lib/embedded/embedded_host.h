@@ -22,7 +22,8 @@ typedef struct {
 
 /* `limits` holds numbers under the names of the server's flags, written with - or _. The others get defaults
  * that suit the machine. AXDSP_SIMD is obeyed. Call ax_embedded_host_stop whatever the result. */
-AX_MUST_CHECK ax_status ax_embedded_host_start(ax_embedded_host *self, ax_map limits, ax_error *error);
+AX_MUST_CHECK ax_status ax_embedded_host_start(ax_embedded_host *self, ax_map limits,
+                                               ax_plugin_request plugins, ax_error *error);
 void ax_embedded_host_stop(ax_embedded_host *self);
 
 /* A fresh budget for one session, or for the working memory of one request. */

@@ -36,13 +36,13 @@ typedef struct {
 /* Nobody owns an embedded session, and it has no keys. */
 static const ax_snapshot_owner no_owner = {.subject = ""};
 
-ax_embedded_shared *ax_embedded_shared_new(ax_map limits, ax_error *error)
+ax_embedded_shared *ax_embedded_shared_new(ax_map limits, ax_plugin_request plugins, ax_error *error)
 {
     ax_embedded_shared *shared = ax_budget_alloc(NULL, 1, sizeof *shared, error);
     if (!shared)
         return NULL;
     *shared = (ax_embedded_shared){.references = 1, .store.host = &shared->host};
-    if (ax_embedded_host_start(&shared->host, limits, error) == AX_OK)
+    if (ax_embedded_host_start(&shared->host, limits, plugins, error) == AX_OK)
         return shared;
     ax_embedded_shared_release(shared);
     return NULL;

@@ -14,7 +14,8 @@ typedef struct {
 } ax_embedded_shared;
 
 /* NULL on failure. */
-AX_MUST_CHECK ax_embedded_shared *ax_embedded_shared_new(ax_map limits, ax_error *error);
+AX_MUST_CHECK ax_embedded_shared *ax_embedded_shared_new(ax_map limits, ax_plugin_request plugins,
+                                                         ax_error *error);
 void ax_embedded_shared_release(ax_embedded_shared *shared);
 
 AX_MUST_CHECK ax_status ax_embedded_session_open(ax_embedded_shared *shared, const ax_request *request,

@@ -1,6 +1,8 @@
 /* _axdsp, the module behind axdsp.connect("embedded"). axdsp/_embedded is its only user. */
 #include "python_session.h"
 
+#include <string.h>
+
 #include "codec/codec.h"
 #include "codec/value_codec.h"
 #include "embedded/embedded_host.h"
@@ -16,13 +18,25 @@ static void free_capsule(PyObject *capsule)
     free_host(PyCapsule_GetPointer(capsule, AX_HOST_CAPSULE));
 }
 
-static ax_status make_host(ax_bytes encoded_limits, ax_transaction *transaction, ax_embedded_host **host)
+/* Reads strings that each end with a NUL. */
+static ax_status split_names(const char *joined, Py_ssize_t size, ax_transaction *transaction,
+                             ax_names *names)
+{
+    const char **items = ax_arena_alloc(transaction->arena, (size_t)size, sizeof *items, transaction->error);
+    *names = (ax_names){0, items};
+    for (const char *next = joined; items && next < joined + size; next += strlen(next) + 1)
+        items[names->count++] = next;
+    return items ? AX_OK : AX_RESOURCE_EXHAUSTED;
+}
+
+static ax_status make_host(ax_bytes encoded_limits, ax_plugin_request plugins, ax_transaction *transaction,
+                           ax_embedded_host **host)
 {
     ax_map limits = {0};
     AX_TRY(ax_decode(&(ax_decoder){.transaction = transaction}, &ax_map_type, encoded_limits, &limits));
     if (!(*host = ax_budget_alloc(NULL, 1, sizeof **host, transaction->error)))
         return AX_RESOURCE_EXHAUSTED;
-    ax_status status = ax_embedded_host_start(*host, limits, transaction->error);
+    ax_status status = ax_embedded_host_start(*host, limits, plugins, transaction->error);
     if (status != AX_OK)
         free_host(*host);
     return status;
@@ -31,15 +45,20 @@ static ax_status make_host(ax_bytes encoded_limits, ax_transaction *transaction,
 static PyObject *start_host(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    const char *limits;
-    Py_ssize_t size;
-    if (!PyArg_ParseTuple(arguments, "y#", &limits, &size))
+    const char *limits, *files, *options;
+    Py_ssize_t size, files_size, options_size;
+    if (!PyArg_ParseTuple(arguments, "y#y#y#", &limits, &size, &files, &files_size, &options, &options_size))
         return NULL;
     ax_error error;
     ax_arena arena = {0};
     ax_transaction transaction = {.arena = &arena, .error = &error};
-    ax_embedded_host *host;
-    ax_status status = make_host((ax_bytes){limits, (size_t)size}, &transaction, &host);
+    ax_embedded_host *host = NULL;
+    ax_plugin_request plugins;
+    ax_status status = split_names(files, files_size, &transaction, &plugins.files);
+    if (status == AX_OK)
+        status = split_names(options, options_size, &transaction, &plugins.options);
+    if (status == AX_OK)
+        status = make_host((ax_bytes){limits, (size_t)size}, plugins, &transaction, &host);
     ax_transaction_rollback(&transaction);
     ax_arena_free(&arena);
     if (status != AX_OK)

@@ -5,8 +5,8 @@ from typing import Any
 from axdsp.array import Chunk
 from axdsp.results import Reply
 
-def start_host(limits: bytes, /) -> object:
-    """What the sessions of one client share. `limits` is a ValueMap."""
+def start_host(limits: bytes, plugins: bytes, plugin_options: bytes, /) -> object:
+    """What the sessions of one client share. `limits` is a ValueMap, and the others are NUL-ended texts."""
 
 class Session:
     """Until a call opens it, it answers the calls that need no session."""

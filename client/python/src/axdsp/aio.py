@@ -24,6 +24,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from axdsp._core import connecting
 from axdsp._core.client import ClientCore, ClientFacts
+from axdsp._core.plugins import PluginFiles, PluginOptions
 from axdsp._core.session import SessionCore, SessionFacts
 from axdsp._embedded.session import ADDRESS as EMBEDDED
 from axdsp._transport import forks
@@ -223,12 +224,25 @@ def connect(
     timeout: float = connecting.DEFAULT_TIMEOUT,
     spin: float = 0.0,
     limits: Mapping[str, object] | None = None,
+    plugins: PluginFiles = (),
+    plugin_options: PluginOptions | None = None,
 ) -> Opening[Client]:
     """Connects to a server. The arguments are those of `axdsp.connect`."""
 
     async def start() -> Client:
         return Client(
-            await connecting.connect(AsyncioRuntime(), address, token, tls, failover, timeout, spin, limits)
+            await connecting.connect(
+                AsyncioRuntime(),
+                address,
+                token,
+                tls,
+                failover,
+                timeout,
+                spin,
+                limits,
+                plugins,
+                plugin_options,
+            )
         )
 
     return Opening(start)
@@ -239,11 +253,15 @@ def open(
     arrays: Mapping[str, Any] | None = None,
     *,
     limits: Mapping[str, object] | None = None,
+    plugins: PluginFiles = (),
+    plugin_options: PluginOptions | None = None,
     **options: Unpack[Options],
 ) -> Opening[Session]:
     """Starts a session in this process, as `axdsp.open` does. Its chunks run on the event loop's thread."""
 
     async def start() -> Session:
-        return await (await connect(EMBEDDED, limits=limits)).open(pipeline, arrays, **options)
+        return await (
+            await connect(EMBEDDED, limits=limits, plugins=plugins, plugin_options=plugin_options)
+        ).open(pipeline, arrays, **options)
 
     return Opening(start)

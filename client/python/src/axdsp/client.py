@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from axdsp._core import connecting
 from axdsp._core.client import ClientCore, ClientFacts
+from axdsp._core.plugins import PluginFiles, PluginOptions
 from axdsp._core.session import SessionCore, SessionFacts, Updates
 from axdsp._embedded.session import ADDRESS as EMBEDDED
 from axdsp._embedded.session import EmbeddedSession
@@ -159,6 +160,8 @@ def connect(
     timeout: float = connecting.DEFAULT_TIMEOUT,
     spin: float = 0.0,
     limits: Mapping[str, object] | None = None,
+    plugins: PluginFiles = (),
+    plugin_options: PluginOptions | None = None,
 ) -> Client:
     """Connects to a server.
 
@@ -173,17 +176,31 @@ def connect(
         timeout: Seconds of silence after which a connection counts as lost.
         spin: Seconds for which to poll for a reply before sleeping. It has no effect on gRPC.
         limits: Of embedded sessions or a private server, such as {"max_session_memory": "2GiB"}.
+        plugins: For embedded sessions or a private server: files, or names such as "onnx".
+        plugin_options: Such as {"models": folder}.
     """
     return Client(
         run_to_end(
-            connecting.connect(BlockingRuntime(), address, token, tls, failover, timeout, spin, limits)
+            connecting.connect(
+                BlockingRuntime(),
+                address,
+                token,
+                tls,
+                failover,
+                timeout,
+                spin,
+                limits,
+                plugins,
+                plugin_options,
+            )
         )
     )
 
 
 def connect_embedded(options: dict[str, Any]) -> Client:
     """Takes out of `axdsp.open`'s options those that are the client's, and leaves the session's."""
-    return connect(EMBEDDED, limits=options.pop("limits", None))
+    own = {name: options.pop(name) for name in ("limits", "plugins", "plugin_options") if name in options}
+    return connect(EMBEDDED, **own)
 
 
 def open(
@@ -191,7 +208,11 @@ def open(
     arrays: Mapping[str, Any] | None = None,
     *,
     limits: Mapping[str, object] | None = None,
+    plugins: PluginFiles = (),
+    plugin_options: PluginOptions | None = None,
     **options: Unpack[Options],
 ) -> Session:
-    """Starts a session in this process. It is short for `connect("embedded", limits=limits).open(...)`."""
-    return connect(EMBEDDED, limits=limits).open(pipeline, arrays, **options)
+    """Starts a session in this process. It is short for `connect("embedded", ...).open(...)`."""
+    return connect(EMBEDDED, limits=limits, plugins=plugins, plugin_options=plugin_options).open(
+        pipeline, arrays, **options
+    )

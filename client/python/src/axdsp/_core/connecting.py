@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from axdsp._core.client import ClientCore
 from axdsp._core.connection import Dialer
+from axdsp._core.plugins import PluginFiles, PluginOptions, Plugins
 from axdsp._core.remote import RemoteClient
 from axdsp._embedded.client import EmbeddedClient, is_installed
 from axdsp._embedded.session import ADDRESS as EMBEDDED
@@ -33,21 +34,28 @@ async def connect(
     timeout: float = DEFAULT_TIMEOUT,
     spin: float = 0.0,
     limits: Mapping[str, object] | None = None,
+    plugins: PluginFiles = (),
+    plugin_options: PluginOptions | None = None,
 ) -> ClientCore:
     if not 0 < timeout < 1e6:
         raise invalid("bad_option", f"timeout is {timeout}; it must be above 0 and under a million seconds")
     if not 0 <= spin < math.inf:
         raise invalid("bad_option", f"spin is {spin}; it must be 0 or more seconds, and finite")
+    wanted = Plugins.of(plugins, plugin_options)
     if address in (EMBEDDED, [EMBEDDED], (EMBEDDED,)):
-        return EmbeddedClient(runtime, limits or {})
+        return EmbeddedClient(runtime, limits or {}, wanted)
     if failover is None:
         failover = not (address is None or isinstance(address, str))
     private = None
     if address is None:
-        private = await runtime.run_blocking(lambda: PrivateServer(timeout, limits or {}))
+        private = await runtime.run_blocking(lambda: PrivateServer(timeout, limits or {}, wanted.flags))
         address = private.url
     elif limits:
         raise invalid("bad_option", "limits is given with a server's address; that server's flags set them")
+    elif wanted.flags:
+        raise invalid(
+            "bad_option", "a client cannot make a server load plug-ins; that server's --plugin does"
+        )
     urls = [address] if isinstance(address, str) else list(address)
     if not urls:
         raise invalid("bad_address", "the list of addresses is empty")

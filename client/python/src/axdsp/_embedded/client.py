@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import secrets
 import threading
@@ -14,6 +15,7 @@ from google.protobuf.message import Message
 
 from axdsp._codec.values import decode_named, encode_named
 from axdsp._core.client import ClientCore
+from axdsp._core.plugins import Plugins
 from axdsp._core.session import SessionCore
 from axdsp._embedded.session import ADDRESS, EmbeddedSession, query
 from axdsp._transport.link import Runtime
@@ -53,7 +55,7 @@ def _as_number(limit: object) -> object:
 class EmbeddedClient(ClientCore):
     """Its sessions share its limits, and may outlive it if it is dropped unclosed."""
 
-    def __init__(self, runtime: Runtime, limits: Mapping[str, object]) -> None:
+    def __init__(self, runtime: Runtime, limits: Mapping[str, object], plugins: Plugins) -> None:
         if not is_installed():
             raise Error(
                 "UNIMPLEMENTED",
@@ -64,7 +66,10 @@ class EmbeddedClient(ClientCore):
         import _axdsp
 
         numbers = encode_named({name: _as_number(value) for name, value in limits.items()}, "the limit")
-        host = _axdsp.start_host(array_pb2.ValueMap(entries=numbers).SerializeToString())
+        texts = (
+            b"".join(os.fsencode(text) + b"\0" for text in each) for each in (plugins.files, plugins.options)
+        )
+        host = _axdsp.start_host(array_pb2.ValueMap(entries=numbers).SerializeToString(), *texts)
         self._new_native = lambda: _axdsp.Session(host)
         self._runtime = runtime
         info = query(self._new_native(), "get_server_info", service_pb2.GetServerInfoRequest())

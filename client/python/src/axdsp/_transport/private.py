@@ -64,8 +64,8 @@ def _flags_for(limits: Mapping[str, object]) -> list[str]:
 
 
 class PrivateServer:
-    def __init__(self, timeout: float, limits: Mapping[str, object]) -> None:
-        program, flags = find_program(), _flags_for(limits)
+    def __init__(self, timeout: float, limits: Mapping[str, object], more_flags: list[str]) -> None:
+        program, flags = find_program(), _flags_for(limits) + more_flags
         is_short = len(os.fsencode(tempfile.gettempdir())) <= _MAX_DIRECTORY_BYTES
         directory = tempfile.mkdtemp(prefix="axdsp-", dir=None if is_short else "/tmp")
         self.url = f"ipc://{directory}/socket"
