@@ -45,11 +45,12 @@ static ax_status read_switch(ax_given_option *given, ax_error *error)
 static ax_status read_choice(ax_given_option *given, ax_error *error)
 {
     const ax_option *option = given->option;
-    for (const char *word = option->argument; *word; given->number++) {
+    for (const char *word = option->argument; *word;) {
         size_t length = strcspn(word, "|");
         if (length == strlen(given->text) && strncmp(word, given->text, length) == 0)
             return AX_OK;
         word += length + (word[length] == '|');
+        given->number++;
     }
     return ax_usage_error(error, "--%s is one of %s, not \"%s\"", option->name, option->argument,
                           given->text);

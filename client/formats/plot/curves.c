@@ -39,7 +39,8 @@ ax_status ax_curves_add(ax_curves *curves, const ax_table_view *view, const axds
     if (rows == 0 || view->width == 0 || view->width > WIDEST_ROW ||
         ax_view_numeric_dim(view) == view->spec.rank)
         return AX_OK;
-    curves->has_labels = labels && labels->dtype == AXDSP_TEXT;
+    const char *const *texts = labels && labels->dtype == AXDSP_TEXT ? labels->values : NULL;
+    curves->has_labels = texts != NULL;
     if (!curves->has_labels && view->rows_seen + rows > 1) {
         curves->count = 0; /* spectra over time make a heat map */
         return AX_OK;
@@ -49,8 +50,7 @@ ax_status ax_curves_add(ax_curves *curves, const ax_table_view *view, const axds
     bool is_average = counts && counts->dtype == AXDSP_INT64; /* each row replaces its label's earlier one */
     for (size_t row = 0; row < rows; row++) {
         ax_curve_set *set;
-        AX_TRY(find_set(curves, curves->has_labels ? ((const char *const *)labels->values)[row] : "",
-                        view->width, arena, &set, error));
+        AX_TRY(find_set(curves, texts ? texts[row] : "", view->width, arena, &set, error));
         if (!set)
             continue;
         ax_view_magnitudes(view, data + row * view->width * view->element_bytes, 1, curves->row);

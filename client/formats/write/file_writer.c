@@ -76,7 +76,7 @@ static ax_status list_fields(ax_encoding_file *file, const axdsp_chunk *chunk, a
         const axdsp_axis *axis = &chunk->row_axes[i];
         for (size_t j = 0; axis->rank == 1 && j < axis->column_count; j++) {
             const axdsp_column *column = &axis->columns[j];
-            if ((column == own && file->has_times) || ax_dtype_is_complex((ax_dtype)column->dtype))
+            if ((own && column == own && file->has_times) || ax_dtype_is_complex((ax_dtype)column->dtype))
                 continue;
             if (file->field_count == AX_MOST_ROW_FIELDS)
                 return ax_error_set(error, AX_RESOURCE_EXHAUSTED, "bad_output",

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from support import probes
+
 FILTER = "butterworth_filter(order=4, cuton=5, cutoff=20)"
 REMAP = ["--rate", 100, "--on-layout-change", "remap"]
 
@@ -64,3 +66,50 @@ def test_new_weights_arrive_together_with_new_channels(request, tmp_path, noise,
     assert_allclose(np.load(tmp_path / "out.npy"), np.r_[wide @ old, noise @ new[:3]], atol=1e-12)
     assert "it has mix" in program(*words, "--update", "b.npy:max.weights=new.npy", status=2).stderr
     assert "RECORDING:" in program(*words, "--update", "c.npy:mix.weights=new.npy", status=2).stderr
+
+
+def test_targets_are_taken_out_of_the_recording(private, tmp_path, noise):
+    save(tmp_path / "in.csv", noise, "a,vx,b")
+    text = "inputs rates, intent; left = rates | abs; right = intent | abs"
+    private("run", "in.csv", "--rate", 100, "--targets", "v?", "-p", text, "-o", "out.npy")
+    assert_array_equal(np.load(tmp_path / "out.left.npy"), np.abs(noise[:, [0, 2]]))
+    assert_array_equal(np.load(tmp_path / "out.right.npy"), np.abs(noise[:, [1]]))
+
+
+@pytest.mark.parametrize("way", ["private", "axdsp"])
+def test_a_fit_is_saved_and_loaded_and_each_learner_has_a_pass(request, tmp_path, way):
+    """The second learner finds nothing wrong only if the first has been fitted before its pass."""
+    program = request.getfixturevalue(way)
+    data = probes.background(18_000, probes.channel_map(24)).astype("f4")
+    data[:, 7] = 0
+    np.save(tmp_path / "in.npy", data)
+    text = "first = input | place_channels(pitch=20) | repair_channels; second = first | repair_channels"
+    words = ["run", "in.npy", "--rate", 30000, "-p", text]
+    assert [lack["stage"] for lack in program.json(*words)["uncalibrated"]] == ["first", "second"]
+    fits = program.json(*words, "--fit", "--save-calibration", "model", "-o", "fitted.npy")["fits"]
+    assert [(fit["stage"], len(fit["facts"]["dead"])) for fit in fits] == [("first", 1), ("second", 0)]
+    assert program.json(*words, "--load-calibration", "model", "-o", "loaded.npy")["uncalibrated"] == []
+    repaired = np.load(tmp_path / "loaded.npy")
+    assert_array_equal(repaired, np.load(tmp_path / "fitted.npy"))
+    assert repaired.shape == data.shape and repaired[:, 7].std() > 1
+    assert "in.npy: " in program(*words, "--load-calibration", "in.npy", status=1).stderr
+
+
+def test_what_cannot_be_fitted_is_refused(private, tmp_path, noise):
+    words = [
+        "run",
+        "-",
+        "--dtype",
+        "float64",
+        "--channels",
+        3,
+        "--rate",
+        1000,
+        "--fit",
+        "-o",
+        "out.npy",
+        "-p",
+    ]
+    assert "a stage that learns" in private(*words, "abs", stdin=noise.tobytes(), status=2).stderr
+    text = "place_channels(pitch=20) | repair_channels"
+    assert "only once" in private(*words, text, stdin=noise.tobytes(), status=2).stderr
