@@ -32,11 +32,12 @@ ax_emission *ax_emit_late(ax_stage *stage, const ax_chunk *in, size_t waiting, s
 ax_status ax_delay_line_open(ax_stage *stage, ax_delay_line *line, const ax_layout *in)
 {
     line->row_bytes = ax_size_multiply(in->width, ax_dtype_size(in->dtype));
-    line->rows = ax_channel_history(stage, "rows", in->dtype, (ax_per_channel){0}, line->past);
+    /* With room for as many again, the rows seldom have to move. */
+    line->rows = ax_channel_history(stage, "rows", in->dtype, (ax_per_channel){0}, 2 * line->past);
     line->waiting = ax_counter(stage, "waiting", 1, 0, (int64_t)line->lag);
     line->warned = ax_counter(stage, "warned", 1, 0, 1);
     ax_fact_integer(stage, "held_rows", (int64_t)line->lag);
-    ax_fact_number(stage, "memory", (double)(line->past - line->lag) * ax_layout_gain(in));
+    ax_fact_number(stage, "settling_time", (double)(line->past - line->lag) * ax_layout_gain(in));
     ax_set_delay(stage, (double)line->lag * ax_layout_gain(in));
     return ax_status_of(stage);
 }
@@ -55,9 +56,8 @@ static ax_status filter_chunk(ax_stage *stage, const ax_delay_line *line, const 
     AX_TRY(ax_history_push(stage, line->rows, in->data, head));
     if (head > 0)
         AX_TRY(line->filter(stage, instance, out, ax_history_data(line->rows), head));
-    if (rest == 0)
-        return AX_OK;
-    AX_TRY(line->filter(stage, instance, out + head * line->row_bytes, in->data, rest));
+    if (rest > 0)
+        AX_TRY(line->filter(stage, instance, out + head * line->row_bytes, in->data, rest));
     size_t newest = ax_size_min(rest, line->past);
     ax_history_drop(line->rows, head + newest);
     return ax_history_push(stage, line->rows, (const char *)in->data + (in->rows - newest) * line->row_bytes,

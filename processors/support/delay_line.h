@@ -29,7 +29,7 @@ typedef struct {
     int64_t *waiting, *warned;
 } ax_delay_line;
 
-/* For `configure`: declares the line's state, and states its delay and the fact "memory". */
+/* For `configure`: declares the line's state, and states its delay and the fact "settling_time". */
 AX_MUST_CHECK ax_status ax_delay_line_open(ax_stage *stage, ax_delay_line *line, const ax_layout *in);
 
 /* These do the work of `run` and of `finish`, and hand `instance` on to the filter. */

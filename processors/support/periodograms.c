@@ -30,7 +30,8 @@ ax_status ax_periodograms_add(ax_stage *stage, const ax_periodograms *self, doub
     const size_t widest_vector = 8;
     ax_power_job job = self->job;
     size_t row_bytes = job.width * (job.is_narrow ? sizeof(float) : sizeof(double));
-    void *scratch = ax_scratch(stage, 1, job.plan->scratch_bytes);
+    void *scratch =
+        ax_scratch(stage, ax_size_min(job.width, AX_POWER_VECTORS), ax_power_scratch_part(job.plan));
     AX_TRY(ax_spend(stage, (double)count * (double)(job.width + widest_vector) * job.plan->operations));
     job.sums = sums;
     for (size_t i = 0; i < count; i++) {

@@ -6,8 +6,6 @@ import axdsp
 from measure import Timing
 from support.whole import chunks_of
 
-CHUNK_ROWS = 1000
-
 
 def timed(function):
     def run():
@@ -18,12 +16,12 @@ def timed(function):
     return run
 
 
-def streaming(pipeline, data, rate, labels=None):
+def streaming(pipeline, data, rate, labels=None, chunk_rows=1000):
     """An embedded session, from its opening to its finish."""
 
     def run():
         with axdsp.open(pipeline) as session:
-            for chunk in chunks_of(data, rate, CHUNK_ROWS, labels=labels):
+            for chunk in chunks_of(data, rate, chunk_rows, labels=labels):
                 session.process(chunk)
             session.finish()
 

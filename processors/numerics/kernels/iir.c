@@ -139,6 +139,8 @@ static unsigned try_block(const pass *job)
 {
     if (job->section_count == 1)
         return try_shape(job, BLOCK_VECTORS, 1, 1);
+    if (job->section_count == 3)
+        return try_shape(job, BLOCK_VECTORS, 3, 1);
     if (!is_monic(&job->sections[1]))
         return try_shape(job, BLOCK_VECTORS, 2, 2);
     if (!is_monic(&job->sections[0]))
@@ -169,6 +171,9 @@ static void run_passes(pass *job, size_t count)
     job->from = NULL;
     for (size_t turn = 0; count > 0; turn ^= 1) {
         job->section_count = count < most ? count : most;
+        /* An odd one out would have a pass to itself, and spend it waiting for its own results. */
+        if (count % 2 && count >= 3 && !lone && is_monic(&job->sections[1]) && is_monic(&job->sections[2]))
+            job->section_count = 3;
         count -= job->section_count;
         job->to = count > 0 ? &tiles[turn] : NULL;
         unsigned spoilt = lone ? try_lone_vector(job) : try_block(job);

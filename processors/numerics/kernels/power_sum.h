@@ -4,6 +4,16 @@
 
 #include "numerics/kernels/fft.h"
 
+enum {
+    AX_POWER_VECTORS = 4 /* of channels, that are under way at once */
+};
+
+/* The bytes of scratch for each of those. The extra ones keep them from competing for places in the cache. */
+static inline size_t ax_power_scratch_part(const ax_fft_plan *plan)
+{
+    return plan->scratch_bytes + 1024;
+}
+
 /* The plan and the taper are of the kernels' precision. */
 typedef struct {
     const ax_fft_plan *plan;
@@ -16,7 +26,7 @@ typedef struct {
 
 typedef struct {
     /* For the channels from `first` to before `end`: takes out the mean, tapers, transforms, and adds each
-     * bin's squared size. `scratch` is the plan's. */
+     * bin's squared size. `scratch` has AX_POWER_VECTORS parts, or one for each channel if they are fewer. */
     void (*add)(const ax_power_job *job, size_t first, size_t end, void *scratch);
 } ax_power_sum_kernels;
 

@@ -12,6 +12,7 @@ enum {
     MOST_SETTLING_ROWS = 1 << 24,
     IMPULSE_PIECES = 1024,
     COMFORTABLE_BLOCK_ROWS = 4096,
+    CHUNK_ROOM_ROWS = 1024, /* so that a chunk usually fits beside the rows that are held */
 };
 
 /* The backward pass's error follows the size of its input, which may be this many times that of its output.
@@ -129,12 +130,14 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     size_t most_held = self->block + self->settle - 1;
     self->recent = ax_channel_history(stage, "recent", self->dtype,
                                       (ax_per_channel){.starts_as_first_row = true}, self->edge + 1);
-    self->held = ax_channel_history(stage, "held", self->dtype, (ax_per_channel){0}, most_held);
+    self->held = ax_channel_history(stage, "held", self->dtype, (ax_per_channel){0},
+                                    most_held + ax_size_min(most_held, CHUNK_ROOM_ROWS));
     self->warned = ax_counter(stage, "warned", 1, 0, 1);
     ax_mark_bookkeeping(stage, self->recent);
     ax_fact_integer(stage, "held_rows", (int64_t)most_held);
     ax_fact_integer(stage, "block_rows", (int64_t)self->block);
     ax_fact_integer(stage, "passes", 2);
+    ax_fact_number(stage, "settling_time", (double)self->settle / rate);
     ax_set_delay(stage, (double)most_held / rate);
     return ax_status_of(stage);
 }

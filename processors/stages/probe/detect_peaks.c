@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "numerics/kernels/spikes.h"
+#include "support/cast.h"
 #include "support/channel_list.h"
 #include "support/delay_line.h"
 #include "support/probe.h"
@@ -14,7 +15,7 @@ enum {
 
 enum {
     MOST_HELD_ROWS = 1 << 24,
-    PIECE_ROWS = 64, /* after each of which the work is counted */
+    PIECE_ROWS = 1024, /* after each of which the work is counted */
 };
 
 typedef struct {
@@ -27,12 +28,13 @@ typedef struct {
 
 typedef struct {
     const settings *given;
-    const ax_layout *layout;
+    const ax_layout *layout; /* the output's, whose dtype the work is done in */
     const ax_spikes_kernels *kernels;
     ax_neighbours neighbours;
     ax_delay_line line;
     double *noise;        /* 0 until it is known, and infinite for a channel that has none */
     ax_history *unjudged; /* rows that wait until the noise is known; NULL if it was given */
+    int64_t *present;     /* how many of the newest of those each channel was there for */
     size_t noise_rows;
 } instance;
 
@@ -82,38 +84,52 @@ static ax_status declare_noise(ax_stage *stage, instance *self, double rate)
         return ax_fail(stage, "noise_dur=%g is %g rows at %g Hz, but must be from %zu to %d",
                        self->given->noise_dur, rows, rate, least_rows, MOST_HELD_ROWS);
     self->noise_rows = (size_t)rows;
-    self->unjudged = ax_channel_queue(stage, "unjudged", self->layout->dtype, (ax_per_channel){.start = NAN},
-                                      self->noise_rows - 1);
+    self->unjudged =
+        ax_channel_queue(stage, "unjudged", self->layout->dtype, (ax_per_channel){0}, self->noise_rows - 1);
+    self->present = ax_channel_counter(stage, "present", 0, (int64_t)self->noise_rows);
     ax_scope_state(stage, AX_KEEP_AS_CALIBRATION);
     self->noise = ax_channel_state(stage, "noise", AX_F64, (ax_per_channel){0});
     return ax_status_of(stage);
 }
 
+/* Fills in the job's three kinds of threshold. */
+static ax_status set_thresholds(ax_stage *stage, const instance *self, ax_spike_job *job)
+{
+    double *thresholds = ax_scratch(stage, job->width, 2 * sizeof *thresholds);
+    void *screen = ax_scratch(stage, 1, self->line.row_bytes);
+    AX_TRY(ax_status_of(stage));
+    double *lowered = thresholds + job->width;
+    for (size_t i = 0; i < job->width; i++) {
+        thresholds[i] = self->noise[i] > 0 ? self->noise[i] * self->given->threshold : INFINITY;
+        lowered[i] = thresholds[i] * (1 - 2 * FLT_EPSILON);
+        if (job->is_int16)
+            lowered[i] = floor(fmin(lowered[i], INT16_MAX));
+    }
+    ax_dtype_convert(self->layout->dtype, screen, AX_F64, lowered, job->width);
+    job->thresholds = thresholds;
+    job->lowered = lowered;
+    job->screen = screen;
+    return AX_OK;
+}
+
 static ax_status find_spikes(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
 {
     const instance *self = memory;
-    size_t width = self->layout->width, row_bytes = self->line.row_bytes;
-    double *thresholds = ax_scratch(stage, width, 2 * sizeof *thresholds);
-    void *screen = ax_scratch(stage, 1, row_bytes);
-    AX_TRY(ax_status_of(stage));
-    double *lowered = thresholds + width;
-    for (size_t i = 0; i < width; i++) {
-        thresholds[i] = self->noise[i] > 0 ? self->noise[i] * self->given->threshold : INFINITY;
-        lowered[i] = thresholds[i] * (1 - 2 * FLT_EPSILON);
-    }
-    ax_dtype_convert(self->layout->dtype, screen, AX_F64, lowered, width);
-    ax_spike_job job = {.width = width,
+    size_t row_bytes = self->line.row_bytes;
+    ax_spike_job job = {.width = self->layout->width,
                         .reach = self->line.lag - 1,
+                        .is_int16 = self->layout->dtype == AX_I16,
                         .takes_negative = self->given->sign != SIGN_POSITIVE,
                         .takes_positive = self->given->sign != SIGN_NEGATIVE,
-                        .thresholds = thresholds,
-                        .screen = screen,
                         .neighbours = &self->neighbours};
+    uint64_t *scratch = ax_scratch(stage, ax_size_min(rows, PIECE_ROWS) + 2 * job.reach, sizeof *scratch);
+    AX_TRY(set_thresholds(stage, self, &job));
     for (size_t done = 0; done < rows; done += job.rows) {
         job.out = (char *)out + done * row_bytes;
         job.in = (const char *)in + (self->line.lag + done) * row_bytes;
         job.rows = ax_size_min(rows - done, PIECE_ROWS);
-        AX_TRY(ax_spend(stage, 8 * (double)self->kernels->find(&job)));
+        AX_TRY(ax_spend(stage, 2 * (double)job.reach * (double)job.width));
+        AX_TRY(ax_spend(stage, 8 * (double)self->kernels->find(&job, scratch)));
     }
     return AX_OK;
 }
@@ -128,12 +144,17 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     if (!(reach <= MOST_HELD_ROWS))
         return ax_fail(stage, "exclude_dur=%g is more than %d rows at %g Hz", given->exclude_dur,
                        MOST_HELD_ROWS, rate);
-    *self = (instance){given, in[0], ax_spikes_kernels_for(ax_simd_of(stage), in[0]->dtype)};
+    if (ax_dtype_is_complex(in[0]->dtype))
+        return ax_fail(stage, "needs real data, but its input is complex");
+    /* Converting a probe's own int16 would take as long as all the rest. */
+    ax_layout out = *in[0];
+    out.dtype = out.dtype == AX_I16 ? AX_I16 : ax_dtype_for_arithmetic(out.dtype);
+    *self = (instance){given, ax_set_sparse_output(stage, 0, &out),
+                       ax_spikes_kernels_for(ax_simd_of(stage), out.dtype)};
     AX_TRY(find_neighbours(stage, self, dim));
     /* A rival at the edge of the reach needs one more row to show that it is a peak. */
     self->line = (ax_delay_line){find_spikes, .past = 2 * (size_t)reach + 2, .lag = (size_t)reach + 1};
-    AX_TRY(ax_delay_line_open(stage, &self->line, in[0]));
-    ax_set_sparse_output(stage, 0, in[0]);
+    AX_TRY(ax_delay_line_open(stage, &self->line, &out));
     if (!given->noise.values)
         return declare_noise(stage, self, rate);
     self->noise = ax_channel_numbers(stage, "noise", &given->noise, dim->length);
@@ -149,12 +170,15 @@ static ax_status measure_noise(ax_stage *stage, const instance *self, size_t row
     AX_TRY(ax_modify(stage, self->noise, layout->width * sizeof *self->noise));
     size_t flat = 0, first_flat = 0;
     for (size_t i = 0; i < layout->width; i++) {
-        if (self->noise[i] != 0)
+        size_t present = ax_size_min((size_t)self->present[i], rows);
+        self->present[i] = 0;
+        if (self->noise[i] != 0 || present == 0)
             continue;
         AX_TRY(ax_spend(stage, 40 * (double)rows));
-        const char *channel =
-            (const char *)ax_history_data(self->unjudged) + i * ax_dtype_size(layout->dtype);
-        double noise = self->kernels->measure_noise(channel, rows, layout->width, scratch);
+        const char *first =
+            (const char *)ax_history_data(self->unjudged) + (rows - present) * self->line.row_bytes;
+        double noise = self->kernels->measure_noise(first + i * ax_dtype_size(layout->dtype),
+                                                    layout->dtype == AX_I16, present, layout->width, scratch);
         self->noise[i] = noise > 0 ? noise : INFINITY;
         if (isinf(self->noise[i]) && flat++ == 0)
             first_flat = i;
@@ -193,20 +217,34 @@ static bool lacks_noise(const instance *self)
     return false;
 }
 
+/* Moves rows from the front of a chunk to those that wait, until they are enough to measure the noise on. */
+static ax_status hold_back(ax_stage *stage, const instance *self, ax_chunk *chunk)
+{
+    size_t taken = ax_size_min(self->noise_rows - ax_history_rows(self->unjudged), chunk->rows);
+    AX_TRY(ax_history_push(stage, self->unjudged, chunk->data, taken));
+    for (size_t i = 0; i < self->layout->width; i++)
+        self->present[i] = (int64_t)ax_size_min((size_t)self->present[i] + taken, self->noise_rows);
+    chunk->rows -= taken;
+    chunk->offset += (double)taken * ax_layout_gain(self->layout);
+    chunk->data = (const char *)chunk->data + taken * self->line.row_bytes;
+    return AX_OK;
+}
+
 static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)
 {
     (void)port;
     const instance *self = memory;
     ax_chunk rest = *in;
+    if (in->layout->dtype != self->layout->dtype) {
+        void *converted = ax_scratch(stage, in->rows, self->line.row_bytes);
+        AX_TRY(ax_status_of(stage));
+        ax_convert(stage, self->layout->dtype, converted, in->layout->dtype, in->data, ax_chunk_elements(in));
+        rest.data = converted;
+    }
     if (self->unjudged && lacks_noise(self)) {
-        size_t wanted = self->noise_rows - ax_history_rows(self->unjudged),
-               taken = ax_size_min(wanted, in->rows);
-        AX_TRY(ax_history_push(stage, self->unjudged, in->data, taken));
-        if (taken < wanted)
+        AX_TRY(hold_back(stage, self, &rest));
+        if (ax_history_rows(self->unjudged) < self->noise_rows)
             return AX_OK;
-        rest.rows -= taken;
-        rest.offset += (double)taken * ax_layout_gain(self->layout);
-        rest.data = (const char *)in->data + taken * self->line.row_bytes;
     }
     if (self->unjudged)
         AX_TRY(judge_waiting(stage, self, rest));
@@ -233,9 +271,9 @@ AX_PROCESSOR(
                "once, from the "
                "median absolute deviation of its first `noise_dur`. Those rows wait meanwhile, so no spike "
                "is lost. The "
-               "result is calibration, under the name `noise`. High-pass first.",
+               "result is calibration, under the name `noise`. int16 stays int16. High-pass first.",
     .keywords = AX_LIST("spikes", "spikedetection"),
     .examples = AX_LIST("place_channels(pitch=20) | detect_peaks(threshold=1.2, noise_dur=0.1)",
                         "detect_peaks(threshold=2.5, sign=both, radius=0, noise=1, exclude_dur=0.003)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-    .state_version = 1, .configure = configure, .run = run, .finish = finish);
+    .takes = {AX_TAKES_ANY}, .state_version = 1, .configure = configure, .run = run, .finish = finish);

@@ -7,6 +7,10 @@
 
 #define MOST_AVERAGED_ROWS 1e15
 
+enum {
+    SPARE_ROWS = 4096
+};
+
 typedef struct {
     double window_dur, overlap, average_dur;
     int window;
@@ -81,8 +85,9 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->step = (size_t)fmax(length - floor(length * given->overlap * (1 + 1e-12)), 1);
     self->is_endless = isnan(given->average_dur);
     self->stretch = (size_t)fmin(nearbyint(given->average_dur * rate), MOST_AVERAGED_ROWS);
-    self->rows =
-        ax_channel_history(stage, "rows", in[0]->dtype, (ax_per_channel){.start = NAN}, (size_t)length - 1);
+    /* With room for several windows, the rows seldom have to move. */
+    size_t capacity = (size_t)length + ax_size_min(2 * (size_t)length, SPARE_ROWS);
+    self->rows = ax_channel_history(stage, "rows", in[0]->dtype, (ax_per_channel){.start = NAN}, capacity);
     self->taken = ax_counter(stage, "taken", 1, 0, (int64_t)self->stretch - 1);
     self->averaged = ax_counter(stage, "averaged", 1, 0, (int64_t)MOST_AVERAGED_ROWS);
     self->warned = ax_counter(stage, "warned", 1, 0, 1);

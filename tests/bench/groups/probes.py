@@ -70,7 +70,7 @@ def destriping(data):
 
 
 def peaks(data):
-    data = data - np.median(data, 1, keepdims=True).astype(np.int16)
+    data = np.tile(data - np.median(data, 1, keepdims=True).astype(np.int16), (3, 1))
     pipeline, recording = "detect_peaks(noise=7)", recording_of(data, TABLE)
 
     def theirs():
@@ -79,9 +79,9 @@ def peaks(data):
 
     found, expected = np.nonzero(run_whole(pipeline, data, RATE, labels=TABLE).data), theirs()
     np.testing.assert_array_equal(found, (expected["sample_index"], expected["channel_index"]))
-    work = f"detect_peaks, {SECONDS} s with {len(expected)} spikes"
+    work = f"detect_peaks, {len(data) / RATE:g} s with {len(expected)} spikes"
     yield from race(
-        work, streaming(pipeline, data, RATE, TABLE), {"SpikeInterface": (timed(theirs), 5)}, rounds=5
+        work, streaming(pipeline, data, RATE, TABLE, 3000), {"SpikeInterface": (timed(theirs), 5)}, rounds=5
     )
 
 

@@ -55,9 +55,10 @@ def test_each_planted_spike_gives_one_event(rows):
     np.testing.assert_allclose(ours.stamps, 1 + np.arange(rows) / RATE, rtol=0, atol=1e-12)
 
 
-def test_the_noise_is_calibration_and_a_flat_channel_is_reported():
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_the_noise_is_calibration_and_a_flat_channel_is_reported(dtype):
     table = channel_map(8)
-    data, _, _ = planted(table)
+    data = planted(table)[0].astype(dtype)
     data[:, 2] = 0
     with axdsp.open("detect_peaks") as session:
         ours = Run([session.process(chunk) for chunk in chunks_of(data, RATE, labels=table)])
@@ -88,7 +89,9 @@ def test_peaks_are_spikeinterfaces(sign, threshold, radius, milliseconds):
         exclude_dur=milliseconds / 1000,
         noise=noise.tolist(),
     )
-    np.testing.assert_array_equal(run_whole(pipeline, data, RATE, labels=table).data, expected)
+    for dtype in ("float32", "float64", "int16", "int32"):
+        ours = run_whole(pipeline, data.astype(dtype), RATE, labels=table)
+        np.testing.assert_array_equal(ours.data, expected)
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from support.parity import stage
 from support.whole import notices_of, run_whole
 
 
-def coloured(rows, channels=5):
+def coloured(rows, channels=35):
     """Its density spans many decades, on a large level."""
     return 3000 + np.random.default_rng(1).standard_normal((rows, channels)).cumsum(0)
 
