@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/binding.h"
 #include "support/labels.h"
 
 /* A channel, with the numbers by which it is sorted. */
@@ -57,8 +58,12 @@ const double *ax_map_numbers(ax_stage *stage, const ax_dim *dim, const char *nam
     return numbers;
 }
 
-double *ax_channel_numbers(ax_stage *stage, const char *setting, const ax_numbers *numbers, size_t channels)
+double *ax_channel_numbers(ax_stage *stage, const char *setting, const ax_numbers *numbers,
+                           const ax_layout *layout)
 {
+    size_t channels = layout->width;
+    if (numbers->rank == 1)
+        ax_notice_positions(stage, setting, layout, 1 - layout->chunk_dim);
     if (numbers->rank > 1 || (numbers->rank == 1 && numbers->count != channels))
         ax_fail_to_fit(
             stage,

@@ -28,7 +28,7 @@ const double *ax_map_numbers(ax_stage *stage, const ax_dim *dim, const char *nam
 /* For `configure`: a number for each channel, from a setting that has that many or just one. They last as
  * long as the instance. */
 AX_MUST_CHECK double *ax_channel_numbers(ax_stage *stage, const char *setting, const ax_numbers *numbers,
-                                         size_t channels);
+                                         const ax_layout *layout);
 
 /* For `configure`. Without positions, the error says how to give them. */
 AX_MUST_CHECK ax_status ax_read_probe(ax_stage *stage, const ax_dim *dim, ax_probe *probe);

@@ -70,7 +70,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->labels = ax_label_queue_new(stage);
     self->tallies = ax_queue_new(stage, "tallies", AX_F64, 2, MOST_LABELS);
     self->moments =
-        ax_queue_new(stage, "moments", AX_F64, ax_size_multiply(2, in[0]->width), 2 * MOST_LABELS);
+        ax_channel_queue(stage, "moments", AX_F64, (ax_per_channel){2, .start = NAN}, 2 * MOST_LABELS);
     ax_layout out = *in[0];
     ax_layout_remove_dim(&out, out.chunk_dim);
     if (ax_layout_find(&out, "count") != AX_NO_DIM)
@@ -261,7 +261,8 @@ AX_PROCESSOR(
         "their axis "
         "`label`, so `spectrum` may come between `epochs` and this stage. Rows without that axis have the "
         "label "
-        "\"\". A gap, or any change of the channels, starts the averages again.",
+        "\"\". A reset starts the averages again. Under remap, a channel that joins is NaN for the labels "
+        "that have come before it.",
     .keywords = AX_LIST("erp", "evoked"),
     .examples = AX_LIST("inputs signal, triggers; (signal, triggers) | epochs(start=-0.02, end=0.08) | "
                         "average(running=true)",

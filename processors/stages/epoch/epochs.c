@@ -124,6 +124,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
 {
     instance *self = memory;
     self->given = options;
+    ax_exclude_lineage(stage, 0, 1);
     if (in[0])
         AX_TRY(open_signal(stage, self, in[0]));
     /* Triggers outlast the signal's layout, so that each still gets its epoch or its rejection. */

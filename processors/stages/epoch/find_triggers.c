@@ -1,6 +1,7 @@
 /* Makes triggers from the codes or the edges of one channel. */
 #include "support/channel_list.h"
 #include "support/delay_line.h"
+#include "support/labels.h"
 
 enum {
     EDGE_RISING,
@@ -57,6 +58,22 @@ static ax_status check(ax_stage *stage, const void *options)
     return AX_OK;
 }
 
+/* So that later stages are not reset when only other channels change. */
+static ax_status narrow_lineage(ax_stage *stage, const instance *self, const ax_layout *in)
+{
+    int dim = 1 - in->chunk_dim;
+    const ax_coords *coords = in->rank == 2 ? ax_dim_coords(&in->dims[dim]) : NULL;
+    if (!coords)
+        return AX_OK;
+    coords =
+        ax_coords_take(ax_arena_of(stage), coords, in->dims[dim].name, &self->channel, 1, ax_error_of(stage));
+    AX_TRY(ax_status_of(stage));
+    ax_layout watched = *in;
+    ax_layout_replace_dim(&watched, dim, 1, ax_coordinate_axis(coords));
+    ax_narrow_lineage(stage, 0, &watched);
+    return ax_status_of(stage);
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     const settings *given = options;
@@ -77,6 +94,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->level = ax_channel_state(stage, "level", AX_F64, (ax_per_channel){0});
     self->started = ax_channel_counter(stage, "started", 0, 1);
     self->deaf = ax_channel_counter(stage, "deaf", 0, self->deaf_rows);
+    AX_TRY(narrow_lineage(stage, self, in[0]));
     ax_set_trigger_output(stage, 0);
     return ax_status_of(stage);
 }

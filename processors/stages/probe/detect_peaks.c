@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "numerics/kernels/spikes.h"
+#include "support/binding.h"
 #include "support/cast.h"
 #include "support/channel_list.h"
 #include "support/delay_line.h"
@@ -24,6 +25,8 @@ typedef struct {
     double radius, exclude_dur;
     ax_numbers noise;
     double noise_dur;
+    ax_names channels;
+    int on_missing;
 } settings;
 
 typedef struct {
@@ -55,6 +58,8 @@ static const ax_setting table[] = {
          "The noise's standard deviation: one for all channels, or one for each. By default it is measured."},
     {AX_FIELD(settings, noise_dur), .preset = "0.5", .min = 1e-9, .max = 1e6, .unit = "s",
      .help = "How much of the stream's start the noise is measured on."},
+    AX_CHANNELS_SETTING(settings),
+    AX_ON_MISSING_SETTING(settings),
     {0},
 };
 
@@ -134,6 +139,14 @@ static ax_status find_spikes(ax_stage *stage, const void *memory, void *out, con
     return AX_OK;
 }
 
+static void key(const void *options, unsigned port, const ax_layout *in, ax_state_key *state_key)
+{
+    const settings *given = options;
+    (void)port;
+    (void)in;
+    ax_bind_each_channel(state_key, given->channels, given->on_missing);
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     const settings *given = options;
@@ -157,7 +170,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     AX_TRY(ax_delay_line_open(stage, &self->line, &out));
     if (!given->noise.values)
         return declare_noise(stage, self, rate);
-    self->noise = ax_channel_numbers(stage, "noise", &given->noise, dim->length);
+    self->noise = ax_channel_numbers(stage, "noise", &given->noise, in[0]);
     return ax_status_of(stage);
 }
 
@@ -276,4 +289,5 @@ AX_PROCESSOR(
     .examples = AX_LIST("place_channels(pitch=20) | detect_peaks(threshold=1.2, noise_dur=0.1)",
                         "detect_peaks(threshold=2.5, sign=both, radius=0, noise=1, exclude_dur=0.003)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
-    .takes = {AX_TAKES_ANY}, .state_version = 1, .configure = configure, .run = run, .finish = finish);
+    .takes = {AX_TAKES_ANY}, .state_version = 1, .key = key, .configure = configure, .run = run,
+    .finish = finish);

@@ -1,5 +1,6 @@
 /* Delays each channel by a fraction of a sample, so that all seem to have been sampled at once. */
 #include "numerics/kernels/fractional_delay.h"
+#include "support/binding.h"
 #include "support/delay_line.h"
 #include "support/probe.h"
 
@@ -8,6 +9,8 @@
 typedef struct {
     ax_numbers shifts;
     int64_t taps;
+    ax_names channels;
+    int on_missing;
 } settings;
 
 typedef struct {
@@ -23,6 +26,8 @@ static const ax_setting table[] = {
              "channel map's column sample_shift."},
     {AX_FIELD(settings, taps), .preset = "16", .min = 8, .max = 1024,
      .help = "The length of each channel's filter, a multiple of 4. More are exact to a higher frequency."},
+    AX_CHANNELS_SETTING(settings),
+    AX_ON_MISSING_SETTING(settings),
     {0},
 };
 
@@ -32,12 +37,13 @@ static ax_status check(ax_stage *stage, const void *options)
     return taps % AX_DELAY_TAP_GROUP ? ax_fail(stage, "taps=%d must be a multiple of 4", (int)taps) : AX_OK;
 }
 
-static const double *find_shifts(ax_stage *stage, const settings *given, const ax_dim *dim)
+static const double *find_shifts(ax_stage *stage, const settings *given, const ax_layout *in,
+                                 const ax_dim *dim)
 {
     if (!given->shifts.values)
         return ax_map_numbers(stage, dim, "sample_shift",
                               "give one for each channel, in samples, with shifts=[...]");
-    return ax_channel_numbers(stage, "shifts", &given->shifts, dim->length);
+    return ax_channel_numbers(stage, "shifts", &given->shifts, in);
 }
 
 /* A sinc, at `distance` samples from its centre, under a window that is close to Kaiser's and ends at
@@ -82,13 +88,21 @@ static ax_status shift_rows(ax_stage *stage, const void *memory, void *out, cons
     return AX_OK;
 }
 
+static void key(const void *options, unsigned port, const ax_layout *in, ax_state_key *state_key)
+{
+    const settings *given = options;
+    (void)port;
+    (void)in;
+    ax_bind_each_channel(state_key, given->channels, given->on_missing);
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     const settings *given = options;
     instance *self = memory;
     double rate = ax_require_rate(stage, in[0]), least = 0, most = 1;
     const ax_dim *dim = ax_require_channel_dim(stage, in[0]);
-    const double *shifts = dim ? find_shifts(stage, given, dim) : NULL;
+    const double *shifts = dim ? find_shifts(stage, given, in[0], dim) : NULL;
     if (!shifts || rate == 0)
         return ax_status_of(stage);
     for (size_t i = 0; i < dim->length; i++) {
@@ -131,4 +145,4 @@ AX_PROCESSOR(
     .keywords = AX_LIST("tshift", "fshift"),
     .examples = AX_LIST("phase_shift(shifts=0.25)", "phase_shift(shifts=-1.5, taps=8)"), .settings = table,
     .settings_size = sizeof(settings), .instance_size = sizeof(instance), .state_version = 1, .check = check,
-    .configure = configure, .run = run, .finish = finish);
+    .key = key, .configure = configure, .run = run, .finish = finish);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "support/along.h"
+#include "support/binding.h"
 #include "support/labels.h"
 #include "support/probe.h"
 
@@ -10,6 +11,8 @@ static const char *const column_names[] = {"x", "y", "shank"};
 typedef struct {
     ax_numbers positions, pitch;
     int64_t columns;
+    ax_names channels;
+    int on_missing;
 } settings;
 
 static const ax_setting table[] = {
@@ -19,6 +22,8 @@ static const ax_setting table[] = {
      .live = true, .help = "Instead of `positions`, the spacing of a regular grid: one number, or [x, y]."},
     {AX_FIELD(settings, columns), .preset = "1", .min = 1, .max = 1e6, .live = true,
      .help = "How many channels lie side by side in that grid, which is filled from the bottom."},
+    AX_CHANNELS_SETTING(settings),
+    AX_ON_MISSING_SETTING(settings),
     {0},
 };
 
@@ -58,6 +63,14 @@ static size_t keep_columns(ax_column *columns, const ax_coords *old, size_t adde
     return count;
 }
 
+static void key(const void *options, unsigned port, const ax_layout *in, ax_state_key *state_key)
+{
+    const settings *given = options;
+    (void)port;
+    (void)in;
+    ax_bind_each_channel(state_key, given->channels, given->on_missing);
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     (void)memory;
@@ -68,6 +81,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     if (given->positions.values && given->positions.shape[0] != dim->length)
         return ax_fail_to_fit(stage, "positions has %zu rows, but must have one for each of the %zu channels",
                               given->positions.shape[0], dim->length);
+    ax_notice_positions(stage, given->positions.values ? "positions" : "pitch", in[0], 1 - in[0]->chunk_dim);
     const ax_coords *old = ax_dim_coords(dim);
     size_t added = given->positions.values ? given->positions.shape[1] : 2,
            count = keep_columns(columns, old, added);
@@ -98,5 +112,5 @@ AX_PROCESSOR(
                "The samples pass unchanged. Recordings from SpikeGLX and Open Ephys have positions already.",
     .keywords = AX_LIST("setprobe", "geometry", "positions"),
     .examples = AX_LIST("place_channels(pitch=[32, 20], columns=2)"), .settings = table,
-    .settings_size = sizeof(settings), .takes = {AX_TAKES_ANY}, .stateless = true, .check = check,
-    .configure = configure, .run = run);
+    .settings_size = sizeof(settings), .takes = {AX_TAKES_ANY}, .state_version = 1, .check = check,
+    .key = key, .configure = configure, .run = run);

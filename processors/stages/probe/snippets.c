@@ -7,36 +7,35 @@
 #include "support/timeline.h"
 
 enum {
-    MOST_WAITING = 1 << 20
+    MOST_WAITING = 1 << 16 /* rows of events */
 };
 
 typedef struct {
     double start, end, radius, buffer_dur, tolerance;
 } settings;
 
-/* A row of the state "spikes". */
-typedef struct {
-    double time, channel, amplitude;
-} spike;
-
 typedef struct {
     const settings *given;
-    const ax_layout *layout; /* the signal's; until it is known, only the events' state exists */
+    const ax_layout *layout; /* the signal's; NULL until it is known */
+    size_t event_width;      /* 0 until the events' layout is known */
     const char **names;
     ax_neighbours neighbours; /* no lists without a radius */
     ax_timeline signal;
     ax_stretch_of_rows stretch;
-    ax_history *spikes; /* that wait for the signal */
+    ax_history *events; /* the rows of the second input that hold any, and wait for the signal */
+    ax_history *times;  /* of those */
     double *searched;   /* the time up to which events have come */
     int64_t *has_searched;
 } instance;
 
-/* The columns of a chunk of snippets. */
+/* A chunk of snippets, while it is being filled. */
 typedef struct {
+    ax_emission *out;
     double *times, *amplitudes;
     int64_t *channels;
     const char **labels;
-} descriptions;
+    size_t count;
+} batch;
 
 static const ax_setting table[] = {
     {AX_FIELD(settings, start), .preset = "-0.0005", .min = -1e6, .max = 1e6, .unit = "s",
@@ -112,16 +111,18 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->given = options;
     if (in[0])
         AX_TRY(open_signal(stage, self, in[0]));
-    if (in[1]) {
-        ax_require_gain(stage, in[1]);
-        const ax_dim *dim = ax_require_channel_dim(stage, in[1]);
-        AX_TRY(ax_status_of(stage));
-        if (ax_dtype_is_complex(in[1]->dtype) || (in[0] && !has_same_channels(stage, self, dim)))
-            return ax_fail(
-                stage, "its second input must be real events on the channels of its first, in their order");
-    }
+    if (!in[1])
+        return AX_OK;
+    ax_require_gain(stage, in[1]);
+    const ax_dim *dim = ax_require_channel_dim(stage, in[1]);
+    AX_TRY(ax_status_of(stage));
+    if (ax_dtype_is_complex(in[1]->dtype) || (in[0] && !has_same_channels(stage, self, dim)))
+        return ax_fail(stage,
+                       "its second input must be real events on the channels of its first, in their order");
+    self->event_width = dim->length;
     ax_scope_state(stage, AX_KEEP_WITH_INPUT_1);
-    self->spikes = ax_queue_new(stage, "spikes", AX_F64, sizeof(spike) / sizeof(double), MOST_WAITING);
+    self->events = ax_channel_queue(stage, "events", AX_F64, (ax_per_channel){0}, MOST_WAITING);
+    self->times = ax_queue_new(stage, "times", AX_F64, 1, MOST_WAITING);
     self->searched = ax_state(stage, "searched", AX_F64, 1);
     self->has_searched = ax_counter(stage, "has_searched", 1, 0, 1);
     return ax_status_of(stage);
@@ -135,18 +136,15 @@ static bool is_zero(const unsigned char *bytes, size_t size)
 static ax_status take_events(ax_stage *stage, const instance *self, const ax_chunk *in)
 {
     size_t width = in->layout->width, row_bytes = width * ax_dtype_size(in->layout->dtype);
-    double gain = ax_layout_gain(in->layout), *values = ax_scratch(stage, width, sizeof *values);
+    double gain = ax_layout_gain(in->layout);
     for (size_t row = 0; row < in->rows; row++) {
         const unsigned char *data = (const unsigned char *)in->data + row * row_bytes;
         if (is_zero(data, row_bytes))
             continue;
-        AX_TRY(ax_spend(stage, 16 * (double)width));
+        double *values = ax_history_extend(stage, self->events, 1);
+        AX_TRY(ax_spend(stage, 24 * (double)width));
         ax_dtype_convert(AX_F64, values, in->layout->dtype, data, width);
-        for (size_t i = 0; i < width; i++) {
-            if (values[i] != 0 && !isnan(values[i]))
-                AX_TRY(ax_history_push(stage, self->spikes,
-                                       &(spike){in->offset + (double)row * gain, (double)i, values[i]}, 1));
-        }
+        AX_TRY(ax_history_push(stage, self->times, &(double){in->offset + (double)row * gain}, 1));
     }
     *self->searched = in->offset + (double)in->rows * gain;
     *self->has_searched = 1;
@@ -175,50 +173,70 @@ static void report_dropped(ax_stage *stage, size_t count, const char *why)
     ax_notice_number(stage, "events", (double)count);
 }
 
-static ax_status cut_snippets(ax_stage *stage, const instance *self, const ax_chunk *in, size_t due)
+static bool is_event(double value)
 {
-    ax_emission *out = ax_emit(stage, 0, &(ax_chunk){.attrs = in->attrs}, due);
-    descriptions about;
-    about.times = ax_scratch(stage, due, sizeof *about.times);
-    about.amplitudes = ax_scratch(stage, due, sizeof *about.amplitudes);
-    about.channels = ax_scratch(stage, due, sizeof *about.channels);
-    about.labels = ax_scratch(stage, due, sizeof *about.labels);
-    AX_TRY(ax_status_of(stage));
-    size_t width = out->chunk.layout->width, kept = 0;
-    AX_TRY(ax_spend(stage, 30 * (double)due * (double)width));
-    const spike *spikes = ax_history_data(self->spikes);
-    for (const spike *each = spikes; each < spikes + due; each++) {
-        const void *rows =
-            ax_timeline_cut(&self->signal, ax_timeline_find(&self->signal, each->time), &self->stretch);
-        if (!rows || !(each->channel >= 0 && each->channel < (double)self->layout->width))
+    return value != 0 && !isnan(value);
+}
+
+static size_t count_events(const instance *self, size_t rows)
+{
+    const double *values = ax_history_data(self->events);
+    size_t count = 0;
+    for (size_t i = 0; i < rows * self->event_width; i++)
+        count += is_event(values[i]);
+    return count;
+}
+
+/* Adds a snippet for each event in the oldest row that waits, if the signal around it is there. */
+static void cut_row(const instance *self, batch *to)
+{
+    const double *values = ax_history_data(self->events),
+                 time = *(const double *)ax_history_data(self->times);
+    const void *rows = ax_timeline_cut(&self->signal, ax_timeline_find(&self->signal, time), &self->stretch);
+    size_t snippet_bytes = to->out->chunk.layout->width * ax_dtype_size(self->layout->dtype);
+    for (size_t channel = 0; rows && channel < self->event_width; channel++) {
+        if (!is_event(values[channel]))
             continue;
-        size_t channel = (size_t)each->channel;
-        copy_waveform(self, (char *)out->data + kept * width * ax_dtype_size(self->layout->dtype), rows,
-                      channel);
-        about.times[kept] = each->time;
-        about.amplitudes[kept] = each->amplitude;
-        about.channels[kept] = (int64_t)channel;
-        about.labels[kept++] = self->names[channel];
+        copy_waveform(self, (char *)to->out->data + to->count * snippet_bytes, rows, channel);
+        to->times[to->count] = time;
+        to->amplitudes[to->count] = values[channel];
+        to->channels[to->count] = (int64_t)channel;
+        to->labels[to->count++] = self->names[channel];
     }
-    ax_history_drop(self->spikes, due);
-    report_dropped(stage, due - kept,
+    ax_history_drop(self->events, 1);
+    ax_history_drop(self->times, 1);
+}
+
+static ax_status cut_snippets(ax_stage *stage, const instance *self, const ax_chunk *in, size_t rows)
+{
+    size_t events = count_events(self, rows);
+    batch to = {ax_emit(stage, 0, &(ax_chunk){.attrs = in->attrs}, events)};
+    to.times = ax_scratch(stage, events, sizeof *to.times);
+    to.amplitudes = ax_scratch(stage, events, sizeof *to.amplitudes);
+    to.channels = ax_scratch(stage, events, sizeof *to.channels);
+    to.labels = ax_scratch(stage, events, sizeof *to.labels);
+    AX_TRY(ax_status_of(stage));
+    AX_TRY(ax_spend(stage, 30 * (double)events * (double)to.out->chunk.layout->width));
+    for (size_t i = 0; i < rows; i++)
+        cut_row(self, &to);
+    report_dropped(stage, events - to.count,
                    "it would start before the signal does, span a gap, or lag by over buffer_dur");
-    out->chunk.rows = kept;
-    AX_TRY(ax_add_row_axis(stage, out, "spike", "s", AX_F64, about.times));
-    AX_TRY(ax_add_row_axis(stage, out, "label", "", AX_TEXT, about.labels));
-    AX_TRY(ax_add_row_axis(stage, out, "channel", "", AX_I64, about.channels));
-    return ax_add_row_axis(stage, out, "amplitude", "", AX_F64, about.amplitudes);
+    to.out->chunk.rows = to.count;
+    AX_TRY(ax_add_row_axis(stage, to.out, "spike", "s", AX_F64, to.times));
+    AX_TRY(ax_add_row_axis(stage, to.out, "label", "", AX_TEXT, to.labels));
+    AX_TRY(ax_add_row_axis(stage, to.out, "channel", "", AX_I64, to.channels));
+    return ax_add_row_axis(stage, to.out, "amplitude", "", AX_F64, to.amplitudes);
 }
 
 /* Cuts the snippets whose signal has come, and forgets the rows that no later one can need. */
 static ax_status cut_due(ax_stage *stage, const instance *self, const ax_chunk *in)
 {
-    const spike *spikes = ax_history_data(self->spikes);
-    size_t waiting = ax_history_rows(self->spikes), due = 0;
+    const double *times = ax_history_data(self->times);
+    size_t waiting = ax_size_min(ax_history_rows(self->times), ax_history_rows(self->events)), due = 0;
     double rows = (double)ax_history_rows(self->signal.rows);
-    while (due < waiting && !(ax_timeline_find(&self->signal, spikes[due].time) + self->stretch.last >= rows))
+    while (due < waiting && !(ax_timeline_find(&self->signal, times[due]) + self->stretch.last >= rows))
         due++;
-    double next = due < waiting ? spikes[due].time : *self->searched;
+    double next = due < waiting ? times[due] : *self->searched;
     double needless = ax_timeline_find(&self->signal, next) + self->stretch.first - 1;
     if (due > 0)
         AX_TRY(cut_snippets(stage, self, in, due));
@@ -232,18 +250,21 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     const instance *self = memory;
     AX_TRY(port == 1 ? take_events(stage, self, in)
                      : ax_timeline_add(stage, &self->signal, in, self->given->tolerance));
-    if (self->layout)
+    if (self->layout && self->events)
         AX_TRY(cut_due(stage, self, in));
-    if (ax_history_rows(self->spikes) > MOST_WAITING)
+    if (self->events && ax_history_rows(self->events) > MOST_WAITING && !ax_other_input_follows(stage))
         return ax_fail_as(stage, AX_RESOURCE_EXHAUSTED, "buffer_full",
-                          "more than %d events wait for their signal; are they on its clock?", MOST_WAITING);
+                          "more than %d rows of events wait for their signal; are they on its clock?",
+                          MOST_WAITING);
     return AX_OK;
 }
 
 static ax_status finish(ax_stage *stage, const void *memory)
 {
-    report_dropped(stage, ax_history_rows(((const instance *)memory)->spikes),
-                   "the signal ends before it would");
+    const instance *self = memory;
+    if (self->events)
+        report_dropped(stage, count_events(self, ax_history_rows(self->events)),
+                       "the signal ends before it would");
     return ax_status_of(stage);
 }
 
