@@ -206,6 +206,18 @@ def test_the_caller_owns_the_outputs(client, pipeline, rows):
     assert all((chunk.data == -1).all() for chunk in chunks)
 
 
+def test_large_chunks_are_copied_neither_in_nor_out():
+    """A copy would need room for the samples again. Outputs that are kept cost the session nothing."""
+    samples = np.ones((1 << 14, 16), np.float32)
+    with axdsp.open("abs", limits={"max_session_memory": samples.nbytes * 3 // 2}) as session:
+        kept = [
+            session.process(AxisArray.from_samples(samples, 1)).outputs["output"][0].data for _ in range(5)
+        ]
+        assert not any(each.flags.owndata for each in kept)
+        with pytest.raises(axdsp.Error, match="memory limit"):
+            session.process(AxisArray.from_samples(samples[::-1], 1))
+
+
 def test_calls_leak_no_objects(embedded):
     chunks = SOUND + UNSOUND
     with embedded.open("") as session:

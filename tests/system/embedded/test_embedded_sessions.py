@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import itertools
 import os
 import subprocess
 import sys
@@ -151,3 +152,65 @@ def test_the_pure_client_says_what_to_install():
     assert "`pip install .`" in subprocess.check_output(
         [sys.executable, "-c", code], env=environment, text=True
     )
+
+
+GRAPH = """
+inputs a, triggers
+filtered = a | butterworth_filter(order=4, cutoff=50)
+windows = filtered | window(window_dur=0.02, window_shift=0.01) | spectrum
+cuts = (filtered, triggers) | sampler(buffer_dur=1, period=[0, 0.01])
+outputs filtered, windows, cuts
+"""
+
+
+def requests():
+    for index in range(3):
+        chunk = fixtures.chunk_of(index, 0)
+        chunk.data, chunk.attrs = np.tile(chunk.data, 10)[:, ::-1], {"notes": ["a", {"b": 1.5}]}
+        chunk.axes["ch"] = axdsp.CoordinateAxis([f"{index // 2}-{channel}" for channel in range(30)])
+        yield axdsp.Trigger(chunk.axes["time"].offset + 0.01, value="cue"), "triggers"
+        yield chunk, "a"
+
+
+def all_samples(reply):
+    return [chunk.data.tobytes() for chunks in reply.outputs.values() for chunk in chunks]
+
+
+def test_a_call_that_lacks_the_engines_memory_changes_nothing():
+    with axdsp.open(GRAPH) as session:
+        expected = [all_samples(session.process(chunk, input=name)) for chunk, name in requests()]
+    steps_done = set()
+    for limit in np.geomspace(2e4, 2e6, 300).astype(int).tolist():
+        session, done = None, 0
+        try:
+            session = axdsp.open(GRAPH, limits={"max_session_memory": limit})
+            for chunk, name in requests():
+                assert all_samples(session.process(chunk, input=name)) == expected[done]
+                done += 1
+        except axdsp.Error as error:
+            assert (error.reason, session.sequence if session else 0) == ("memory_limit", done)
+        steps_done.add(done)
+    assert {0, 1, len(expected)} <= steps_done
+
+
+def test_a_call_that_lacks_pythons_memory_changes_nothing():
+    """Each of Python's allocations fails in turn, until the call gets through."""
+    testcapi = pytest.importorskip("_testcapi")
+    failures = 0
+    with axdsp.open(GRAPH) as plain, axdsp.open(GRAPH) as starved:
+        for index, (chunk, name) in enumerate(requests()):
+            # A new layout runs Python code of other packages, not all of which survives this.
+            for allocation in itertools.count() if index in (2, 3) else [10**9]:
+                testcapi.set_nomemory(allocation, allocation + 1)
+                try:
+                    reply = starved._core.native.process(chunk, name)
+                except (MemoryError, SystemError):
+                    reply = None
+                finally:
+                    testcapi.remove_mem_hooks()
+                if reply:
+                    break
+                failures += 1
+            assert all_samples(reply) == all_samples(plain.process(chunk, input=name))
+            assert reply.sequence == index + 1
+    assert failures > 20

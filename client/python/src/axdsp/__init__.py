@@ -5,7 +5,11 @@ with axdsp.open("butterworth_filter(order=4, cutoff=50)") as session:
     filtered = reply.outputs["output"][0].data
 """
 
+import importlib
+from types import ModuleType
+
 from axdsp import aio
+from axdsp._offline.applying import apply
 from axdsp.array import AxisArray, CoordinateAxis, LinearAxis, Trigger
 from axdsp.client import Client, Session, connect
 from axdsp.client import open as open  # Not in __all__, where it would hide the built-in one.
@@ -58,6 +62,14 @@ __all__ = [
     "Trigger",
     "Uncalibrated",
     "aio",
+    "apply",
     "connect",
     "layout_hash",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """The bridges to other packages are imported when they are first used."""
+    if name in ("mne", "spikeinterface"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Runs whole recordings through embedded sessions, piece by piece."""
