@@ -1,28 +1,62 @@
 #!/usr/bin/env bash
-# Builds a Linux wheel of the Python package with the server and its libraries inside.
-# Usage: scripts/build-wheel.sh SERVER_PROGRAM OUTPUT_DIRECTORY
-# Needs the Python packages build, hatchling, grpcio-tools, auditwheel and patchelf.
+# Builds a wheel that holds its own libraries, and runs on any Linux with glibc 2.28 or later.
+# Usage: scripts/build-wheel.sh OUTPUT_FOLDER. The compiler and the libraries are kept in build-wheel.
 set -euo pipefail
-
-if [ $# -ne 2 ]; then
-  echo "usage: $0 SERVER_PROGRAM OUTPUT_DIRECTORY" >&2
-  exit 2
-fi
-root=$(cd "$(dirname "$0")/.." && pwd)
+output=$(realpath -m "$1")
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+tools=$PWD/build-wheel/tools machine=$(uname -m)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-mkdir -p "$scratch/bin/licenses"
-install -s "$1" "$scratch/bin/axdsp-server"
+# Debian's static libraries, for what conda-forge lacks. They call nothing that an old glibc does not have.
+static_packages=(libnanopb-dev)
 
-# The libraries that auditwheel copies into the wheel bring their licences with them.
-for library in $(ldd "$1" | awk '$3 ~ /^\// && $1 !~ /^lib(c|m|z|gcc_s|atomic)\.so/ { print $1 }'); do
-  if package=$(dpkg-query --search "*/$library" 2>/dev/null); then
-    package=${package%%:*}
-    cp "/usr/share/doc/$package/copyright" "$scratch/bin/licenses/$package.txt" && continue
-  fi
-  echo "$0: found no licence for $library; add it before you distribute the wheel" >&2
-done
+install_tools() {
+    local packages
+    cmp -s scripts/packages-wheel.txt "$tools/packages.txt" && return
+    if ! command -v micromamba >/dev/null; then
+        echo "A portable wheel needs micromamba. For this machine alone, 'pip wheel .' will do." >&2
+        exit 1
+    fi
+    mapfile -t packages < <(sed "/^#/d; s/ARCH/${machine/x86_64/64}/" scripts/packages-wheel.txt)
+    rm -rf "$tools"
+    CONDA_OVERRIDE_GLIBC=2.28 micromamba create -q -y -p "$tools" -c conda-forge "${packages[@]}"
+    # glibc has its own iconv, which a dependency's header would hide.
+    rm -f "$tools/include/iconv.h"
+    mkdir -p "$tools/debian"
+    dpkg-query --listfiles "${static_packages[@]}" | grep '\.[ah]$' | xargs cp -t "$tools/debian"
+    cp scripts/packages-wheel.txt "$tools/packages.txt"
+}
 
-AXDSP_WHEEL_BUNDLE=$scratch/bin python3 -m build --wheel --no-isolation --outdir "$scratch" "$root/client/python"
-python3 -m auditwheel repair --wheel-dir "$2" "$scratch"/*.whl
+# add_licences UNPACKED_WHEEL: those of the libraries that it holds.
+add_licences() {
+    local licences library record package
+    licences=$(echo "$1"/*.dist-info)/licenses
+    for library in "$1"/axdsp.libs/*; do
+        library=${library##*/}
+        record=$(grep -l "\"lib/${library%%-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*}[-.]" \
+            "$tools"/conda-meta/*.json | head -n 1)
+        package=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$record")
+        cp -rT "$package/info/licenses" "$licences/${package##*/}"
+    done
+    for package in "${static_packages[@]}"; do
+        cp "/usr/share/doc/$package/copyright" "$licences/$package"
+    done
+}
+
+install_tools
+export PATH=$PATH:$tools/bin
+compiler=$tools/bin/$machine-conda-linux-gnu-gcc
+CC="$(command -v ccache || true) $compiler" PKG_CONFIG_LIBDIR=$tools/lib/pkgconfig \
+    CFLAGS="-Werror=implicit-function-declaration -isystem $tools/include -isystem $tools/debian" \
+    LDFLAGS="-s -L$tools/lib -L$tools/debian -Wl,-rpath-link,$tools/lib" \
+    "$tools/bin/python" -m pip wheel -q --no-deps --wheel-dir "$scratch/bare" .
+AUDITWHEEL_LD_LIBRARY_PATH=$tools/lib "$tools/bin/python" -m auditwheel repair --plat "manylinux_2_28_$machine" \
+    --wheel-dir "$scratch/repaired" "$scratch"/bare/*.whl 2>"$scratch/log" || {
+    cat "$scratch/log" >&2
+    exit 1
+}
+"$tools/bin/python" -m wheel unpack --dest "$scratch/unpacked" "$scratch"/repaired/*.whl >/dev/null
+add_licences "$scratch"/unpacked/*
+mkdir -p "$output"
+"$tools/bin/python" -m wheel pack --dest-dir "$output" "$scratch"/unpacked/*

@@ -6,6 +6,8 @@ foreach name : schema_names
   schema_files += files(name + '.proto')
 endforeach
 
+install_data(schema_files, install_dir: get_option('includedir') / 'axdsp/v1', install_tag: 'devel')
+
 nanopb_plugin = find_program('protoc-gen-nanopb')
 nanopb_options = meson.project_source_root() / 'proto/codec/nanopb.options'
 
@@ -17,6 +19,8 @@ foreach name : schema_names
     input: name + '.proto',
     output: [name + '.pb.c', name + '.pb.h'],
     depend_files: [schema_files, nanopb_options],
+    # The plug-in runs on the system's Python, and must not see the packages of a build by pip.
+    env: get_option('wheel') ? {'PYTHONPATH': ''} : {},
     command: [
       protoc,
       '--plugin=protoc-gen-nanopb=' + nanopb_plugin.full_path(),

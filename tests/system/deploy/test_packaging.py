@@ -25,6 +25,8 @@ def test_the_archive_installs_working_programs_and_a_library(tmp_path, server):
     environment = clean_environment({"PKG_CONFIG_PATH": prefix / "lib/pkgconfig", "PATH": "/usr/bin:/bin"})
     assert "labels" in sh(prefix / "bin/axdsp", "demo", env=environment)
     assert (prefix / "share/man/man1/axdsp.1").exists()
+    schema = sorted(path.name for path in (prefix / "include/axdsp/v1").iterdir())
+    assert schema == sorted(path.name for path in (ROOT / "proto/axdsp/v1").glob("*.proto"))
     flags = sh("pkg-config", "--cflags", "--libs", "axdsp", env=environment).split()
     sh("cc", example, *flags, f"-Wl,-rpath,{prefix}/lib", "-o", tmp_path / "example")
     assert "labels" in sh(tmp_path / "example", server.address, env=environment)
