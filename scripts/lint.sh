@@ -20,7 +20,7 @@ check clang-format --dry-run --Werror "${c_files[@]}"
 check ruff format --check -q .
 check ruff check -q .
 check python client/python/stubs.py
-check mypy --no-error-summary client/python/src/axdsp client/python/*.py scripts
+check mypy --no-error-summary client/python/src/axdsp client/python/*.py client/python/native scripts
 check buf lint proto
 check buf format --diff --exit-code proto
 # shellcheck disable=SC2046
