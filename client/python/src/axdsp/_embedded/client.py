@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import functools
 import re
 import secrets
 import threading
@@ -40,7 +41,7 @@ def _keep_detached(session: EmbeddedSession) -> None:
 
 def _expire_detached() -> None:
     for session, deadline in _detached.copy().items():
-        if deadline < time.monotonic() and _detached.pop(session, None):
+        if deadline < time.monotonic() and _detached.pop(session, 0):
             _holders.pop(session.opened.session_id, None)
             session.native.close()
 
@@ -70,7 +71,7 @@ class EmbeddedClient(ClientCore):
             b"".join(os.fsencode(text) + b"\0" for text in each) for each in (plugins.files, plugins.options)
         )
         host = _axdsp.start_host(array_pb2.ValueMap(entries=numbers).SerializeToString(), *texts)
-        self._new_native = lambda: _axdsp.Session(host)
+        self._new_native = functools.partial(_axdsp.Session, host)
         self._runtime = runtime
         info = query(self._new_native(), "get_server_info", service_pb2.GetServerInfoRequest())
         self._max_sessions = int(decode_named(info.get_server_info.limits)["max-sessions"])
