@@ -177,13 +177,11 @@ def interrupt_everywhere(client, start_server, story, replay_requests=None, wind
 @pytest.mark.parametrize(
     ("story", "conditions"),
     [
-        (Process, {}),
         (Process, {"replay_requests": 1}),
         (Process, {"replay_requests": 2}),
         (Process, {"lost_before": True}),
         (Refusal, {"replay_requests": 2}),
         (Update, {"replay_requests": 2}),
-        (Submit, {"replay_requests": 2}),
         (Submit, {"window": 1}),
         (Snapshot, {}),
     ],

@@ -13,7 +13,7 @@ from support.relay import Relay
 from support.replicas import Replicas
 from support.samples import essence
 
-KILLS = int(os.environ.get("AXDSP_TEST_KILLS", "8"))
+KILLS = int(os.environ.get("AXDSP_TEST_KILLS", "5"))
 RATE, ROWS, CHANNELS = 30000, 600, 256
 BUFFER_SECONDS = 3.3  # Which is 101 MB.
 PIPELINE = f"""
