@@ -12,7 +12,7 @@ enum {
     MOST_SETTLING_ROWS = 1 << 24,
     IMPULSE_PIECES = 1024,
     COMFORTABLE_BLOCK_ROWS = 4096,
-    CHUNK_ROOM_ROWS = 1024, /* so that a chunk usually fits beside the rows that are held */
+    CHUNK_ROOM_ROWS = 8192, /* so that a chunk usually fits beside the rows that are held */
 };
 
 /* The backward pass's error follows the size of its input, which may be this many times that of its output.
