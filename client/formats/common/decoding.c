@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -15,9 +16,10 @@ ax_status ax_decoder_open(const char *encoding, iconv_t *decoder, ax_error *erro
                         encoding);
 }
 
-size_t ax_decode(iconv_t decoder, size_t unit, const char *in, size_t *left, char *out, size_t room)
+size_t ax_decoder_convert(iconv_t decoder, size_t unit, const char *in, size_t *left, char *out, size_t room)
 {
-    char *from = (char *)(uintptr_t)in, *to = out;
+    char *from, *to = out;
+    memcpy(&from, &in, sizeof from); /* iconv does not write there, although it takes no const */
     for (; iconv(decoder, &from, left, &to, &room) == (size_t)-1 && errno == EILSEQ && room > 0; room--) {
         *to++ = '?';
         from += unit;
@@ -33,7 +35,7 @@ char *ax_decode_text(ax_arena *arena, const char *encoding, size_t unit, const c
     char *text = ax_arena_zeroed(arena, size + 1, 3, error);
     if (!text || ax_decoder_open(encoding, &decoder, error) != AX_OK)
         return NULL;
-    ax_decode(decoder, unit, bytes, &(size_t){size}, text, 3 * size);
+    ax_decoder_convert(decoder, unit, bytes, &(size_t){size}, text, 3 * size);
     iconv_close(decoder);
     return text;
 }

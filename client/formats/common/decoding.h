@@ -11,7 +11,7 @@ AX_MUST_CHECK ax_status ax_decoder_open(const char *encoding, iconv_t *decoder, 
 
 /* Converts as many of the `*left` bytes at `in` as fit, and returns how many it wrote. A character that is
  * cut short is left. A code unit, of `unit` bytes, that is no character gives "?". */
-size_t ax_decode(iconv_t decoder, size_t unit, const char *in, size_t *left, char *out, size_t room);
+size_t ax_decoder_convert(iconv_t decoder, size_t unit, const char *in, size_t *left, char *out, size_t room);
 
 /* A trimmed UTF-8 copy of bytes that are UTF-8 or else Windows-1252, with control characters as spaces.
  * Returns NULL with an error. */

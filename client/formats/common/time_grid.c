@@ -96,7 +96,7 @@ static double least_delay(const ax_time_grid *grid, size_t first, size_t end)
 
 /* A stamp may be late, but never early. So a jump is a gap if even the earliest rows after it stay shifted.
  */
-static bool follows_gap(ax_time_grid *grid, const ax_stretch *open)
+static bool follows_gap(ax_time_grid *grid, const ax_time_stretch *open)
 {
     size_t at = grid->next;
     double jump = grid->times[at] - grid->times[at - 1] - grid->step;
@@ -124,7 +124,7 @@ static bool follows_gap(ax_time_grid *grid, const ax_stretch *open)
 
 /* With r the distance of row j from the grid, `open_sums` are those of r, j*r and r*r in the open stretch.
  * `sums` are those of j*j, j*r and r*r in all closed ones, each about its stretch's means. */
-static void close_stretch(ax_time_grid *grid, ax_stretch *open)
+static void close_stretch(ax_time_grid *grid, ax_time_stretch *open)
 {
     double rows = (double)open->rows, middle = (rows - 1) / 2, *sums = grid->open_sums;
     open->mean = open->first + (sums[0] / rows + middle * grid->step);
@@ -137,7 +137,7 @@ static void close_stretch(ax_time_grid *grid, ax_stretch *open)
 
 /* The distance of the row in hand from the grid. A link that stalls delivers many rows far too late, which
  * would tilt the line, so none counts as much later than the earliest of those ahead. */
-static double distance_from_grid(ax_time_grid *grid, const ax_stretch *open)
+static double distance_from_grid(ax_time_grid *grid, const ax_time_stretch *open)
 {
     double distance = grid->times[grid->next] - open->first - (double)open->rows * grid->step;
     if (!grid->jitters)
@@ -152,14 +152,14 @@ static double distance_from_grid(ax_time_grid *grid, const ax_stretch *open)
 static void place_rows(ax_time_grid *grid, size_t end)
 {
     for (; grid->next < end; grid->next++, grid->rows++) {
-        ax_stretch *open = &grid->stretches[grid->stretch_count - (grid->rows > 0)];
+        ax_time_stretch *open = &grid->stretches[grid->stretch_count - (grid->rows > 0)];
         if (grid->rows == 0 || follows_gap(grid, open)) {
             if (grid->stretch_count == AX_MOST_STRETCHES)
                 return;
             if (grid->rows > 0)
                 close_stretch(grid, open);
             open = &grid->stretches[grid->stretch_count++];
-            *open = (ax_stretch){.row = grid->rows, .first = grid->times[grid->next]};
+            *open = (ax_time_stretch){.row = grid->rows, .first = grid->times[grid->next]};
         }
         double distance = distance_from_grid(grid, open), row = (double)open->rows++;
         grid->open_sums[0] += distance;
@@ -211,7 +211,7 @@ void ax_time_grid_fit(ax_time_grid *grid, const double *times, size_t count, boo
 }
 
 /* A first time that fits within its rounding is kept as it is. */
-double ax_time_grid_origin(const ax_time_grid *grid, const ax_stretch *stretch)
+double ax_time_grid_origin(const ax_time_grid *grid, const ax_time_stretch *stretch)
 {
     double fitted = stretch->mean - (double)(stretch->rows - 1) / 2 * grid->step;
     return fabs(fitted - stretch->first) <= grid->step / 2 && !grid->jitters ? stretch->first : fitted;

@@ -16,7 +16,7 @@ enum {
 typedef struct {
     uint64_t row, rows;
     double first, mean; /* of their times */
-} ax_stretch;
+} ax_time_stretch;
 
 typedef struct {
     double step;  /* from one row to the next; 0 if the times do not advance */
@@ -27,7 +27,7 @@ typedef struct {
     int digits; /* the most significant digits that any time has shown, or 0 */
 
     /* What ax_time_grid_finish gives, beside a better `step`. */
-    ax_stretch *stretches; /* the caller gives room for AX_MOST_STRETCHES */
+    ax_time_stretch *stretches; /* the caller gives room for AX_MOST_STRETCHES */
     size_t stretch_count;
     uint64_t rows, longest; /* in all stretches, and in the longest */
     double stray;           /* the root mean square of the times' distances from the grid */
@@ -53,7 +53,7 @@ void ax_time_grid_finish(ax_time_grid *grid);
 double ax_time_grid_tolerance(const ax_time_grid *grid, double time);
 
 /* The time of a stretch's first row on the grid. */
-double ax_time_grid_origin(const ax_time_grid *grid, const ax_stretch *stretch);
+double ax_time_grid_origin(const ax_time_grid *grid, const ax_time_stretch *stretch);
 
 /* The plainest rate that the fit allows, so that steps of 0.004 and 0.003 s give 256 Hz; or 0 if the times
  * are too few or too uneven to give one. `scale` is the seconds in their unit. */

@@ -62,9 +62,9 @@ static ax_column_kind find_kind(const ax_recording *reader, const ax_table *tabl
 /* What a row holds in the columns that should hold numbers or times. */
 typedef struct {
     size_t values, missing, empty, words, dressed; /* the dressed numbers are among the words */
-} tally;
+} row_contents;
 
-static tally tally_of(const ax_recording *reader, const ax_table *table, const ax_sample_row *row)
+static row_contents contents_of(const ax_recording *reader, const ax_table *table, const ax_sample_row *row)
 {
     size_t kinds[AX_CELL_TEXT + 1] = {0}, dressed = 0;
     for (size_t i = 0; i < row->count; i++) {
@@ -72,14 +72,14 @@ static tally tally_of(const ax_recording *reader, const ax_table *table, const a
         kinds[row->cells[i].read.kind] += counts;
         dressed += counts && is_dressed_number(&row->cells[i], false);
     }
-    return (tally){kinds[AX_CELL_NUMBER] + kinds[AX_CELL_CLOCK], kinds[AX_CELL_MISSING], kinds[AX_CELL_EMPTY],
-                   kinds[AX_CELL_TEXT], dressed};
+    return (row_contents){kinds[AX_CELL_NUMBER] + kinds[AX_CELL_CLOCK], kinds[AX_CELL_MISSING],
+                          kinds[AX_CELL_EMPTY], kinds[AX_CELL_TEXT], dressed};
 }
 
 /* Whether a line that is no clean row is nevertheless a faulty one, rather than a title or a header. */
 static bool is_faulty_row(const ax_recording *reader, const ax_table *table, const ax_sample_row *row)
 {
-    tally has = tally_of(reader, table, row);
+    row_contents has = contents_of(reader, table, row);
     size_t values = has.values + has.dressed, words = has.words - has.dressed;
     ax_cell_kind first = row->cells[0].read.kind;
     bool starts_well =
@@ -107,7 +107,7 @@ static ax_sample_row *find_clean_row(const ax_recording *reader, const ax_table 
     for (ax_sample_row *row = table->sample; row < table->end; row++) {
         if (row->count != reader->signal_count)
             continue;
-        tally has = tally_of(reader, table, row);
+        row_contents has = contents_of(reader, table, row);
         numeric = !numeric && row->of_kind[AX_CELL_NUMBER] > 0 ? row : numeric;
         first = has.words == row->count ? NULL : first;
         first = !first && has.words == 0 && has.values + has.missing > 0 ? row : first;

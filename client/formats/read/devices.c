@@ -88,10 +88,10 @@ static const char *find_key(const ax_table *table, const char *key)
 {
     const char *found = NULL;
     for (size_t i = 0; key && !found && i < table->comment_count; i++)
-        found = strstr(table->comments[i].text, key);
+        found = strcasestr(table->comments[i].text, key);
     for (const ax_sample_row *row = table->sample;
          key && !found && row < table->end && row - table->sample < 4; row++)
-        found = strstr(row->line.text, key);
+        found = strcasestr(row->line.text, key);
     return found ? found + strlen(key) : NULL;
 }
 
@@ -102,7 +102,7 @@ void ax_table_find_device(ax_table *table)
     table->device_labels = find_key(table, table->device->labels_key);
     size_t names = 0;
     for (ax_sample_row *row = table->sample; table->device->has_event_rows && row < table->end; row++) {
-        names = strstr(row->line.text, table->device->sign) ? row->count : names;
+        names = strcasestr(row->line.text, table->device->sign) ? row->count : names;
         row->of_kind[AX_CELL_EMPTY] += row->count + 1 == names;
         row->count += row->count + 1 == names;
     }

@@ -90,8 +90,8 @@ static ax_status refill(ax_lines *lines, ax_error *error)
         size_t left = lines->decoder ? source->available : 0;
         lines->unread = lines->decoder ? lines->decoded : bytes;
         lines->unread_size = !lines->decoder ? source->available
-                                             : ax_decode(lines->decoder, lines->unit, bytes, &left,
-                                                         lines->decoded, sizeof lines->decoded);
+                                             : ax_decoder_convert(lines->decoder, lines->unit, bytes, &left,
+                                                                  lines->decoded, sizeof lines->decoded);
         ax_source_consume(source, source->available - left);
     }
     return AX_OK;

@@ -105,7 +105,8 @@ static ax_status fit_sample(ax_recording *reader, ax_table *table, double rate)
 {
     ax_time_grid *grid = &table->grid;
     double *times = ax_recording_alloc(reader, 2 * (size_t)(table->end - table->first_row), sizeof *times);
-    grid->stretches = ax_arena_alloc(&reader->arena, AX_MOST_STRETCHES, sizeof(ax_stretch), reader->error);
+    grid->stretches =
+        ax_arena_alloc(&reader->arena, AX_MOST_STRETCHES, sizeof(ax_time_stretch), reader->error);
     if (!times || !grid->stretches)
         return reader->error->code;
     size_t count = 0;

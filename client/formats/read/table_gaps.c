@@ -17,7 +17,9 @@ static double count_lost_rows(const ax_recording *reader, ax_table *table, doubl
     table->last_stamp = stamp;
     if (!(lost > 0) || advance == 0)
         return 0;
-    return elapsed > 0 ? lost + period * fmax(round((elapsed - 1 - lost) / period), 0) : lost;
+    bool tells_periods =
+        elapsed > 0 && table->grid.resolution * table->time_scale * reader->rate < period / 4;
+    return tells_periods ? lost + period * fmax(round((elapsed - 1 - lost) / period), 0) : lost;
 }
 
 /* Beyond the rows that were fitted, as in a pipe, `drift` follows the times, and a row that strays from them
@@ -26,8 +28,9 @@ static double count_lost_rows(const ax_recording *reader, ax_table *table, doubl
 static bool strays(ax_recording *reader, ax_table *table, uint64_t row, double stamp)
 {
     double distance = stamp - ax_recording_time_of_row(reader, (double)row) - table->drift;
-    double tolerance = ax_time_grid_tolerance(&table->grid, stamp / table->time_scale) * table->time_scale;
-    bool is_far = fabs(distance) > tolerance;
+    double tolerance = table->grid.limit * table->time_scale;
+    bool is_far = fabs(distance) > tolerance &&
+                  fabs(distance) > ax_time_grid_tolerance(&table->grid, table->row_time) * table->time_scale;
     table->drift += is_far ? 0 : distance / 64;
     if (row >= table->grid.rows && fabs(table->drift) > 10 * tolerance && !table->noted_drift) {
         ax_recording_note(reader, "by line %zu, its clock is %.2g s from the even rate", table->row.number,
@@ -59,8 +62,9 @@ bool ax_table_starts_stretch(ax_recording *reader, ax_table *table, uint64_t row
     if (isnan(stamp))
         return false;
     if (table->next_stretch == grid->stretch_count || grid->stretches[table->next_stretch].row != row) {
+        bool is_astray = strays(reader, table, row, stamp);
         *time = stamp - table->drift;
-        return strays(reader, table, row, stamp);
+        return is_astray;
     }
     *time = ax_time_grid_origin(grid, &grid->stretches[table->next_stretch++]) * table->time_scale;
     table->drift = zero_of(reader, table);
@@ -77,7 +81,7 @@ double ax_table_place_time(const ax_recording *reader, double time, bool counts_
     if (table->time_column == AX_NO_COLUMN || table->counter_step > 0)
         return time;
     double stamp = (time + zero_of(reader, table)) / table->time_scale;
-    const ax_stretch *stretch = &grid->stretches[grid->stretch_count - 1];
+    const ax_time_stretch *stretch = &grid->stretches[grid->stretch_count - 1];
     while (stretch > grid->stretches && stretch->first > stamp)
         stretch--;
     double rows = (stamp - ax_time_grid_origin(grid, stretch)) / grid->step;

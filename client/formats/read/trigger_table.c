@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "formats/common/system.h"
 #include "formats/read/text_table.h"
 
@@ -145,6 +146,18 @@ static ax_status add_trigger(trigger_file *file, const char **cells)
     return AX_OK;
 }
 
+/* Whether a line below the header gives units, as "ms" or "-" under the times does. */
+static bool read_units(trigger_file *file, const char **cells)
+{
+    const char *unit = cells[file->column_of[TIME]];
+    char label[64];
+    double scale = 0;
+    ax_text_format(label, sizeof label, "time %s", unit);
+    bool is_unit = strcmp(unit, "-") == 0 || (ax_label_is_time(label, &scale) && scale > 0);
+    file->scale = is_unit && scale > 0 ? scale : file->scale;
+    return is_unit;
+}
+
 static ax_status read_line(trigger_file *file, const char *line)
 {
     /* MNE writes its header as a comment. */
@@ -176,7 +189,7 @@ static ax_status read_line(trigger_file *file, const char *line)
         return AX_OK;
     if (count != file->columns)
         return refuse(file, "has another number of cells than the first line", line);
-    return add_trigger(file, cells);
+    return file->table.count == 0 && read_units(file, cells) ? AX_OK : add_trigger(file, cells);
 }
 
 static ax_status read_lines(trigger_file *file, ax_lines *lines)

@@ -113,6 +113,7 @@ def test_onsets_count_samples_across_a_pause_and_times_do_not(axdsp, tmp_path):
         "Onset,Duration,Trial Type\n1,0,go\n",
         "time;TrialType;rt\n1;go;0,3\n",
         "time,hand\n1,go\n",
+        "time,label\nms,-\n1000,go\n",
         "# MNE-Annotations\n# onset, duration, description\n1.0,0.0,go\n",
     ],
 )
