@@ -1,9 +1,11 @@
 #!/bin/sh
-# usage: collect-image.sh FOLDER
-# Copies the installed programs into FOLDER, with each library and iconv module that they load and its licence.
+# usage: collect-image.sh FOLDER [LIBRARY]...
+# Copies the installed programs, and any further libraries, into FOLDER,
+# with each library and iconv module that they load and its licence.
 set -eu
 image=$1
-programs='/usr/bin/axdsp-server /usr/bin/axdsp'
+shift
+programs="/usr/bin/axdsp-server /usr/bin/axdsp $*"
 
 # shellcheck disable=SC2086
 for file in $programs $(ldd $programs | grep -o '/[^ :]* ' | sort -u); do

@@ -18,6 +18,7 @@ for language in "$@"; do
       node) npm run --silent lint ;;
       rust)
         cargo fmt --check
+        cargo fmt --check --manifest-path "$repository/examples/plugins/rust/Cargo.toml"
         cargo clippy --locked --quiet -- -D warnings
         ;;
     esac

@@ -54,10 +54,18 @@ need_conda() {
     hash -r
 }
 
+# Adds the onnx plug-in to ./build. Its tests skip without it.
+need_onnxruntime() {
+    local prefix
+    prefix=$(scripts/fetch-onnxruntime.sh) || return 0
+    configure_in build -Dtests=enabled -Donnxruntime="$prefix"
+}
+
 need_lint_tools() {
     need_packages build test full bench
     need_python
     need_conda
+    need_onnxruntime
     build_in build -Dtests=enabled -Dbench=true
 }
 

@@ -39,10 +39,18 @@ def _time(library: str, step: str, context: c_void_p, count: int) -> Timing:
 class Engine:
     """A pipeline that runs the requests of a lap for ever."""
 
-    def __init__(self, pipeline: Any, lap: Lap, arrays: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        pipeline: Any,
+        lap: Lap,
+        arrays: Mapping[str, Any] | None = None,
+        plugin: Any = None,
+        option: str | None = None,
+    ) -> None:
+        texts = (text and str(text).encode() for text in (plugin, option))
         encoded = encode_pipeline(pipeline, arrays).SerializeToString()
         sizes = c_size_t(len(encoded)), c_size_t(len(lap.steps[0])), c_double(lap.seconds)
-        self._handle = c_void_p(_call("engine", "bench_engine_new", c_void_p, encoded, *sizes))
+        self._handle = c_void_p(_call("engine", "bench_engine_new", c_void_p, encoded, *sizes, *texts))
         self._check()
         encoder = ChunkEncoder([], 256)
         for step in lap.steps:
@@ -99,14 +107,14 @@ class LibrarySession:
 
 
 class Peer:
-    """One of those in native/peers.c. It keeps its arrays alive."""
+    """One of those in native/peers.c, or in another library of native/. It keeps its arrays alive."""
 
-    def __init__(self, name: str, *arguments: Any) -> None:
-        self._name, self._arguments = name, arguments
-        self._handle = c_void_p(_call("peers", f"bench_{name}_new", c_void_p, *arguments))
+    def __init__(self, name: str, *arguments: Any, library: str = "peers") -> None:
+        self._name, self._arguments, self._library = name, arguments, library
+        self._handle = c_void_p(_call(library, f"bench_{name}_new", c_void_p, *arguments))
 
     def steps(self, count: int) -> Contender:
-        return lambda: _time("peers", f"bench_{self._name}_step", self._handle, count)
+        return lambda: _time(self._library, f"bench_{self._name}_step", self._handle, count)
 
 
 def openblas_kernel() -> str:

@@ -22,6 +22,7 @@ GROUPS = {
     "scaling": "more channels, rows, sessions and workers; few and dead channels",
     "stages": "every processor; the parts are their names",
     "formulas": "expr beside NumPy, numexpr and the built-in stages",
+    "plugins": "plug-ins and neural networks; the parts are interface, step and decoder",
     "eeg": "the parts are stages, beside SciPy, and evoked, an hour beside MNE, which needs 4 GB of memory",
     "probes": "Neuropixels on one core; the parts are first_chain, destriping and peaks",
     "soak": "ten minutes of 200 sessions; the parts are other numbers of seconds and of sessions",

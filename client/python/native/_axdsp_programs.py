@@ -9,7 +9,13 @@ def _become(name: str) -> None:
     # Python ignores these signals, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    program = os.path.join(os.path.dirname(__file__), "axdsp", "bin", name)
+    package = os.path.join(os.path.dirname(__file__), "axdsp")
+    os.environ.setdefault("AXDSP_PLUGIN_DIR", os.path.join(package, "plugins"))
+    if any("onnx" in word for word in (*sys.argv, os.environ.get("AXDSP_PLUGIN", ""))):
+        from axdsp._core.plugins import find_onnx_runtime
+
+        os.environ.setdefault("AXDSP_ONNXRUNTIME", str(find_onnx_runtime() or ""))
+    program = os.path.join(package, "bin", name)
     os.execv(program, [program, *sys.argv[1:]])
 
 

@@ -60,6 +60,17 @@ foreach name, program : {'axdsp': cli_program, 'axdsp-server': server_program}
   )
 endforeach
 
+if onnx_prefix != ''
+  custom_target(
+    input: onnx_plugin,
+    output: 'onnx.so',
+    command: [find_program('install'), '-s', '@INPUT@', '@OUTPUT@'],
+    install: true,
+    install_dir: package_dir / 'plugins',
+    install_tag: 'python-runtime',
+  )
+endif
+
 custom_target(
   output: 'v1',
   command: [python, files('../stubs.py'), '@OUTPUT@'],

@@ -1,9 +1,10 @@
 //! Translates the installed axdsp_stage.h to Rust.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let folder = pkg_config::get_variable("axdsp-stage", "includedir")?;
+    let package = pkg_config::probe_library("axdsp-stage")?;
     bindgen::builder()
-        .header(format!("{folder}/axdsp_stage.h"))
+        .header_contents("wrapper.h", "#include <axdsp_stage.h>")
+        .clang_args(package.include_paths.iter().map(|path| format!("-I{}", path.display())))
         .allowlist_item("(?i)axdsp_.*")
         .blocklist_item("axdsp_plugin_entry")
         .prepend_enum_name(false)

@@ -126,15 +126,6 @@ static ax_status schedule(ax_stage *stage, ax_formula *self, const ax_formula_gr
     return fill_sources(stage, &self->by_element, scope, self->out);
 }
 
-static void notice_positions(ax_stage *stage, const ax_formula_scope *scope, const ax_layout *in)
-{
-    bool has_list = false;
-    for (size_t i = 0; i < scope->constant_count; i++)
-        has_list |= scope->constants[i].numbers.count > 1;
-    if (has_list && ax_layout_channel_dim(in) != AX_NO_DIM)
-        ax_notice_positions(stage, "constants", in, ax_layout_channel_dim(in));
-}
-
 static ax_status declare_state(ax_stage *stage, ax_formula *self, const ax_formula_graph *graph,
                                const ax_layout *const in[], bool reads_y)
 {
@@ -185,7 +176,6 @@ ax_status ax_formula_configure(ax_stage *stage, const char *text, const ax_formu
     if (!self->out)
         return ax_status_of(stage);
     AX_TRY(schedule(stage, self, &graph, &scope));
-    notice_positions(stage, &scope, in[0]);
     ax_fact_integer(stage, "steps", (int64_t)self->by_element.step_count);
     ax_fact_number(stage, "work_per_element", self->by_element.cost);
     return declare_state(stage, self, &graph, in, reads_y);

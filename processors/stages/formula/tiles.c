@@ -111,6 +111,19 @@ static void run_tile(const formula_tile *tile)
     }
 }
 
+/* One step from the samples straight to the target keeps nothing in between, so its tiles may be any length.
+ */
+static bool needs_own_memory(const ax_formula_program *program, const ax_formula_work *work)
+{
+    bool needs =
+        program->step_count != 1 || work->target_count != 1 || work->targets->dtype != program->dtype;
+    for (size_t i = 0; i < program->source_count; i++) {
+        const ax_formula_node *node = &program->sources[i].node;
+        needs |= node->kind != AX_NODE_SAMPLE || work->series[node->series].dtype != program->dtype;
+    }
+    return needs;
+}
+
 ax_status ax_formula_run_tiles(ax_stage *stage, const ax_formula_program *program,
                                const ax_formula_work *work)
 {
@@ -122,7 +135,7 @@ ax_status ax_formula_run_tiles(ax_stage *stage, const ax_formula_program *progra
     AX_TRY(ax_status_of(stage));
     for (size_t place = 0; place < program->place_count; place++)
         tile.places[place] = own_memory(&tile, place);
-    size_t most = AX_TILE_BYTES / ax_dtype_size(program->dtype);
+    size_t most = needs_own_memory(program, work) ? AX_TILE_BYTES / ax_dtype_size(program->dtype) : SIZE_MAX;
     for (; tile.first < work->rows * work->width; tile.first += tile.count) {
         choose_length(&tile, most);
         run_tile(&tile);

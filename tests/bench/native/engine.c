@@ -1,6 +1,7 @@
 /* The engine with no server around it. It is given a lap of requests, and runs them round and round, with
  * their times moved on by a lap each time. */
 #include "engine/engine.h"
+#include "host/plugin/loader.h"
 #include "host/registry.h"
 
 #include <stdlib.h>
@@ -20,6 +21,7 @@ typedef struct {
     ax_arena input_arena, arena;
     ax_transaction inputs; /* open for life, as it holds the decoded requests */
     ax_layout_table layouts;
+    ax_plugins plugins;
     ax_engine *engine;
 
     ax_process_request requests[MOST_REQUESTS];
@@ -28,9 +30,9 @@ typedef struct {
     size_t rows_out;
 } bench_engine;
 
-/* A call that fails leaves a message, after which steps do nothing. */
+/* A call that fails leaves a message, after which steps do nothing. `plugin` and `option` may be NULL. */
 BENCH_API bench_engine *bench_engine_new(const void *pipeline, size_t size, size_t requests_in_step,
-                                         double lap_seconds);
+                                         double lap_seconds, const char *plugin, const char *option);
 BENCH_API void bench_engine_add(bench_engine *self, const void *request, size_t size);
 BENCH_API void bench_engine_step(void *context);
 BENCH_API const char *bench_engine_failure(const bench_engine *self);
@@ -55,7 +57,8 @@ static void finish(bench_engine *self, ax_transaction *transaction, ax_status st
     ax_arena_rewind(&self->arena, SIZE_MAX);
 }
 
-bench_engine *bench_engine_new(const void *pipeline, size_t size, size_t requests_in_step, double lap_seconds)
+bench_engine *bench_engine_new(const void *pipeline, size_t size, size_t requests_in_step, double lap_seconds,
+                               const char *plugin, const char *option)
 {
     bench_engine *self = calloc(1, sizeof *self);
     if (!self)
@@ -72,6 +75,9 @@ bench_engine *bench_engine_new(const void *pipeline, size_t size, size_t request
     if (ax_decode(&decoder, &ax_pipeline_type, (ax_bytes){pipeline, size}, &decoded) != AX_OK)
         return self;
     ax_engine_host host = {ax_registry(), .simd = ax_simd_best(), .budget = &self->budget};
+    ax_plugin_request plugins = {{plugin != NULL, &plugin}, {option != NULL, &option}};
+    if (ax_plugins_load(&self->plugins, plugins, &host.catalog, &self->error) != AX_OK)
+        return self;
     ax_transaction transaction = {.arena = &self->arena, .error = &self->error};
     finish(self, &transaction,
            ax_engine_new(&host, &decoded, &(ax_session_options){0}, &transaction, &self->engine));
@@ -143,6 +149,7 @@ size_t bench_engine_rows_out(const bench_engine *self)
 void bench_engine_free(bench_engine *self)
 {
     ax_engine_free(self->engine);
+    ax_plugins_unload(&self->plugins);
     ax_transaction_rollback(&self->inputs);
     ax_layout_table_clear(&self->layouts);
     ax_arena_free(&self->input_arena);

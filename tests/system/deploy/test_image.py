@@ -11,6 +11,7 @@ import subprocess
 import numpy as np
 import pytest
 
+import axdsp
 from support.deployment import connect, copy_deploy, free_ports, need, query, running, sh
 from support.parity import run
 from support.paths import CLI, ROOT
@@ -122,6 +123,48 @@ def check_encodings():
         assert json.loads(shown.stdout)["channels"][0]["label"] == "€µ"
 
 
+def check_onnx(folder):
+    import onnx
+    import onnxruntime
+
+    from support import networks
+
+    need("micromamba")
+    runtime, image = sh(ROOT / "scripts/fetch-onnxruntime.sh").strip(), f"{IMAGE}-onnx"
+    bases = [f"--build-arg=BUILD_IMAGE={BUILD}", f"--build-arg=IMAGE={IMAGE}"]
+    sh(
+        "podman",
+        "build",
+        "--pull=never",
+        "--network=host",
+        "--format=docker",
+        *bases,
+        "-f",
+        ROOT / "deploy/Dockerfile.onnx",
+        "-t",
+        image,
+        runtime,
+    )
+    (models := folder / "models").mkdir()
+    onnx.save(networks.mlp(5), models / "mlp.onnx")
+    contained = [
+        "--pull=never",
+        "--read-only",
+        "--cap-drop=ALL",
+        "--network=host",
+        f"--volume={models}:/models:ro",
+    ]
+    listen = ["-e", "AXDSP_LISTEN=tcp://127.0.0.1:0", "-e", "AXDSP_ADMIN="]
+    name = sh("podman", "run", "-d", *contained, *listen, image).strip()
+    url = wait_until(lambda: re.search(r"listening on (\S+)", sh("podman", "logs", name)), "the container")[1]
+    (expected,) = onnxruntime.InferenceSession(models / "mlp.onnx").run(
+        None, {"x": noise().data.astype("f4")}
+    )
+    with axdsp.connect(url) as client:
+        np.testing.assert_allclose(run(client, "onnx(model=mlp)", [noise()]).data, expected, atol=1e-5)
+    sh("podman", "stop", "--time=30", name)
+
+
 def check_composed(folder, run_root, client):
     deploy, ports = copy_deploy(folder)
     # Without a Docker engine, nothing else makes a missing folder for a bind mount.
@@ -151,4 +194,5 @@ def test_image(podman, tmp_path, client):
     build_images(tmp_path)
     check_alone(tmp_path)
     check_encodings()
+    check_onnx(tmp_path)
     check_composed(tmp_path, podman, client)

@@ -53,7 +53,8 @@ unsafe extern "C" fn run(
     let samples = slice::from_raw_parts(rows.cast::<f64>(), held * width);
     for index in 0..count * width {
         let (row, channel) = (held - count + index / width, index % width);
-        let step = |to: usize| (samples[to * width + channel] - samples[(to - 1) * width + channel]).abs();
+        let step =
+            |to: usize| (samples[to * width + channel] - samples[(to - 1) * width + channel]).abs();
         let length = (row.saturating_sub(steps) + 1..=row).map(step).sum();
         out.cast::<f64>().add(index).write(length);
     }

@@ -22,7 +22,7 @@ def _locate(file: str) -> str:
     return str(shipped) if file.isidentifier() and shipped.exists() else file
 
 
-def _find_onnx_runtime() -> Path | None:
+def find_onnx_runtime() -> Path | None:
     """The library within the onnxruntime package, which is not imported."""
     package = find_spec("onnxruntime")
     folder = Path(package.origin).parent / "capi" if package and package.origin else None
@@ -40,7 +40,7 @@ class Plugins:
             raise invalid("bad_option", f"plugins must be a list, such as [{os.fspath(files)!r}]")
         paths = [_locate(os.fspath(file)) for file in files]
         values = dict(options or {})
-        if any(Path(path).stem == "onnx" for path in paths) and (runtime := _find_onnx_runtime()):
+        if any(Path(path).stem == "onnx" for path in paths) and (runtime := find_onnx_runtime()):
             values.setdefault("onnxruntime", os.environ.get("AXDSP_ONNXRUNTIME") or runtime)
         return cls(paths, [f"{name}={value}" for name, value in values.items()])
 
