@@ -45,12 +45,14 @@ add_licences() {
 }
 
 install_tools
+onnxruntime=$(scripts/fetch-onnxruntime.sh)
 export PATH=$PATH:$tools/bin
 compiler=$tools/bin/$machine-conda-linux-gnu-gcc
 CC="$(command -v ccache || true) $compiler" PKG_CONFIG_LIBDIR=$tools/lib/pkgconfig \
     CFLAGS="-Werror=implicit-function-declaration -isystem $tools/include -isystem $tools/debian" \
     LDFLAGS="-s -L$tools/lib -L$tools/debian -Wl,-rpath-link,$tools/lib" \
-    "$tools/bin/python" -m pip wheel -q --no-deps --wheel-dir "$scratch/bare" .
+    "$tools/bin/python" -m pip wheel -q --no-deps --wheel-dir "$scratch/bare" \
+    --config-settings=setup-args=-Donnxruntime="$onnxruntime" .
 AUDITWHEEL_LD_LIBRARY_PATH=$tools/lib "$tools/bin/python" -m auditwheel repair --plat "manylinux_2_28_$machine" \
     --wheel-dir "$scratch/repaired" "$scratch"/bare/*.whl 2>"$scratch/log" || {
     cat "$scratch/log" >&2

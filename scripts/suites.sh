@@ -104,6 +104,7 @@ run_suites() {
         need_packages build test
     fi
     need_python
+    [[ $1 != full_suites ]] || need_onnxruntime
     build_in build -Dtests=enabled
     rm -rf "$results"
     mkdir -p "$results"

@@ -12,7 +12,7 @@ onnx_library = onnx_prefix / 'lib/libonnxruntime.so.1'
 
 onnx_plugin = shared_module(
   'onnx',
-  files('models.c', 'network.c', 'onnx_stage.c'),
+  files('inference.c', 'models.c', 'onnx_stage.c'),
   name_prefix: '',
   c_args: onnx_headers + '-DAX_ONNXRUNTIME="@0@"'.format(get_option('wheel') ? 'libonnxruntime.so.1' : onnx_library),
   link_args: '-Wl,--exclude-libs,ALL',

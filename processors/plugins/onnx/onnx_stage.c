@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "plugins/onnx/network.h"
+#include "plugins/onnx/inference.h"
 
 typedef struct {
     ax_onnx_network network;

@@ -1,4 +1,4 @@
-"""A plug-in beside the same stage built in, and the onnx plug-in beside the bare runtime and the reference."""
+"""A plug-in beside the same stage built in, and onnx beside the bare runtime and the reference."""
 
 import ctypes
 import os

@@ -112,6 +112,18 @@ def test_earlier_rows_follow_their_labels_unless_they_join_two_inputs(client):
     assert reply.outputs["output"][0].data.tolist() == [[9, 5], [9, 5]]
 
 
+@pytest.mark.parametrize(
+    ("stage", "kinds", "expected"),
+    [("multiply", ["order_differs"], [20, 20]), (expr("x * y", ", channels=[a, b]"), [], [10, 40])],
+)
+def test_inputs_in_another_order_pair_by_label_or_give_a_notice(client, stage, kinds, expected):
+    with client.open(f"inputs a, b; (a, b) | {stage}") as session:
+        session.process(labelled([[1, 2]], 0, "ab"), input="a")
+        reply = session.process(labelled([[20, 10]], 0, "ba"), input="b")
+    assert [notice.kind for notice in reply.notices] == kinds
+    assert reply.outputs["output"][0].data.tolist() == [expected]
+
+
 def test_finish_reports_rows_without_a_partner(client):
     with client.open("inputs a, b; (a, b) | multiply") as session:
         session.process(noise(rows=5), input="a")

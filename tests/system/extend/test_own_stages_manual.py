@@ -1,4 +1,4 @@
-"""The examples of docs/your-own-stages.md run, in order, against an installed axdsp and away from the checkout."""
+"""The examples of docs/your-own-stages.md run against an installed axdsp, away from the checkout."""
 
 import os
 import re

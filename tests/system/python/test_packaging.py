@@ -26,6 +26,14 @@ for address in sys.argv[1:]:
         client.restore(session.snapshot()).close()
         print(address or "private")
 """
+NETWORK = """
+import numpy, onnxruntime, axdsp
+samples = numpy.arange(8, dtype="f4").reshape(2, 4)
+(expected,) = onnxruntime.InferenceSession("mlp.onnx").run(None, {"x": samples})
+with axdsp.open("onnx(model=mlp)", plugins=["onnx"], plugin_options={"models": "."}) as session:
+    (actual,) = session.process(axdsp.AxisArray.from_samples(samples, 100)).outputs["output"]
+numpy.testing.assert_allclose(actual.data, expected, atol=1e-5)
+"""
 STOCK_STUBS = """
 import sys, grpc
 from axdsp.v1 import service_pb2, service_pb2_grpc
@@ -68,6 +76,23 @@ class Environment:
         self.run("axdsp", "demo", "--save", "rest.csv")
         self.run("axdsp", "run", "rest.csv", "-p", "abs", "-o", "out.npz")
         assert (self.folder / "out.npz").exists()
+
+    def assert_runs_a_network(self):
+        import onnx
+
+        from support import networks
+
+        onnx.save(networks.mlp(4), self.folder / "mlp.onnx")
+        self.run("python", "-c", NETWORK)
+        self.run(
+            "axdsp",
+            "test-plugin",
+            "onnx",
+            "--plugin-option=models=.",
+            "--channels=4",
+            "-p",
+            "onnx(model=mlp)",
+        )
 
 
 def lowest_versions():
@@ -131,7 +156,9 @@ def test_the_portable_wheel_on_the_oldest_python_and_libraries(tmp_path, server)
     environment.assert_is_whole()
     environment.assert_reaches(server.url, server.grpc_url)
     assert environment.run("python", "-c", STOCK_STUBS, server.address)
-    Environment(tmp_path / "newer", wheel).assert_reaches("embedded")
+    newer = Environment(tmp_path / "newer", f"{wheel}[onnx]")
+    newer.assert_reaches("embedded")
+    newer.assert_runs_a_network()
 
     site = environment.site
     for binary in [*site.glob("_axdsp*.so"), *site.glob("axdsp/bin/*")]:

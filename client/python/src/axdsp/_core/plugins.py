@@ -18,7 +18,7 @@ _SHIPPED = Path(__file__).parent.parent / "plugins"
 
 def _locate(file: str) -> str:
     """A bare name, such as "onnx", may be that of a plug-in in this package."""
-    shipped = _SHIPPED / f"{file}.so"
+    shipped = Path(os.environ.get("AXDSP_PLUGIN_DIR") or _SHIPPED, f"{file}.so")
     return str(shipped) if file.isidentifier() and shipped.exists() else file
 
 

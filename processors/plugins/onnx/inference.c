@@ -1,5 +1,5 @@
 /* Matches settings and layouts to a model's inputs and outputs, and runs it. */
-#include "plugins/onnx/network.h"
+#include "plugins/onnx/inference.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A model as one stage uses it: which of its inputs and outputs are the signal and the state, and their
  * shapes for one row. */
-#ifndef AX_PLUGINS_ONNX_NETWORK_H
-#define AX_PLUGINS_ONNX_NETWORK_H
+#ifndef AX_PLUGINS_ONNX_INFERENCE_H
+#define AX_PLUGINS_ONNX_INFERENCE_H
 
 #include "plugins/onnx/models.h"
 
