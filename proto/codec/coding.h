@@ -34,6 +34,10 @@ typedef struct {
 /* Writes `encoded->size` bytes. Call it before the transaction ends or what was encoded changes. */
 void ax_encoded_copy(const ax_encoded *encoded, void *destination);
 
+/* If it has one large part, as a chunk does, gives the bytes before that, the part, and the bytes after it.
+ */
+bool ax_encoded_split(const ax_encoded *encoded, ax_bytes pieces[3]);
+
 /* A message and its plain form. The header of each kind of message names its own. */
 typedef struct ax_message_type ax_message_type;
 

@@ -282,3 +282,14 @@ void ax_encoded_copy(const ax_encoded *encoded, void *destination)
     if (rest)
         memcpy(next, encoded->small + small_done, rest);
 }
+
+bool ax_encoded_split(const ax_encoded *encoded, ax_bytes pieces[3])
+{
+    if (encoded->large_count != 1)
+        return false;
+    size_t before = encoded->large->position;
+    pieces[0] = (ax_bytes){encoded->small, before};
+    pieces[1] = encoded->large->bytes;
+    pieces[2] = (ax_bytes){encoded->small + before, encoded->size - before - pieces[1].size};
+    return true;
+}

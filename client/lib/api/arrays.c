@@ -3,17 +3,17 @@
 
 #include "common/layout_handle.h"
 
-#define REFUSE_LAYOUT(...) ax_error_set(error, AX_INVALID_ARGUMENT, "bad_layout", __VA_ARGS__)
+#define BAD_LAYOUT(...) ax_error_set(error, AX_INVALID_ARGUMENT, "bad_layout", __VA_ARGS__)
 
 static ax_status import_column(const axdsp_column *from, size_t count, const char *axis, ax_column *to,
                                ax_error *error)
 {
     *to = (ax_column){ax_import_text(from->name), (ax_dtype)from->dtype, from->values};
     if (!axdsp_dtype_size(from->dtype) || (count && !from->values))
-        return REFUSE_LAYOUT("each column of axis \"%s\" needs a known dtype and values", axis);
+        return BAD_LAYOUT("each column of axis \"%s\" needs a known dtype and values", axis);
     for (size_t i = 0; from->dtype == AXDSP_TEXT && i < count; i++)
         if (!((const char *const *)from->values)[i])
-            return REFUSE_LAYOUT("label %zu of axis \"%s\" is NULL", i, axis);
+            return BAD_LAYOUT("label %zu of axis \"%s\" is NULL", i, axis);
     return AX_OK;
 }
 
@@ -24,8 +24,8 @@ static ax_status import_coords(const axdsp_axis *axis, const ax_layout *layout, 
     const char *name = ax_import_text(axis->name);
     if (axis->rank > AX_MAX_RANK || !axis->columns || !axis->column_count ||
         axis->column_count > AX_MAX_COLUMNS)
-        return REFUSE_LAYOUT("axis \"%s\" needs 1 to %d columns, and at most %d dims", name, AX_MAX_COLUMNS,
-                             AX_MAX_RANK);
+        return BAD_LAYOUT("axis \"%s\" needs 1 to %d columns, and at most %d dims", name, AX_MAX_COLUMNS,
+                          AX_MAX_RANK);
     ax_coords *coords =
         ax_arena_alloc(arena, 1, sizeof *coords + axis->column_count * sizeof(ax_column), error);
     if (!coords)
@@ -40,8 +40,8 @@ static ax_status import_coords(const axdsp_axis *axis, const ax_layout *layout, 
         coords->dims[i] = axis->rank ? ax_import_text(axis->dims[i]) : name;
         int dim = ax_layout_find(layout, coords->dims[i]);
         if (dim == AX_NO_DIM)
-            return REFUSE_LAYOUT("axis \"%s\" runs along \"%s\", which is not among the dims", name,
-                                 coords->dims[i]);
+            return BAD_LAYOUT("axis \"%s\" runs along \"%s\", which is not among the dims", name,
+                              coords->dims[i]);
         coords->shape[i] = dim == layout->chunk_dim ? rows : layout->dims[dim].length;
         count = ax_size_multiply(count, coords->shape[i]);
     }
@@ -60,13 +60,13 @@ static ax_status add_axis(const axdsp_axis *from, ax_layout *draft, ax_arena *ar
     }
     int dim = ax_layout_find(draft, ax_import_text(from->name));
     if (dim != AX_NO_DIM && draft->dims[dim].axis.kind != AX_AXIS_NONE)
-        return REFUSE_LAYOUT("two axes are called \"%s\"", ax_import_text(from->name));
+        return BAD_LAYOUT("two axes are called \"%s\"", ax_import_text(from->name));
     if (dim != AX_NO_DIM)
         draft->dims[dim].axis = axis;
     else if (draft->extra_count < AX_MAX_EXTRA_AXES)
         draft->extras[draft->extra_count++] = (ax_named_axis){ax_import_text(from->name), axis};
     else
-        return REFUSE_LAYOUT("more than %d axes are named after no dimension", AX_MAX_EXTRA_AXES);
+        return BAD_LAYOUT("more than %d axes are named after no dimension", AX_MAX_EXTRA_AXES);
     return AX_OK;
 }
 
@@ -77,7 +77,7 @@ static ax_status make_layout(const axdsp_layout_spec *spec, ax_arena *arena, con
     AX_TRY(ax_require(layout, "layout", error));
     *layout = NULL;
     if (spec->rank > AXDSP_MAX_RANK || spec->axis_count > AXDSP_MAX_AXES)
-        return REFUSE_LAYOUT("a layout may have %d dimensions and %d axes", AXDSP_MAX_RANK, AXDSP_MAX_AXES);
+        return BAD_LAYOUT("a layout may have %d dimensions and %d axes", AXDSP_MAX_RANK, AXDSP_MAX_AXES);
     ax_layout draft = {.key = spec->key,
                        .dtype = (ax_dtype)spec->dtype,
                        .form = spec->sparse ? AX_FORM_SPARSE : AX_FORM_DENSE,
@@ -89,7 +89,7 @@ static ax_status make_layout(const axdsp_layout_spec *spec, ax_arena *arena, con
         draft.chunk_dim = ax_layout_find(&draft, spec->chunk_dim);
         draft.chunk_dim_guessed = spec->chunk_dim_guessed;
         if (draft.chunk_dim == AX_NO_DIM)
-            return REFUSE_LAYOUT("chunk_dim \"%s\" is not among the dims", spec->chunk_dim);
+            return BAD_LAYOUT("chunk_dim \"%s\" is not among the dims", spec->chunk_dim);
     } else {
         ax_layout_guess_chunk_dim(&draft, &(const char *){"time"}, 1);
     }
@@ -156,13 +156,13 @@ static ax_status import_row_axes(const axdsp_chunk *from, ax_chunk *to, ax_arena
 static ax_status import_array(const axdsp_chunk *from, ax_chunk *to, ax_arena *arena, ax_error *error)
 {
     if (!from->layout || from->trigger || from->layout->inner->form == AX_FORM_TRIGGER)
-        return REFUSE_LAYOUT("a chunk needs either the layout of an array or a trigger");
+        return BAD_LAYOUT("a chunk needs either the layout of an array or a trigger");
     to->layout = from->layout->inner;
     to->rows = to->layout->chunk_dim == AX_NO_DIM ? 1 : from->rows;
     if (to->layout->chunk_dim == AX_NO_DIM && from->rows > 1)
-        return REFUSE_LAYOUT("the chunk has %zu rows, but its layout has no chunk_dim", from->rows);
+        return BAD_LAYOUT("the chunk has %zu rows, but its layout has no chunk_dim", from->rows);
     if (ax_chunk_bytes(to) > PTRDIFF_MAX)
-        return REFUSE_LAYOUT("%zu rows are more than memory can hold", from->rows);
+        return BAD_LAYOUT("%zu rows are more than memory can hold", from->rows);
     if (ax_chunk_bytes(to))
         AX_TRY(ax_require(from->data, "the chunk's data", error));
     to->offset = from->offset;

@@ -37,9 +37,9 @@ typedef struct {
     ax_attempt *attempt;
     void *context;
     ax_patience patience;
-} trial;
+} replica_trial;
 
-static ax_status try_one(const trial *self, size_t position, ax_error *error)
+static ax_status try_one(const replica_trial *self, size_t position, ax_error *error)
 {
     ax_replicas *replicas = self->channel->replicas;
     ax_replica *replica = &replicas->items[position];
@@ -69,7 +69,8 @@ static void arrange(const ax_replicas *replicas, size_t first, size_t *order)
 }
 
 /* `may_pass` says whether another round could end differently. */
-static ax_status try_each_once(const trial *self, const size_t *order, bool *may_pass, ax_error *error)
+static ax_status try_each_once(const replica_trial *self, const size_t *order, bool *may_pass,
+                               ax_error *error)
 {
     *may_pass = false;
     ax_error unfit = {0};
@@ -93,7 +94,7 @@ static ax_status try_each_once(const trial *self, const size_t *order, bool *may
     return error->code;
 }
 
-static ax_status go_round(trial *self, size_t first, double deadline, size_t *order, ax_error *error)
+static ax_status go_round(replica_trial *self, size_t first, double deadline, size_t *order, ax_error *error)
 {
     const ax_replicas *replicas = self->channel->replicas;
     const axdsp_client_options *options = &replicas->options;
@@ -127,7 +128,7 @@ ax_status ax_try_replicas(ax_channel *channel, size_t first, double deadline, ax
         ax_connection_close(&channel->connection);
         return error->code;
     }
-    ax_status status = go_round(&(trial){channel, attempt, context}, first, deadline, order, error);
+    ax_status status = go_round(&(replica_trial){channel, attempt, context}, first, deadline, order, error);
     ax_budget_free(order);
     return status;
 }

@@ -33,22 +33,21 @@ void ax_channel_free(ax_channel *channel)
     ax_arena_free(&channel->scratch);
 }
 
-ax_status ax_request_pack(const ax_encoder *encoder, const ax_request *request, ax_packed_request **packed)
+ax_status ax_request_pack(const ax_encoder *encoder, const ax_request *request, ax_packed_request **packed,
+                          ax_encoded *content)
 {
     ax_request bare = *request;
     bare.header = (ax_header){0};
-    ax_encoded encoded;
-    AX_TRY(ax_request_encode(encoder, &bare, AX_BARE, &encoded));
-    size_t wanted = encoded.size + SPARE_CONTENT_BYTES;
+    AX_TRY(ax_request_encode(encoder, &bare, AX_BARE, content));
+    size_t wanted = content->size + SPARE_CONTENT_BYTES;
     size_t capacity = *packed ? (*packed)->capacity : 0;
-    if (!*packed || capacity < encoded.size || capacity / 2 > wanted) {
+    if (!*packed || capacity < content->size || capacity / 2 > wanted) {
         ax_budget_free(*packed);
         capacity = wanted;
         if (!(*packed = ax_budget_alloc(NULL, 1, sizeof **packed + capacity, encoder->transaction->error)))
             return encoder->transaction->error->code;
     }
-    **packed = (ax_packed_request){.call = request->call, .size = encoded.size, .capacity = capacity};
-    ax_encoded_copy(&encoded, (*packed)->content);
+    **packed = (ax_packed_request){.call = request->call, .size = content->size, .capacity = capacity};
     return AX_OK;
 }
 
@@ -56,7 +55,10 @@ ax_status ax_channel_pack(ax_channel *channel, const ax_request *request, ax_pac
                           ax_error *error)
 {
     ax_transaction transaction = {.arena = &channel->scratch, .error = error};
-    return ax_request_pack(&(ax_encoder){&transaction}, request, packed);
+    ax_encoded content;
+    AX_TRY(ax_request_pack(&(ax_encoder){&transaction}, request, packed, &content));
+    ax_encoded_copy(&content, (*packed)->content);
+    return AX_OK;
 }
 
 static ax_status not_connected(const ax_channel *channel, ax_error *error)
@@ -65,9 +67,12 @@ static ax_status not_connected(const ax_channel *channel, ax_error *error)
                         ax_channel_replica(channel)->address.text);
 }
 
+/* The content is in all of `pieces` but the first. */
 static ax_status send_with_head(ax_channel *channel, ax_header header, ax_packed_request *request,
-                                ax_error *error)
+                                ax_bytes *pieces, ax_error *error)
 {
+    if (!ax_channel_is_open(channel))
+        return not_connected(channel, error);
     ax_transaction transaction = {.arena = &channel->scratch, .error = error};
     header.sequence = request->sequence;
     AX_TRY(ax_replicas_newer_token(channel->replicas, &channel->token_version, &channel->scratch,
@@ -75,19 +80,36 @@ static ax_status send_with_head(ax_channel *channel, ax_header header, ax_packed
     ax_encoded head;
     AX_TRY(ax_request_encode_head(&(ax_encoder){&transaction}, request->call, &header, request->size, &head));
     /* A header has no large parts. */
-    request->frame_id = ax_connection_send(&channel->connection, (ax_bytes){head.small, head.size},
-                                           (ax_bytes){request->content, request->size});
+    pieces[0] = (ax_bytes){head.small, head.size};
+    request->frame_id = ax_connection_send(&channel->connection, pieces);
     return AX_OK;
 }
 
-ax_status ax_channel_send(ax_channel *channel, ax_header header, ax_packed_request *request, ax_error *error)
+static ax_status end_sending(ax_channel *channel, ax_status status)
 {
-    ax_status status = ax_channel_is_open(channel) ? send_with_head(channel, header, request, error)
-                                                   : not_connected(channel, error);
     if (status != AX_OK)
         ax_connection_close(&channel->connection);
     ax_arena_rewind(&channel->scratch, KEPT_SCRATCH_BYTES);
     return status;
+}
+
+ax_status ax_channel_send(ax_channel *channel, ax_header header, ax_packed_request *request, ax_error *error)
+{
+    ax_bytes pieces[AX_FRAME_PIECES] = {[1] = {request->content, request->size}};
+    return end_sending(channel, send_with_head(channel, header, request, pieces, error));
+}
+
+ax_status ax_channel_send_first(ax_channel *channel, ax_header header, ax_packed_request *request,
+                                const ax_encoded *content, ax_error *error)
+{
+    ax_bytes pieces[AX_FRAME_PIECES];
+    if (!ax_encoded_split(content, pieces + 1)) {
+        ax_encoded_copy(content, request->content);
+        return ax_channel_send(channel, header, request, error);
+    }
+    ax_status status = send_with_head(channel, header, request, pieces, error);
+    ax_encoded_copy(content, request->content);
+    return end_sending(channel, status);
 }
 
 ax_status ax_channel_peek(ax_channel *channel, double deadline, uint32_t *id, ax_bytes *body, ax_error *error)

@@ -40,17 +40,24 @@ typedef struct ax_packed_request {
     uint8_t content[];
 } ax_packed_request;
 
-/* Encodes into `*packed`, which is NULL or an old one to use again. On failure that may become NULL. */
+/* Encodes a request, and makes room for it in `*packed`, which is NULL or an old one to use again. On failure
+ * that may become NULL. The content is left for ax_channel_send_first to copy. */
 AX_MUST_CHECK ax_status ax_request_pack(const ax_encoder *encoder, const ax_request *request,
-                                        ax_packed_request **packed);
+                                        ax_packed_request **packed, ax_encoded *content);
 
-/* The same, for a request that has no chunk. */
+/* The same, content and all, for a request that has no chunk. */
 AX_MUST_CHECK ax_status ax_channel_pack(ax_channel *channel, const ax_request *request,
                                         ax_packed_request **packed, ax_error *error);
 
 /* Adds the request's number and any new token to `header`. If it cannot, it closes the connection. */
 AX_MUST_CHECK ax_status ax_channel_send(ax_channel *channel, ax_header header, ax_packed_request *request,
                                         ax_error *error);
+
+/* The same for a request that has just been packed. Its samples go out from where they lie, and are copied
+ * into it while the server works, on failure too. */
+AX_MUST_CHECK ax_status ax_channel_send_first(ax_channel *channel, ax_header header,
+                                              ax_packed_request *request, const ax_encoded *content,
+                                              ax_error *error);
 
 /* As ax_connection_peek, but closes a connection that has ended, and shuns a replica whose host is lost. */
 AX_MUST_CHECK ax_status ax_channel_peek(ax_channel *channel, double deadline, uint32_t *id, ax_bytes *body,

@@ -12,6 +12,7 @@
 
 enum {
     READ_BYTES = 64 << 10,
+    TLS_SLICE_BYTES = 64 << 10,
     ID_MASK = 0x7fffffff,
 };
 
@@ -44,7 +45,7 @@ static void stop_sending(ax_connection *connection)
 static size_t send_parts(ax_connection *connection, struct iovec *parts, size_t count)
 {
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
-    ssize_t sent = sendmsg(connection->socket.number, &message, MSG_NOSIGNAL);
+    ssize_t sent = sendmsg(connection->socket.number, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (sent < 0 && errno != EAGAIN && errno != EINTR)
         stop_sending(connection);
     return sent < 0 ? 0 : (size_t)sent;
@@ -56,6 +57,16 @@ static void flush(ax_connection *connection)
     if (output->size)
         ax_byte_queue_consume(output,
                               send_parts(connection, &(struct iovec){output->bytes, output->size}, 1));
+}
+
+/* Slice by slice, so that the server decrypts the first while the rest is encrypted. */
+static ax_status write_records(ax_connection *connection, const uint8_t *bytes, size_t size, ax_error *error)
+{
+    for (; size > TLS_SLICE_BYTES; bytes += TLS_SLICE_BYTES, size -= TLS_SLICE_BYTES) {
+        AX_TRY(ax_tls_write(connection->tls, bytes, TLS_SLICE_BYTES, error));
+        flush(connection);
+    }
+    return ax_tls_write(connection->tls, bytes, size, error);
 }
 
 static void transmit(ax_connection *connection, struct iovec *parts, size_t count)
@@ -70,7 +81,7 @@ static void transmit(ax_connection *connection, struct iovec *parts, size_t coun
         const uint8_t *rest = (uint8_t *)parts[i].iov_base + done;
         size_t size = parts[i].iov_len - done;
         ax_error ignored;
-        if ((connection->tls ? ax_tls_write(connection->tls, rest, size, &ignored)
+        if ((connection->tls ? write_records(connection, rest, size, &ignored)
                              : keep_output(connection, rest, size, &ignored)) != AX_OK)
             stop_sending(connection);
     }
@@ -78,21 +89,23 @@ static void transmit(ax_connection *connection, struct iovec *parts, size_t coun
         flush(connection);
 }
 
-uint32_t ax_connection_send(ax_connection *connection, ax_bytes head, ax_bytes rest)
+uint32_t ax_connection_send(ax_connection *connection, const ax_bytes pieces[AX_FRAME_PIECES])
 {
     connection->last_id = (connection->last_id + 1) & ID_MASK;
     ax_frame_route route = ax_frame_route_of_id(connection->last_id);
-    /* Under TLS each part is a record, so a usual head goes with the frame's header. */
-    uint8_t start[AX_FRAME_MAX_HEADER + 128];
-    size_t size =
-        ax_frame_write_header(start, connection->address->url.is_ipc, &route, head.size + rest.size);
-    size_t joined = ax_size_min(head.size, sizeof start - size);
-    memcpy(start + size, head.data, joined);
-    struct iovec parts[] = {
-        {start, size + joined},
-        {(char *)head.data + joined, head.size - joined},
-        {(void *)rest.data, rest.size},
-    };
+    size_t body_size = 0;
+    for (size_t i = 0; i < AX_FRAME_PIECES; i++)
+        body_size += pieces[i].size;
+    /* Under TLS each part is a record, so the first bytes of the body go with the frame's header. */
+    uint8_t start[AX_FRAME_MAX_HEADER + 256];
+    struct iovec parts[1 + AX_FRAME_PIECES] = {
+        {start, ax_frame_write_header(start, connection->address->url.is_ipc, &route, body_size)}};
+    for (size_t i = 0; i < AX_FRAME_PIECES && body_size; body_size -= pieces[i++].size) {
+        size_t joined = ax_size_min(pieces[i].size, sizeof start - parts[0].iov_len);
+        memcpy(start + parts[0].iov_len, pieces[i].data, joined);
+        parts[0].iov_len += joined;
+        parts[1 + i] = (struct iovec){(char *)pieces[i].data + joined, pieces[i].size - joined};
+    }
     transmit(connection, parts, AX_COUNT(parts));
     return connection->last_id;
 }
@@ -110,9 +123,10 @@ static ax_status host_lost(const ax_connection *connection, ax_error *error)
 }
 
 /* Adds what the socket has, if anything, to a queue that has room. */
-static ax_status read_socket(ax_connection *connection, ax_byte_queue *queue, ax_error *error)
+static ax_status read_socket(ax_connection *connection, ax_byte_queue *queue, int flags, ax_error *error)
 {
-    ssize_t size = recv(connection->socket.number, queue->bytes + queue->size, ax_byte_queue_room(queue), 0);
+    ssize_t size =
+        recv(connection->socket.number, queue->bytes + queue->size, ax_byte_queue_room(queue), flags);
     if (size > 0)
         queue->size += (size_t)size;
     else if (size == 0)
@@ -139,11 +153,10 @@ static ax_status decrypt(ax_connection *connection, ax_error *error)
                                                             : AX_OK;
 }
 
-static ax_status await_events(ax_connection *connection, double deadline, int *events, ax_error *error)
+static ax_status await_events(ax_connection *connection, short wanted, double deadline, int *events,
+                              ax_error *error)
 {
     int descriptor = connection->socket.number;
-    short wanted = POLLIN | (connection->output.size ? POLLOUT : 0);
-    *events = ax_spin(&connection->spinner, descriptor, wanted, deadline);
     while (!*events) {
         double until =
             connection->watches_host ? fmin(deadline, ax_clock_seconds() + watch_seconds) : deadline;
@@ -158,7 +171,24 @@ static ax_status await_events(ax_connection *connection, double deadline, int *e
     return AX_OK;
 }
 
-/* Waits once, and then sends and receives what it can. The input is to hold `wanted` bytes in all. */
+/* Waits once, and then sends what it can, and receives into `queue`. */
+static ax_status move_bytes(ax_connection *connection, ax_byte_queue *queue, double deadline, ax_error *error)
+{
+    short wanted = POLLIN | (connection->output.size ? POLLOUT : 0);
+    int events = ax_spin(&connection->spinner, connection->socket.number, wanted, deadline);
+    /* A prompt reply is awaited in recv itself, which saves a system call and a precise timer. */
+    if (!events && wanted == POLLIN && deadline - ax_clock_seconds() > 2 * AX_RECEIVE_SECONDS) {
+        size_t before = queue->size;
+        AX_TRY(read_socket(connection, queue, 0, error));
+        if (queue->size > before)
+            return AX_OK;
+    }
+    AX_TRY(await_events(connection, wanted, deadline, &events, error));
+    flush(connection);
+    return events == POLLOUT ? AX_OK : read_socket(connection, queue, MSG_DONTWAIT, error);
+}
+
+/* Gets on with the input, which is to hold `wanted` bytes in all. */
 static ax_status advance(ax_connection *connection, size_t wanted, double deadline, ax_error *error)
 {
     ax_byte_queue *input = &connection->input;
@@ -172,12 +202,7 @@ static ax_status advance(ax_connection *connection, size_t wanted, double deadli
         if (input->size > before || ax_tls_is_established(connection->tls) != was_established)
             return AX_OK;
     }
-    int events;
-    AX_TRY(await_events(connection, deadline, &events, error));
-    flush(connection);
-    if (events == POLLOUT)
-        return AX_OK;
-    return read_socket(connection, connection->tls ? &connection->encrypted_input : input, error);
+    return move_bytes(connection, connection->tls ? &connection->encrypted_input : input, deadline, error);
 }
 
 ax_status ax_connection_peek(ax_connection *connection, double deadline, uint32_t *id, ax_bytes *body,

@@ -46,9 +46,13 @@ AX_MUST_CHECK ax_status ax_connection_open(ax_connection *connection, const ax_a
 /* Closing it again does nothing. */
 void ax_connection_close(ax_connection *connection);
 
-/* Sends `head` and then `rest` as one frame, and returns its id. Ids ascend, and wrap around. A failure shows
- * when the reply is awaited, after any replies that did arrive. */
-uint32_t ax_connection_send(ax_connection *connection, ax_bytes head, ax_bytes rest);
+enum {
+    AX_FRAME_PIECES = 4
+};
+
+/* Sends the pieces, of which any may be empty, as one frame, and returns its id. Ids ascend, and wrap around.
+ * A failure shows when the reply is awaited, after any replies that did arrive. */
+uint32_t ax_connection_send(ax_connection *connection, const ax_bytes pieces[AX_FRAME_PIECES]);
 
 /* Waits for the next frame, which stays until it is consumed. Failure is DEADLINE_EXCEEDED or
  * RESOURCE_EXHAUSTED, after which one may wait again, or else the end of the connection. */

@@ -2,6 +2,7 @@
 #include "remote/dial.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/un.h>
 
 #include "remote/deadline.h"
@@ -51,7 +53,12 @@ static int connect_to(const struct sockaddr *target, socklen_t size, double dead
         setsockopt(fresh, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     else /* unlike TCP's, its buffer does not grow, and what it cannot take must be copied again */
         setsockopt(fresh, SOL_SOCKET, SO_SNDBUF, &(int){1 << 20}, sizeof(int));
-    if ((failure = finish_connecting(fresh, target, size, deadline)))
+    failure = finish_connecting(fresh, target, size, deadline);
+    struct timeval patience = {.tv_usec = (long)(AX_RECEIVE_SECONDS * 1e6)};
+    if (!failure && (setsockopt(fresh, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
+                     fcntl(fresh, F_SETFL, 0) != 0))
+        failure = errno;
+    if (failure)
         ax_descriptor_close(descriptor);
     return failure;
 }

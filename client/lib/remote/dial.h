@@ -10,8 +10,10 @@ typedef struct {
     ax_url url;
 } ax_address;
 
-/* Gives a connected socket that does not block, within `seconds` of finding the host's addresses. Failure is
- * UNAVAILABLE. */
+#define AX_RECEIVE_SECONDS 0.05
+
+/* Gives a connected socket, within `seconds` of finding the host's addresses. It blocks unless a call says
+ * MSG_DONTWAIT, and a receive does so for about AX_RECEIVE_SECONDS at most. Failure is UNAVAILABLE. */
 AX_MUST_CHECK ax_status ax_dial(const ax_address *address, double seconds, ax_descriptor *descriptor,
                                 ax_error *error);
 

@@ -11,13 +11,13 @@
 /* ---- Sending ---- */
 
 static ax_status pack(ax_remote_session *session, const ax_request *request, ax_packed_request **packed,
-                      ax_error *error)
+                      ax_encoded *content, ax_error *error)
 {
     ax_transaction transaction = {.arena = &session->channel.scratch, .error = error};
     ax_encoder encoder = {&transaction, &session->request_layouts,
                           (size_t)session->handle.info.max_message_bytes};
     *packed = ax_request_log_take(&session->spare);
-    ax_status status = ax_request_pack(&encoder, request, packed);
+    ax_status status = ax_request_pack(&encoder, request, packed, content);
     if (status == AX_OK) {
         ax_transaction_commit(&transaction);
     } else {
@@ -35,13 +35,15 @@ ax_status ax_remote_send(axdsp_session *handle, const ax_request *request, ax_er
     AX_TRY(ax_abilities_require(&session->channel, session->offered, needed, AX_UNIMPLEMENTED, error));
     AX_TRY(ax_checkpoint_admit(session, error));
     ax_packed_request *packed;
-    AX_TRY(pack(session, request, &packed, error));
+    ax_encoded content;
+    AX_TRY(pack(session, request, &packed, &content, error));
     session->used |= needed;
     packed->sequence = session->next_sequence++;
     ax_request_log_add(&session->pending, packed);
     /* From here the request is pending. Without a connection, it goes out after the recovery. */
     ax_error ignored;
-    if (ax_channel_send(&session->channel, ax_session_header(session), packed, &ignored) == AX_OK)
+    if (ax_channel_send_first(&session->channel, ax_session_header(session), packed, &content, &ignored) ==
+        AX_OK)
         ax_checkpoint_advance(session);
     return AX_OK;
 }

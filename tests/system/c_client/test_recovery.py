@@ -227,9 +227,9 @@ def test_a_replica_that_cannot_restore_is_passed_over(start_server, stream, unbr
     if flaw == "another key":
         flaw = f"--snapshot-key={write_key_file(tmp_path / 'key', new_snapshot_key())}"
     servers = [start_server(), start_server(flaw), start_server()]
-    client = stream(*(server.url for server in servers), channels=256).do("open", "run 3")
+    client = stream(*(server.url for server in servers), channels=256, rows=128).do("open", "run 3")
     servers[0].kill()
-    assert client.do("run 3").replies == unbroken(6, channels=256)
+    assert client.do("run 3").replies == unbroken(6, channels=256, rows=128)
     assert [event[:2] for event in client.events] == [["restored", servers[2].url]]
 
 
