@@ -1,4 +1,4 @@
-"""Each call of the Python client, against a real server."""
+"""What is particular to the Python client's calls. tests/system/conformance has what all clients share."""
 
 import pickle
 import socket
@@ -7,39 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from scipy import signal
 
 import axdsp
-from support.samples import LOW_PASS, RATE, essence, noise, only, refused
+from support.samples import LOW_PASS, essence, noise, only, refused
 from support.server import wait_until
-
-
-def test_a_filter_gives_scipys_numbers_and_reports_a_relabel(either_client):
-    chunks = [noise(0), noise(1), noise(2, labels=("a", "b", "z"))]
-    with either_client.open(LOW_PASS, arrays={}, on_gap="reset") as session:
-        assert (session.inputs, session.outputs) == (["input"], ["output"])
-        assert session.stages == ["butterworth_filter"]
-        replies = [session.process(chunk) for chunk in chunks]
-
-    sos = signal.butter(4, 50, fs=RATE, output="sos")
-    data = np.concatenate([chunks[0].data, chunks[1].data])
-    expected, _ = signal.sosfilt(sos, data, axis=0, zi=signal.sosfilt_zi(sos)[:, :, None] * data[0])
-    np.testing.assert_allclose(np.concatenate([only(r).data for r in replies[:2]]), expected, atol=1e-12)
-    assert [[reset.reason for reset in reply.resets] for reply in replies] == [["first"], [], ["labels"]]
-    assert replies[2].resets[0].stage == "butterworth_filter"
-    assert '"z"' in replies[2].resets[0].detail
-    assert [reply.sequence for reply in replies] == [1, 2, 3]
-
-
-def test_a_reply_reports_jumps_and_non_finite_channels(client):
-    late = noise(2)
-    late.data[3, 1] = np.nan
-    with client.open(LOW_PASS, gap_tolerance=0.001) as session:
-        session.process(noise(0))
-        reply = session.process(late)
-    assert reply.offset_jump == pytest.approx(0.02)
-    assert reply.non_finite_channels == [1]
-    assert [reset.reason for reset in reply.resets] == ["gap"]
 
 
 def test_updates_bypass_and_reset(either_client):
@@ -74,22 +45,6 @@ def test_stage_objects_and_named_arrays(client):
         np.testing.assert_allclose(only(reply, "product").data, chunk.data @ weights, atol=1e-14)
         np.testing.assert_array_equal(only(reply, "size").data, abs(chunk.data))
         np.testing.assert_array_equal(only(named.process(chunk)).data, only(reply, "product").data)
-
-
-def test_named_inputs(either_client):
-    left, right = noise(0), noise(0, key="other")
-    with either_client.open("inputs a, b\nsum = (a, b) | add") as session:
-        assert session.process(left, input="a").outputs == {"sum": []}
-        np.testing.assert_array_equal(only(session.process(right, input="b"), "sum").data, 2 * left.data)
-
-
-def test_a_trigger_gives_an_epoch(client):
-    chunk = noise(0, rows=100)
-    with client.open("inputs x, marks\nepochs = (x, marks) | sampler(buffer_dur=1)") as session:
-        session.process(chunk, input="x")
-        reply = session.process(axdsp.Trigger(0.05, (-0.01, 0.02), "left"), input="marks")
-    np.testing.assert_array_equal(only(reply, "epochs").data, chunk.data[41:71])
-    assert only(reply, "epochs").attrs["trigger"]["value"] == "left"
 
 
 def test_an_output_may_hand_on_triggers(client):
@@ -153,21 +108,6 @@ def test_closing_a_client_closes_its_sessions(client, url):
         brief.open(LOW_PASS)
     with refused("NOT_FOUND"):
         client.resume(session.id)
-
-
-def test_check_processors_and_server_info(either_client):
-    report = either_client.check(f"{LOW_PASS} | downsample(factor=4)", noise(0))
-    assert [stage.processor for stage in report.stages] == ["butterworth_filter", "downsample"]
-    assert report.stages[0].settings["cutoff"] == 50
-    output = report.outputs["output"]
-    assert (output.data.shape, output.axes["time"].gain) == ((0, 3), 0.004)
-    assert either_client.check(LOW_PASS).outputs == {"output": None}
-
-    (described,) = either_client.processors("butterworth_filter")
-    assert described in either_client.processors()
-    assert next(setting for setting in described.settings if setting.name == "cutoff").live
-    info = either_client.server_info()
-    assert (info.version, info.limits["max-message-bytes"]) == (axdsp.__version__, 128 << 20)
 
 
 def test_threads_share_a_client(either_client):
