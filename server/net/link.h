@@ -30,7 +30,7 @@ typedef enum {
     AX_PORT_DATA,
     AX_PORT_ADMIN,
     AX_PORT_COUNT,
-} ax_port;
+} ax_server_port;
 
 typedef struct ax_link ax_link;
 
@@ -80,7 +80,7 @@ typedef enum {
 struct ax_link {
     /* Set by the transport before ax_link_open. */
     const ax_transport *transport;
-    ax_port port;
+    ax_server_port port;
     const ax_front *const *fronts; /* that the first bytes choose from, ended by NULL */
     const ax_config *config;
     ax_service *service;

@@ -21,7 +21,7 @@ struct ax_links {
     uint64_t stopping_since;      /* or 0 */
 };
 
-static bool take_place(ax_links *all, ax_port port, size_t most)
+static bool take_place(ax_links *all, ax_server_port port, size_t most)
 {
     pthread_mutex_lock(&all->mutex);
     bool has_room = all->counts[port] < most;
@@ -34,7 +34,7 @@ static bool take_place(ax_links *all, ax_port port, size_t most)
     return has_room;
 }
 
-void ax_links_release_place(ax_links *all, ax_port port)
+void ax_links_release_place(ax_links *all, ax_server_port port)
 {
     pthread_mutex_lock(&all->mutex);
     if (port == AX_PORT_DATA)

@@ -20,7 +20,7 @@ void ax_links_add(ax_links *all, ax_link *link);
 void ax_links_remove(ax_links *all, ax_link *link);
 
 /* For a link that has been freed. */
-void ax_links_release_place(ax_links *all, ax_port port);
+void ax_links_release_place(ax_links *all, ax_server_port port);
 
 /* Runs the sweeper now. */
 void ax_links_sweep(ax_links *all);

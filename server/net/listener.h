@@ -10,7 +10,7 @@ typedef struct {
     /* Set by the caller, who clears the rest. */
     ax_service *service;
     ax_links *links;
-    ax_port port;
+    ax_server_port port;
     const ax_front *const *fronts;
     ax_lane_places *lanes; /* NULL for an ordinary listener */
 

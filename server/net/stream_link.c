@@ -73,7 +73,7 @@ static void free_connection(stream_link *self)
     nng_stream_free(self->stream);
     ax_link_free(&self->link);
     ax_links *all = self->all;
-    ax_port port = self->link.port;
+    ax_server_port port = self->link.port;
     ax_budget_free(self);
     ax_links_release_place(all, port);
 }

@@ -109,11 +109,11 @@ typedef struct {
     const ax_config *config;
     ax_error *error;
     ax_status status;
-} trial;
+} rehearsal;
 
 static void *try_out(void *argument)
 {
-    trial *self = argument;
+    rehearsal *self = argument;
     for (int cpu = 0; cpu < CPU_SETSIZE && self->status == AX_OK; cpu++)
         if (CPU_ISSET(cpu, &self->config->lane_cpus))
             self->status = ax_realtime_enter(cpu, 0, self->error);
@@ -129,7 +129,7 @@ ax_status ax_realtime_prepare(const ax_config *config, ax_error *error)
     if (!config->lane_cpu_list && !config->realtime)
         return AX_OK;
     /* On a thread of its own, so that later threads inherit nothing from the trial. */
-    trial self = {config, error};
+    rehearsal self = {config, error};
     pthread_t thread;
     if (pthread_create(&thread, NULL, try_out, &self) != 0)
         return ax_error_set(error, AX_RESOURCE_EXHAUSTED, "no_thread", "cannot start a thread");

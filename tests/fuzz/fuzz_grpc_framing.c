@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fronts/grpc/methods.h"
+#include "fronts/grpc/grpc_health.h"
 #include "link_harness.h"
 
 typedef enum {
