@@ -297,3 +297,8 @@ void ax_tls_close(ax_tls *tls)
     tls->error = NULL;
     ERR_clear_error();
 }
+
+void ax_tls_end_thread(void)
+{
+    OPENSSL_thread_stop();
+}

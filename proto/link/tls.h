@@ -59,4 +59,7 @@ bool ax_tls_peer_has_closed(const ax_tls *tls);
 /* Tells the peer, through the sink, that nothing more will come. */
 void ax_tls_close(ax_tls *tls);
 
+/* Frees what the calling thread has kept, for one that may still be ending when the process exits. */
+void ax_tls_end_thread(void);
+
 #endif

@@ -151,6 +151,7 @@ static void free_lane(lane *self)
     close(self->socket);
     close(self->alarm);
     ax_link_free(&self->link);
+    ax_tls_end_thread();
     self->places->threads--;
     ax_budget_free(self);
     ax_links_release_place(all, AX_PORT_DATA);

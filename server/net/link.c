@@ -192,7 +192,9 @@ size_t ax_link_send(ax_link *link, ax_link_part head, ax_link_part body)
     size_t offered = body.size;
     if (link->phase >= AX_LINK_LINGERING)
         return offered;
-    if (!link->tls && !is_writing(link) && body.size >= DIRECT_WRITE)
+    /* While more requests wait, replies share a write, which saves more than copying them costs. */
+    size_t least_direct = link->input.size > 0 ? AX_LINK_BATCH : DIRECT_WRITE;
+    if (!link->tls && !is_writing(link) && body.size >= least_direct)
         write_directly(link, &head, &body);
     size_t left = body.size > AX_LINK_BATCH ? body.size - AX_LINK_BATCH : 0;
     body.size -= left;
