@@ -88,7 +88,8 @@ static const ax_option session_limits[] = {
      .help = "The sessions and messages of one token subject. By default, half of --max-memory.", 64 * KIB,
      MOST_MEMORY},
     {BYTES("max-session-memory", max_session_memory), .preset = "256MiB",
-     .help = "One session with its cached replies, and as much again for the request that it is running.",
+     .help = "One session, with its cached replies and the working memory of its first chunk. A later "
+             "request may take as much again.",
      64 * KIB, MOST_MEMORY},
     {COUNT("max-stages", max_stages), .preset = "128", .help = "Stages in a pipeline.", 1, 4096},
     {BYTES("max-pipeline-bytes", max_pipeline_bytes), .preset = "64KiB", .help = "A pipeline's text.", 1,

@@ -24,20 +24,35 @@ static ax_status answer_used_number(ax_server_request *request)
     return AX_OK;
 }
 
+/* Only the first chunk is held to this, so that a stream is refused at its start or not at all. */
+static ax_status check_session_fits(ax_server_request *request, size_t working_bytes)
+{
+    const ax_budget *budget = &request->session->budget;
+    if (budget->used + working_bytes <= budget->limit)
+        return AX_OK;
+    return ax_error_set(&request->error, AX_RESOURCE_EXHAUSTED, "memory_limit",
+                        "the session keeps %zu bytes, and %zu more to run and answer such a chunk would pass "
+                        "the memory limit of %s, which is %zu bytes",
+                        (size_t)budget->used, working_bytes, budget->name, budget->limit);
+}
+
 /* Makes sure that the stream's later chunks will find room. */
 static ax_status set_memory_aside(ax_server_request *request, const ax_report *report)
 {
     ax_served_session *session = request->session;
     bool has_configured = report->reset_count || report->remap_count || !session->allowance.for_chunks.whole;
+    /* The arena's first block is the pool's, and the request's budget has paid for any others. */
+    size_t working_bytes = request->arena.used + request->budget.used + request->encoded->size;
+    if (!session->allowance.for_chunks.whole)
+        AX_TRY(check_session_fits(request, working_bytes));
     if (has_configured) {
         size_t row_bytes = ax_engine_output_row_bytes(session->hosted.engine);
         AX_TRY(ax_allowance_expect_rows(&session->allowance, request->subject, row_bytes, &request->error));
         session->replies.prepaid_bytes = row_bytes;
     }
-    /* A message's room grows in steps. The arena's first block is the pool's, and the request's budget has
-     * paid for any others. */
-    ax_chunk_needs needed = {.message = request->message_size + request->message_size / 8};
-    needed.whole = needed.message + request->arena.used + request->budget.used + request->encoded->size;
+    /* A message's room grows in steps, of which the last two are held at once. */
+    size_t message_bytes = request->message_size + request->message_size / 8;
+    ax_chunk_needs needed = {message_bytes, message_bytes + working_bytes};
     return ax_allowance_note_chunk(&session->allowance, request->subject, needed, has_configured,
                                    request->started, &request->error);
 }
