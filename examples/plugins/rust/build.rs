@@ -5,7 +5,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     bindgen::builder()
         .header_contents("wrapper.h", "#include <axdsp_stage.h>")
         .clang_args(package.include_paths.iter().map(|path| format!("-I{}", path.display())))
-        .allowlist_item("(?i)axdsp_.*")
+        .allowlist_item("axdsp_.*|AXDSP_.*")
         .blocklist_item("axdsp_plugin_entry")
         .prepend_enum_name(false)
         .derive_default(true)

@@ -10,7 +10,8 @@ ONNX = paths.BUILD_DIR / "processors" / "plugins" / "onnx" / "onnx.so"
 
 def plugin(name):
     """One of those in tests/system/extend/plugins/meson.build."""
-    return paths.BUILD_DIR / "tests" / "system" / "extend" / "plugins" / f"{name}.so"
+    # From the native module's build, since Python cannot load a sanitized one.
+    return paths.NATIVE_FOLDER.parents[2] / "tests" / "system" / "extend" / "plugins" / f"{name}.so"
 
 
 def run_program(*words, program=paths.CLI, env=None, **options):
