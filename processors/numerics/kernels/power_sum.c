@@ -13,30 +13,29 @@ AX_INLINE ax_vec load_sample(const ax_power_job *job, size_t at, size_t lanes)
 
 /* Several vectors are read at once, because rows lie too far apart for the cache to keep the rest of a line.
  */
-AX_INLINE void fill_points(const ax_power_job *job, size_t first, size_t vectors, size_t lanes, char *scratch)
+AX_INLINE void fill_points(const ax_power_job *job, size_t first, size_t vectors, size_t lanes, char *scratch,
+                           ax_vec totals[])
 {
-    const ax_fft_plan *plan = job->plan;
-    size_t per_point = plan->unpacking ? 2 : 1, width = job->width;
-    for (size_t i = 0; i < plan->points; i++) {
+    const ax_fft_plan plan = *job->plan;
+    size_t per_point = plan.unpacking ? 2 : 1, width = job->width;
+    for (size_t i = 0; i < plan.points; i++) {
 #pragma GCC unroll 4
         for (size_t v = 0; v < vectors; v++) {
             size_t at = i * per_point * width + first + v * AX_LANES;
-            ((ax_point *)(scratch + v * ax_power_scratch_part(plan)))[i] =
-                (ax_point){load_sample(job, at, lanes),
-                           plan->unpacking ? load_sample(job, at + width, lanes) : ax_splat(0)};
+            ax_point point = {load_sample(job, at, lanes),
+                              plan.unpacking ? load_sample(job, at + width, lanes) : ax_splat(0)};
+            ((ax_point *)(scratch + v * ax_power_scratch_part(&plan)))[i] = point;
+            totals[v] += point.real + point.imaginary;
         }
     }
 }
 
-static void centre_and_taper(const ax_power_job *job, ax_point *points)
+static void centre_and_taper(const ax_power_job *job, ax_point *points, const ax_vec *total)
 {
     const ax_fft_plan *plan = job->plan;
     const ax_real *taper = job->taper;
     size_t count = plan->points;
-    ax_point total = {ax_splat(0), ax_splat(0)};
-    for (size_t i = 0; i < count; i++)
-        total = ax_point_add(total, points[i]);
-    ax_vec mean = (total.real + total.imaginary) / (ax_real)plan->length;
+    ax_vec mean = *total / (ax_real)plan->length;
     if (plan->unpacking) {
         for (size_t i = 0; i < count; i++)
             points[i] = (ax_point){(points[i].real - mean) * taper[2 * i],
@@ -57,9 +56,10 @@ AX_INLINE void add_vectors(const ax_power_job *job, size_t first, size_t vectors
 {
     const ax_fft_plan plan = *job->plan;
     size_t part = ax_power_scratch_part(&plan);
-    fill_points(job, first, vectors, lanes, scratch);
+    ax_vec totals[AX_POWER_VECTORS] = {{0}};
+    fill_points(job, first, vectors, lanes, scratch, totals);
     for (size_t v = 0; v < vectors; v++) {
-        centre_and_taper(job, (ax_point *)(scratch + v * part));
+        centre_and_taper(job, (ax_point *)(scratch + v * part), &totals[v]);
         AX_VARIANT(fft, AX_LEVEL, AX_REAL_BITS).in_place(job->plan, scratch + v * part);
     }
     for (size_t k = 0; 2 * k <= plan.points; k++) {

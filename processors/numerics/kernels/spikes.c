@@ -1,9 +1,6 @@
 /* Screens whole vectors against the thresholds, and marks the groups of channels in each row where any sample
  * passes. Those are few, and only they are looked at one sample at a time. */
 #include "numerics/kernels/spikes.h"
-
-#include <stdlib.h>
-
 #include "numerics/kernels/vector.h"
 
 /* The upper quartile of a standard normal distribution. */
@@ -27,36 +24,40 @@ AX_INLINE uint64_t mark_of(size_t channel)
     return (uint64_t)1 << (channel / GROUP % MARKS);
 }
 
-AX_INLINE bool any_short_passes(const int16_t *in, const int16_t *screen)
+AX_INLINE bool any_short_passes(const int16_t *in, const int16_t *floors, const int16_t *ceilings)
 {
-    short_vector passed = {0}, samples, limits;
+    short_vector passed = {0}, samples, low, high;
 #pragma GCC unroll 4
     for (size_t i = 0; i < GROUP; i += sizeof passed / sizeof *in) {
         memcpy(&samples, in + i, sizeof samples);
-        memcpy(&limits, screen + i, sizeof limits);
-        passed |= (samples > limits) | (samples < -limits);
+        memcpy(&low, floors + i, sizeof low);
+        memcpy(&high, ceilings + i, sizeof high);
+        passed |= (samples < low) | (samples > high);
     }
     return ax_any((ax_mask)passed);
 }
 
-AX_INLINE bool any_real_passes(const ax_real *in, const ax_real *screen)
+AX_INLINE bool any_real_passes(const ax_real *in, const ax_real *floors, const ax_real *ceilings)
 {
-    ax_mask passed = (ax_mask)ax_splat(0);
+    unsigned passed = 0;
 #pragma GCC unroll 16
     for (size_t i = 0; i < GROUP; i += AX_LANES) {
-        ax_vec sizes = (ax_vec)((ax_mask)ax_load(in + i, AX_LANES) & AX_BY_TYPE(INT32_MAX, INT64_MAX));
-        passed |= sizes > ax_load(screen + i, AX_LANES);
+        ax_vec samples = ax_load(in + i, AX_LANES);
+        passed |= ax_bits_at_least(ax_load(floors + i, AX_LANES), samples) |
+                  ax_bits_at_least(samples, ax_load(ceilings + i, AX_LANES));
     }
-    return ax_any(passed);
+    return passed != 0;
 }
 
 /* `start` is the index of the row's first sample, here and below. */
 AX_INLINE bool passes(const ax_spike_job *job, bool is_int16, ptrdiff_t start, size_t channel)
 {
-    if (is_int16)
-        return abs(((const int16_t *)job->in + start)[channel]) > ((const int16_t *)job->screen)[channel];
-    return AX_BY_TYPE(fabsf, fabs)(((const ax_real *)job->in + start)[channel]) >
-           ((const ax_real *)job->screen)[channel];
+    if (is_int16) {
+        const int16_t *screen = job->screen, sample = ((const int16_t *)job->in + start)[channel];
+        return (sample < screen[channel]) | (sample > screen[job->width + channel]);
+    }
+    const ax_real *screen = job->screen, sample = ((const ax_real *)job->in + start)[channel];
+    return (sample <= screen[channel]) | (sample >= screen[job->width + channel]);
 }
 
 AX_INLINE uint64_t mark_row(const ax_spike_job *job, bool is_int16, ptrdiff_t start, size_t ahead)
@@ -67,8 +68,10 @@ AX_INLINE uint64_t mark_row(const ax_spike_job *job, bool is_int16, ptrdiff_t st
         const int16_t *shorts = (const int16_t *)job->in + (is_int16 ? start + (ptrdiff_t)at : 0);
         const ax_real *reals = (const ax_real *)job->in + (is_int16 ? 0 : start + (ptrdiff_t)at);
         __builtin_prefetch(is_int16 ? (const void *)(shorts + ahead) : reals + ahead);
-        bool any = is_int16 ? any_short_passes(shorts, (const int16_t *)job->screen + at)
-                            : any_real_passes(reals, (const ax_real *)job->screen + at);
+        const int16_t *short_screen = (const int16_t *)job->screen + at;
+        bool any = is_int16 ? any_short_passes(shorts, short_screen, short_screen + job->width)
+                            : any_real_passes(reals, (const ax_real *)job->screen + at,
+                                              (const ax_real *)job->screen + job->width + at);
         marks |= any ? mark : 0;
     }
     for (; at < job->width; at++)

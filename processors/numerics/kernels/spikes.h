@@ -16,9 +16,9 @@ typedef struct {
     size_t rows, width, reach;
     bool is_int16; /* the samples and the screen are, whatever the kernels' type */
     bool takes_negative, takes_positive;
-    const double *thresholds;        /* above 0 */
-    const double *lowered;           /* a little below each of those */
-    const void *screen;              /* the same in the type of the samples */
+    const double *thresholds; /* above 0 */
+    const double *lowered;    /* a little below each of those */
+    const void *screen; /* two rows like those of `in`: every peak lies below the first or above the second */
     const ax_neighbours *neighbours; /* each channel is among its own */
 } ax_spike_job;
 

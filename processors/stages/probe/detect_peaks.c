@@ -100,17 +100,20 @@ static ax_status declare_noise(ax_stage *stage, instance *self, double rate)
 /* Fills in the job's three kinds of threshold. */
 static ax_status set_thresholds(ax_stage *stage, const instance *self, ax_spike_job *job)
 {
-    double *thresholds = ax_scratch(stage, job->width, 2 * sizeof *thresholds);
-    void *screen = ax_scratch(stage, 1, self->line.row_bytes);
+    size_t width = job->width;
+    double *thresholds = ax_scratch(stage, width, 4 * sizeof *thresholds);
+    void *screen = ax_scratch(stage, 2, self->line.row_bytes);
     AX_TRY(ax_status_of(stage));
-    double *lowered = thresholds + job->width;
-    for (size_t i = 0; i < job->width; i++) {
+    double *lowered = thresholds + width, *bounds = lowered + width;
+    double least = job->is_int16 ? INT16_MIN : -INFINITY, most = job->is_int16 ? INT16_MAX : INFINITY;
+    for (size_t i = 0; i < width; i++) {
         thresholds[i] = self->noise[i] > 0 ? self->noise[i] * self->given->threshold : INFINITY;
         lowered[i] = thresholds[i] * (1 - 2 * FLT_EPSILON);
-        if (job->is_int16)
-            lowered[i] = floor(fmin(lowered[i], INT16_MAX));
+        double bound = job->is_int16 ? floor(lowered[i] < most ? lowered[i] : most) : lowered[i];
+        bounds[i] = job->takes_negative ? -bound : least;
+        bounds[width + i] = job->takes_positive ? bound : most;
     }
-    ax_dtype_convert(self->layout->dtype, screen, AX_F64, lowered, job->width);
+    ax_dtype_convert(self->layout->dtype, screen, AX_F64, bounds, 2 * width);
     job->thresholds = thresholds;
     job->lowered = lowered;
     job->screen = screen;

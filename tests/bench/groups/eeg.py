@@ -112,7 +112,7 @@ def stages():
         ("welch(window_dur=2)", "SciPy's welch", lambda: welch(by_channel, RATE, nperseg=2 * RATE)[1], 5),
     ):
         assert worst_error(run_whole(pipeline, data, RATE).data.squeeze(), function().T) < 1e-5
-        ours = streaming(pipeline, data, RATE)
+        ours = streaming(pipeline, data, RATE, chunk_rows=4096)  # as `axdsp run` cuts such a file
         yield from race(
             f"{pipeline}, 100 s of 64 channels", ours, {peer: (timed(function), target)}, rounds=5
         )
