@@ -15,6 +15,7 @@ unit_tests = {
   'hash': [rig_dep, declare_dependency(link_args: '-Wl,--wrap=ax_coords_fingerprint')],
   'pipeline_text': rig_dep,
   'registry': rig_dep,
+  'state': rig_dep,
   'auth': auth_dep,
   'codec': [codec_dep, xxhash_library_dep],
   'machine': array_dep,
