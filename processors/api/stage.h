@@ -111,6 +111,9 @@ size_t ax_chunk_rows(const ax_stage *stage);
 /* Seconds by which the output lags the input. */
 void ax_set_delay(ax_stage *stage, double seconds);
 
+/* The stage holds output back in its histories, so a reset that empties them needs a notice too. */
+void ax_mark_holding_back(ax_stage *stage);
+
 /* With these settings, the output depends on how the input is cut. */
 void ax_mark_chunk_sensitive(ax_stage *stage);
 

@@ -38,6 +38,7 @@ ax_status ax_delay_line_open(ax_stage *stage, ax_delay_line *line, const ax_layo
     line->warned = ax_counter(stage, "warned", 1, 0, 1);
     ax_fact_integer(stage, "held_rows", (int64_t)line->lag);
     ax_fact_number(stage, "settling_time", (double)(line->past - line->lag) * ax_layout_gain(in));
+    ax_mark_holding_back(stage);
     ax_set_delay(stage, (double)line->lag * ax_layout_gain(in));
     return ax_status_of(stage);
 }

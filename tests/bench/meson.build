@@ -17,3 +17,4 @@ shared_module('twin', 'native/twin_plugin.c', name_prefix: '', dependencies: pro
 if onnx_prefix != ''
   shared_module('bench_onnx', 'native/bare_onnx.c', 'native/timing.c', c_args: onnx_headers)
 endif
+shared_module('idle', 'native/idle_plugin.c', name_prefix: '', dependencies: processors_dep)

@@ -13,6 +13,7 @@ GROUPS = {
     "engine": "the spike chain, the example pipelines and the layout check",
     "embedded_python": "sessions inside Python; the parts are spikes, pipelines and threads",
     "c_library": "embedded sessions from C beside the engine alone",
+    "state": "what state costs; the parts are remap, buffers, untouched and wide",
     "kernels": "IIR, FIR, FFT and matrix stages beside specialised libraries",
     "transport": "round trips from C; the parts are echo, tls, spikes and paced",
     "lanes": "round trips from C on a lane; the parts are echo, spikes and minute",

@@ -261,9 +261,14 @@ static ax_status judge(succession *self, bool may_keep_calibration)
     return judge_calibration(self, may_keep_calibration);
 }
 
+static size_t sample_rows(const ax_block *block)
+{
+    return block->history && !block->history->is_bookkeeping ? ax_history_rows(block->history) : 0;
+}
+
 static ax_status notice_dropped_rows(const succession *self, const ax_block *block)
 {
-    size_t rows = block->history && !block->history->is_bookkeeping ? ax_history_rows(block->history) : 0;
+    size_t rows = sample_rows(block);
     if (rows == 0 || self->change.reason != AX_RESET_NONE)
         return AX_OK;
     AX_TRY(ax_report_notice(self->context, "rows_dropped", self->node->owner,
@@ -275,7 +280,7 @@ static ax_status notice_dropped_rows(const succession *self, const ax_block *blo
 static ax_status inherit(succession *self)
 {
     ax_context *context = self->context;
-    bool keeps_all = self->heir->block_count > 0;
+    bool keeps_all = self->heir->block_count > 0, loses_rows = false;
     for (size_t i = 0; i < self->donor->block_count; i++) {
         const ax_block *from = &self->donor->blocks[i];
         ax_block *to = ax_instance_block(self->heir, from->name);
@@ -284,8 +289,16 @@ static ax_status inherit(succession *self)
             continue;
         }
         keeps_all = false;
+        loses_rows |= sample_rows(from) > 0;
         AX_TRY(notice_dropped_rows(self, from));
     }
+    if (loses_rows && self->donor->holds_back && self->change.reason != AX_RESET_NONE &&
+        self->change.reason != AX_RESET_REQUESTED)
+        AX_TRY(
+            ax_report_notice(context, "rows_dropped", self->node->owner,
+                             "the reset drops the output that it held back, up to %.6g s; finish the stream "
+                             "before a change or a gap to get that",
+                             self->donor->delay));
     /* A stage that has only calibration has then lost nothing. */
     if (keeps_all && self->outcome->keeps_calibration)
         self->change.reason = AX_RESET_NONE;

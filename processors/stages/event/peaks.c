@@ -20,6 +20,7 @@ static double sample_at(const ax_peaks *peaks, const void *samples, size_t index
 
 void ax_peaks_declare(ax_stage *stage, ax_peaks *peaks)
 {
+    ax_mark_holding_back(stage);
     peaks->onsets = ax_channel_counter(stage, "onsets", 0, AX_LAST_SAMPLE_NUMBER);
     peaks->peak_samples = ax_channel_counter(stage, "peak_samples", 0, AX_LAST_SAMPLE_NUMBER);
     peaks->heights = ax_channel_state(stage, "peak_heights", AX_F64, (ax_per_channel){0});

@@ -56,3 +56,13 @@ def test_it_leaves_the_stream_as_after_a_reset(client):
         assert [(each.reason, each.key) for each in session.finish("").resets] == [("requested", "")]
         np.testing.assert_array_equal(data_of(session.process(given)), data_of(first))
         assert not session.process(chunk(noise(100, 2), "AB", 100, key="other")).resets
+
+
+@pytest.mark.parametrize("stage", ["filtfilt(order=2, cuton=20)", "phase_shift(shifts=0.25)"])
+def test_a_reset_says_that_it_drops_rows_that_were_held_back(client, stage):
+    with client.open(stage) as session:
+        session.process(chunk(noise(500, 2), "AB"))
+        assert [each.kind for each in session.process(chunk(noise(500, 2), "AX", 500)).notices] == [
+            "rows_dropped"
+        ]
+        assert not session.finish().notices

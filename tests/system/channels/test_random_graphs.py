@@ -1,5 +1,7 @@
 """What holds for any graph of stages when its channels are swapped, reordered, added or removed."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -102,11 +104,13 @@ def channel(replies, output, label):
 @pytest.mark.parametrize("seed", seeds(2, 10))
 def test_under_remap_a_kept_channel_equals_its_unbroken_run(client, calls, seed):
     families = {processor.name: processor.family for processor in client.processors()}
-    # With a peak option, rows wait for the crossings of any channel.
+    # With a peak option, rows wait for the crossings of any channel. A formula pairs two inputs by position.
     pool = [
         call
         for call in calls
-        if call.name not in MIX and families[call.name] not in MIXING_FAMILIES and "peak_dur" not in call.text
+        if call.name not in MIX
+        and families[call.name] not in MIXING_FAMILIES
+        and not re.search(r"peak_dur|y\[", call.text)
     ]
     random = np.random.default_rng(seed)
     for text, _, later, replies in graphs(

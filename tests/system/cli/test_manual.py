@@ -11,7 +11,7 @@ import sys
 import numpy as np
 import pytest
 
-from support.paths import CLI, ROOT, SERVER
+from support.paths import CLI, PYTHON_PATH, ROOT, SERVER
 
 
 def blocks_of(page):
@@ -24,7 +24,7 @@ def execute(private):
     """Runs a shell or Python block in the test's folder, and returns all that it printed."""
     env = private.env | {
         "PATH": os.pathsep.join([str(CLI.parent), str(SERVER.parent), private.env["PATH"]]),
-        "PYTHONPATH": str(ROOT / "client" / "python" / "src"),
+        "PYTHONPATH": PYTHON_PATH,
         "AXDSP_SERVER_PROGRAM": str(SERVER),
     }
 
@@ -77,6 +77,13 @@ def test_the_evoked_response(execute, tmp_path, recordings):
         else:
             assert set(text.splitlines()) <= set(printed.splitlines()), printed
     assert (tmp_path / "erp.error.csv").exists()
+
+
+@pytest.mark.parametrize("page", ["docs/channels.md", "docs/calibration.md"])
+def test_a_page_of_python_prints_what_it_shows(execute, page):
+    blocks = blocks_of(page)
+    printed = execute("python", "\n".join(text for language, text in blocks if language == "python"))
+    assert printed == "".join(text for language, text in blocks if language == "text")
 
 
 def runs_alone(command):

@@ -1,4 +1,4 @@
-"""Several chunks of different layouts that reach a two-input stage in one request; wide inputs; odd requests."""
+"""Chunks of different layouts that meet in one request, very wide inputs, and unusual settings."""
 
 import numpy as np
 import pytest
