@@ -8,15 +8,24 @@ ax_status ax_periodograms_open(ax_stage *stage, ax_periodograms *self, const ax_
     const ax_fft_plan *plan = ax_fft_plan_new(ax_derived_arena(stage), length, AX_F64, ax_error_of(stage));
     /* A periodic taper is the symmetric one that is a sample longer. */
     double *taper = ax_derived(stage, length + 1, sizeof *taper), energy = 0;
+    double *level_bins = ax_derived(stage, length, 2 * sizeof *level_bins);
+    void *scratch = plan ? ax_scratch(stage, 1, plan->scratch_bytes) : NULL;
     AX_TRY(ax_status_of(stage));
     ax_window_fill(window, taper, length + 1);
+    /* On the baseline, so that every CPU gets the same table. */
+    ax_fft_kernels_for(AX_SIMD_BASELINE, AX_F64)
+        ->forward_real(plan, level_bins, level_bins + length, taper, 1, scratch);
     for (size_t i = 0; i < length; i++) {
         energy += taper[i] * taper[i];
         taper[i] /= plan->unpacking ? 2 : 1;
     }
     *self = (ax_periodograms){
         .kernels = ax_power_sum_kernels_for(ax_simd_of(stage), AX_F64),
-        .job = {.plan = plan, .taper = taper, .is_narrow = in->dtype == AX_F32, .width = in->width},
+        .job = {.plan = plan,
+                .taper = taper,
+                .level_bins = level_bins,
+                .is_narrow = in->dtype == AX_F32,
+                .width = in->width},
         .length = length,
         .bins = length / 2 + 1,
         .scale = ax_layout_gain(in) / energy,

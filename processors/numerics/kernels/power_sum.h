@@ -18,8 +18,10 @@ static inline size_t ax_power_scratch_part(const ax_fft_plan *plan)
 typedef struct {
     const ax_fft_plan *plan;
     const void *taper; /* one for each sample, halved if the plan unpacks */
-    const void *in;    /* plan->length rows */
-    bool is_narrow;    /* they are float32, whatever the plan's precision */
+    const void
+        *level_bins; /* the bins of a constant 1: real parts, and imaginary ones from plan->length on */
+    const void *in;  /* plan->length rows */
+    bool is_narrow;  /* they are float32, whatever the plan's precision */
     size_t width;
     void *sums; /* plan->length / 2 + 1 rows */
 } ax_power_job;

@@ -92,7 +92,7 @@ def evoked():
         )
         seconds, our_bytes, _ = sorted(watched(*command) for _ in range(3))[1]
         _, their_bytes, printed = watched(sys.executable, "-c", WITH_MNE, recording, folder / "theirs.npy")
-        assert worst_error(np.load(folder / "erp.npz")["output"], np.load(folder / "theirs.npy")) < 1e-3
+        assert worst_error(np.load(folder / "erp.npz")["data"], np.load(folder / "theirs.npy")) < 1e-3
     work = "axdsp run, an hour of 64 channels to its averages"
     yield Row(work, Timing.of([seconds]), "MNE", Timing.of([float(printed)]), 5)
     yield Figure("its peak memory", our_bytes / 1e6, "MB", limit=round(their_bytes / 1e7))
