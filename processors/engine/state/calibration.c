@@ -153,17 +153,19 @@ ax_status ax_report_uncalibrated(ax_context *context, const ax_node *node, ax_in
 {
     ax_report *report = context->report;
     ax_names channels = {0};
-    bool is_learner = instance->ports[0].binds_to_model;
-    if (instance->progress.is_calibrated || instance->passes_through ||
-        !(instance->first_calibration || is_learner))
+    const ax_block *first = instance->first_calibration;
+    ax_calibration_finding *finding = &instance->progress.calibration;
+    if (*finding == AX_CALIBRATION_COMPLETE || instance->passes_through ||
+        !(first || instance->ports[0].binds_to_model))
         return AX_OK;
     if (ax_has_channel_calibration(instance))
         AX_TRY(find_blank_channels(context, instance, &channels));
-    if (!channels.count && instance->first_calibration && !ax_block_is_blank(instance->first_calibration)) {
-        AX_TRY(ax_transaction_save(context->transaction, &instance->progress.is_calibrated, sizeof(bool)));
-        instance->progress.is_calibrated = true;
-        return AX_OK;
+    if (*finding == AX_CALIBRATION_UNKNOWN && channels.count == 0) {
+        AX_TRY(ax_transaction_save(context->transaction, finding, sizeof *finding));
+        *finding = !first || ax_block_is_blank(first) ? AX_CALIBRATION_NO_MODEL : AX_CALIBRATION_COMPLETE;
     }
+    if (*finding == AX_CALIBRATION_COMPLETE)
+        return AX_OK;
     ax_uncalibrated *entries = ax_arena_grow(context->arena, report->uncalibrated, report->uncalibrated_count,
                                              sizeof *entries, context->error);
     if (!entries)

@@ -140,7 +140,8 @@ ax_status ax_modify(ax_stage *stage, void *address, size_t bytes)
                start = (uintptr_t)address - (uintptr_t)block->data;
         if (block->history || start >= size || bytes > size - start)
             continue;
-        instance->progress.is_calibrated &= block != instance->first_calibration;
+        if (block == instance->first_calibration)
+            instance->progress.calibration = AX_CALIBRATION_UNKNOWN;
         if (block->is_saved || !block->copies_on_modify)
             return AX_OK;
         return bytes == size ? ax_block_save(stage->context, block)

@@ -83,7 +83,7 @@ ax_status ax_instance_resume(ax_context *context, const ax_node *node, const ax_
                              ax_instance *instance)
 {
     const ax_processor *processor = node->settings->processor;
-    instance->progress.is_calibrated = false;
+    instance->progress.calibration = AX_CALIBRATION_UNKNOWN;
     AX_TRY(ax_instance_settle(context, instance));
     if (!processor->resume || !instance->is_configured)
         return AX_OK;

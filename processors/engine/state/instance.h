@@ -14,6 +14,13 @@ typedef struct {
     const ax_stage_state *model; /* what it will be filled with, or NULL */
 } ax_inputs;
 
+/* What was found when the first block of calibration was last looked at, which saves looking again. */
+typedef enum {
+    AX_CALIBRATION_UNKNOWN,
+    AX_CALIBRATION_COMPLETE,
+    AX_CALIBRATION_NO_MODEL,
+} ax_calibration_finding;
+
 typedef struct {
     ax_arena arena; /* holds this struct too */
     ax_settings *settings;
@@ -33,8 +40,8 @@ typedef struct {
 
     /* What a request may change, beside the blocks. */
     struct {
-        bool is_protected;     /* the present request can undo any change */
-        bool is_calibrated;    /* known to lack no calibration, which saves looking again */
+        bool is_protected; /* the present request can undo any change */
+        ax_calibration_finding calibration;
         const bool *newcomers; /* for each element of a row of the first input; NULL if none is */
         double end_of_input;   /* the time after that input's last row */
     } progress;

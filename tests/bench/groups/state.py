@@ -46,7 +46,7 @@ def buffers():
 
 
 def untouched():
-    lap, plugin = noise_lap(4), DIRECTORY / "idle.so"
+    lap, plugin = noise_lap(1), DIRECTORY / "idle.so"
     timings = interleave(
         {count: Engine(f"idle(count={count})", lap, plugin=plugin).steps(4000) for count in (1, 1 << 20)}
     )

@@ -17,12 +17,15 @@ static void configure(const axdsp_stage_api *api, axdsp_stage_call *call, void *
 static void run(const axdsp_stage_api *api, axdsp_stage_call *call, const void *instance,
                 const axdsp_stage_rows *in)
 {
-    (void)api, (void)call, (void)instance, (void)in;
+    (void)instance;
+    double *out = api->emit_like(call);
+    for (size_t i = 0; out && i < in->count; i++)
+        out[i] = 0;
 }
 
 static const axdsp_stage_type stage = {
     .name = "idle",
-    .summary = "Holds state, and gives nothing.",
+    .summary = "Holds state, and gives zeros for one channel.",
     .example = "idle(count=1)",
     .settings = settings,
     .state_version = 1,
