@@ -20,6 +20,7 @@ GROUPS = {
     "clients": "the parts are python, lane, ezmsg, go, failover and pause",
     "failover": "its cost by the size of the state, and a partition; the parts are state and partition",
     "files": "axdsp run, which needs 1 GB of temporary space",
+    "readers": "SpikeGLX and CSV files, beside Neo and pandas",
     "scaling": "more channels, rows, sessions and workers; few and dead channels",
     "stages": "every processor; the parts are their names",
     "formulas": "expr beside NumPy, numexpr and the built-in stages",
