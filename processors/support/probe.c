@@ -131,38 +131,60 @@ double ax_probe_distance(const ax_probe *probe, size_t first, size_t second)
                                                              : INFINITY;
 }
 
-/* Fills `found` with the channels that are further than ring.inner from `centre`, and at most `outer`. */
-static size_t find_within(const ax_probe *probe, const ax_ring *ring, size_t centre, double outer,
-                          ranked_channel *found)
+/* The channels around one place of `by_depth`. */
+typedef struct {
+    ranked_channel *found;
+    size_t count;
+    size_t scanned;
+    bool is_complete; /* no larger distance would find more */
+} surroundings;
+
+/* Finds the channels that are further than ring.inner, and at most `outer`. Only a band of depths can hold
+ * them. */
+static void find_within(const ax_probe *probe, const ax_ring *ring, size_t place, double outer,
+                        surroundings *near)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < probe->channels; i++) {
-        double distance = ax_probe_distance(probe, centre, i);
-        if (distance > ring->inner && distance <= outer && isfinite(distance) &&
-            !(ring->barred && ring->barred[i]))
-            found[count++] = (ranked_channel){{distance, i != centre}, i};
+    const size_t *order = probe->by_depth, centre = order[place],
+                 *shank = &probe->shanks[probe->shank_of[centre]];
+    size_t first = place, end = place + 1;
+    while (first > shank[0] && probe->y[centre] - probe->y[order[first - 1]] <= outer)
+        first--;
+    while (end < shank[1] && probe->y[order[end]] - probe->y[centre] <= outer)
+        end++;
+    near->count = 0;
+    near->scanned += end - first;
+    near->is_complete = first == shank[0] && end == shank[1];
+    for (size_t i = first; i < end; i++) {
+        size_t channel = order[i];
+        double distance = ax_probe_distance(probe, centre, channel);
+        near->is_complete &= distance <= outer;
+        if (distance > ring->inner && distance <= outer && !(ring->barred && ring->barred[channel]))
+            near->found[near->count++] = (ranked_channel){{distance, channel != centre}, channel};
     }
-    return count;
 }
 
 ax_status ax_find_neighbours(ax_stage *stage, const ax_probe *probe, ax_ring ring, ax_neighbours *neighbours)
 {
     ax_neighbour_list *lists = ax_derived(stage, probe->channels, sizeof *lists);
     ranked_channel *found = ax_scratch(stage, probe->channels, sizeof *found);
-    AX_TRY(ax_spend(stage, 50 * (double)probe->channels * (double)probe->channels));
+    AX_TRY(ax_status_of(stage));
     *neighbours = (ax_neighbours){.lists = lists};
-    for (size_t centre = 0; centre < probe->channels; centre++) {
-        size_t count = find_within(probe, &ring, centre, ring.outer, found), candidates = count;
-        if (count < ring.least) {
-            candidates = find_within(probe, &ring, centre, INFINITY, found);
-            count = ax_size_min(candidates, ring.least);
+    for (size_t place = 0; place < probe->channels; place++) {
+        surroundings near = {found};
+        double outer = ring.outer;
+        find_within(probe, &ring, place, outer, &near);
+        size_t count = ax_size_max(near.count, ring.least);
+        while (near.count < count && !near.is_complete) {
+            outer = 2 * outer + 1;
+            find_within(probe, &ring, place, outer, &near);
         }
+        count = ax_size_min(count, near.count);
         size_t *members = ax_derived(stage, count, sizeof *members);
-        AX_TRY(ax_spend(stage, 500 * (double)candidates));
-        qsort(found, candidates, sizeof *found, compare_ranks);
+        AX_TRY(ax_spend(stage, 50 * (double)near.scanned + 500 * (double)near.count));
+        qsort(found, near.count, sizeof *found, compare_ranks);
         for (size_t i = 0; i < count; i++)
             members[i] = found[i].channel;
-        lists[centre] = (ax_neighbour_list){count, members};
+        lists[probe->by_depth[place]] = (ax_neighbour_list){count, members};
         neighbours->most = ax_size_max(neighbours->most, count);
     }
     return AX_OK;

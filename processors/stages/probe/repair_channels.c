@@ -1,4 +1,5 @@
 /* Finds a probe's bad channels, or takes a list of them, and replaces each with a mean of its neighbours. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "stages/probe/diagnosis.h"
@@ -59,22 +60,27 @@ static ax_status check(ax_stage *stage, const void *options)
     return ax_check_channel_list(stage, "bad_channels", &((const settings *)options)->bad_channels);
 }
 
+static int compare_steps(const void *first, const void *second)
+{
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
 /* The commonest step between the depths on a shank, and the least of those if several are as common. */
 static ax_status find_pitch(ax_stage *stage, const ax_probe *probe, double *pitch)
 {
     double *steps = ax_scratch(stage, probe->channels, sizeof *steps);
-    AX_TRY(ax_spend(stage, 8 * (double)probe->channels * (double)probe->channels));
+    AX_TRY(ax_spend(stage, 1000 * (double)probe->channels));
     size_t count = 0, most = 0;
     for (size_t i = 1; i < probe->channels; i++) {
         size_t lower = probe->by_depth[i - 1], upper = probe->by_depth[i];
         if (probe->shank_of[lower] == probe->shank_of[upper] && probe->y[upper] > probe->y[lower])
             steps[count++] = probe->y[upper] - probe->y[lower];
     }
-    for (size_t i = 0; i < count; i++) {
-        size_t equal = 0;
-        for (size_t other = 0; other < count; other++)
-            equal += steps[other] == steps[i];
-        if (equal > most || (equal == most && steps[i] < *pitch)) {
+    qsort(steps, count, sizeof *steps, compare_steps);
+    for (size_t i = 0, equal = 0; i < count; i++) {
+        equal = i > 0 && steps[i] == steps[i - 1] ? equal + 1 : 1;
+        if (equal > most) {
             most = equal;
             *pitch = steps[i];
         }
