@@ -8,6 +8,7 @@ array_lib = static_library(
     'array/coords.c',
     'array/dtype.c',
     'array/explain.c',
+    'array/frozen_coords.c',
     'array/hash.c',
     'array/layout.c',
     'array/layout_freeze.c',

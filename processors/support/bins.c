@@ -178,7 +178,7 @@ typedef struct {
 static ax_status close_bin(ax_stage *stage, const ax_bins *bins, piece last, char *out)
 {
     size_t rows = (size_t)*bins->open_rows + last.rows;
-    ax_stretch stretch = {
+    ax_reduced_span stretch = {
         .data = last.data,
         .dtype = ax_dtype_of_part(bins->sample_dtype),
         .shape = {1, rows, bins->width},

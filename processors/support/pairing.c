@@ -1,7 +1,7 @@
 /* Walks two backlogs in step. */
 #include "support/pairing.h"
 
-#define REFUSE(...) ax_fail_as(stage, AX_INVALID_ARGUMENT, "bad_layout", __VA_ARGS__)
+#define REFUSE_PAIR(...) ax_fail_as(stage, AX_INVALID_ARGUMENT, "bad_layout", __VA_ARGS__)
 
 ax_status ax_require_same_dims(ax_stage *stage, const ax_layout *const in[])
 {
@@ -12,8 +12,8 @@ ax_status ax_require_same_dims(ax_stage *stage, const ax_layout *const in[])
     }
     if (same)
         return ax_status_of(stage);
-    return REFUSE("its inputs have the dims %s and %s; they must have the same ones",
-                  ax_layout_summarise(in[0]).text, ax_layout_summarise(in[1]).text);
+    return REFUSE_PAIR("its inputs have the dims %s and %s; they must have the same ones",
+                       ax_layout_summarise(in[0]).text, ax_layout_summarise(in[1]).text);
 }
 
 ax_status ax_pairing_configure(ax_stage *stage, ax_pairing *pairing, ax_pairing_rules rules,
@@ -27,12 +27,12 @@ ax_status ax_pairing_configure(ax_stage *stage, ax_pairing *pairing, ax_pairing_
     if (!in[0] || !in[1])
         return ax_status_of(stage);
     if ((in[0]->chunk_dim == AX_NO_DIM) != (in[1]->chunk_dim == AX_NO_DIM))
-        return REFUSE("only one of its inputs, %s and %s, has a chunk dimension",
-                      ax_layout_summarise(in[0]).text, ax_layout_summarise(in[1]).text);
+        return REFUSE_PAIR("only one of its inputs, %s and %s, has a chunk dimension",
+                           ax_layout_summarise(in[0]).text, ax_layout_summarise(in[1]).text);
     double a = pairing->backlogs[0].gain, b = pairing->backlogs[1].gain;
     if (a > 0 && b > 0 && fabs(a - b) > rules.gain_rtol * fmax(a, b))
-        return REFUSE("its inputs have the rates %.9g Hz and %.9g Hz; resample one to the other's", 1 / a,
-                      1 / b);
+        return REFUSE_PAIR("its inputs have the rates %.9g Hz and %.9g Hz; resample one to the other's",
+                           1 / a, 1 / b);
     return ax_status_of(stage);
 }
 

@@ -100,7 +100,7 @@ void ax_operation_finish(ax_operation operation, const ax_fold_kernels *kernels,
         fill(state->values, width, NAN);
 }
 
-ax_stretch ax_stretch_of(const ax_chunk *chunk, int dim)
+ax_reduced_span ax_stretch_of(const ax_chunk *chunk, int dim)
 {
     const ax_layout *layout = chunk->layout;
     ax_split shape = {1, chunk->rows, layout->width};
@@ -109,7 +109,7 @@ ax_stretch ax_stretch_of(const ax_chunk *chunk, int dim)
         shape.outer *= chunk->rows;
     }
     shape.inner *= ax_parts_of(layout->dtype);
-    return (ax_stretch){
+    return (ax_reduced_span){
         .data = chunk->data, .dtype = ax_dtype_of_part(layout->dtype), .shape = shape, .count = shape.length};
 }
 
@@ -121,10 +121,10 @@ typedef struct {
     ax_dtype dtype;
     size_t blocks, block_bytes, rows, width;
     bool striped;
-} job;
+} reduction;
 
 /* Turns the blocks into one, whose columns are all of theirs. */
-static ax_status turn(job *work)
+static ax_status turn(reduction *work)
 {
     size_t row_bytes = work->width * ax_dtype_size(work->dtype);
     size_t used_bytes = work->rows * row_bytes;
@@ -141,7 +141,7 @@ static ax_status turn(job *work)
 }
 
 /* Folds each block's stripes into a column of `stripes`, and then all those columns at once. */
-static ax_status fold_striped(const job *work, ax_fold fold, const ax_fold_state *state)
+static ax_status fold_striped(const reduction *work, ax_fold fold, const ax_fold_state *state)
 {
     size_t cells = STRIPES * work->blocks;
     double *stripes = ax_scratch(work->stage, cells, (fold == AX_FOLD_NAN_SUM ? 2 : 1) * sizeof *stripes);
@@ -172,7 +172,7 @@ static ax_status fold_striped(const job *work, ax_fold fold, const ax_fold_state
     return AX_OK;
 }
 
-static ax_status fold_all(const job *work, ax_fold fold, const ax_fold_state *state)
+static ax_status fold_all(const reduction *work, ax_fold fold, const ax_fold_state *state)
 {
     ax_fold_start(fold, state, work->blocks * work->width);
     if (work->striped)
@@ -184,7 +184,7 @@ static ax_status fold_all(const job *work, ax_fold fold, const ax_fold_state *st
     return AX_OK;
 }
 
-static ax_status find_medians(const job *work, bool skips_nan, double *medians)
+static ax_status find_medians(const reduction *work, bool skips_nan, double *medians)
 {
     AX_TRY(ax_spend(work->stage, 128.0 * (double)(work->blocks * work->rows * work->width)));
     void *workspace = ax_scratch(work->stage, ax_column_median_workspace(work->rows), 1);
@@ -199,7 +199,7 @@ static ax_status find_medians(const job *work, bool skips_nan, double *medians)
 }
 
 /* Each sample counts for half of the interval on either side of it. */
-static const double *trapezoid_weights(ax_stage *stage, const ax_stretch *stretch)
+static const double *trapezoid_weights(ax_stage *stage, const ax_reduced_span *stretch)
 {
     double *weights = ax_scratch(stage, stretch->count, sizeof *weights);
     const double *listed = stretch->positions.listed ? stretch->positions.listed + stretch->first : NULL;
@@ -215,7 +215,7 @@ static const double *trapezoid_weights(ax_stage *stage, const ax_stretch *stretc
 }
 
 /* `state` holds the means, and for nanstd the counts. The deviations replace the means. */
-static ax_status find_deviations(const job *work, bool skips_nan, const ax_fold_state *state)
+static ax_status find_deviations(const reduction *work, bool skips_nan, const ax_fold_state *state)
 {
     size_t columns = work->blocks * work->width;
     double *means = ax_scratch(work->stage, columns, sizeof *means);
@@ -230,7 +230,7 @@ static ax_status find_deviations(const job *work, bool skips_nan, const ax_fold_
 }
 
 /* Stripes lose the order of the samples, so this finds the extreme and then looks for it. */
-static ax_status locate_striped(const job *work, bool upward, const ax_fold_state *state)
+static ax_status locate_striped(const reduction *work, bool upward, const ax_fold_state *state)
 {
     AX_TRY(fold_all(work, upward ? AX_FOLD_MAX : AX_FOLD_MIN, state));
     for (size_t block = 0; block < work->blocks; block++)
@@ -239,7 +239,7 @@ static ax_status locate_striped(const job *work, bool upward, const ax_fold_stat
     return AX_OK;
 }
 
-static ax_status compute(const job *work, ax_operation operation, const ax_stretch *stretch,
+static ax_status compute(const reduction *work, ax_operation operation, const ax_reduced_span *stretch,
                          ax_fold_state state)
 {
     size_t columns = work->blocks * work->width;
@@ -262,13 +262,14 @@ static ax_status compute(const job *work, ax_operation operation, const ax_stret
     return AX_OK;
 }
 
-ax_status ax_reduce(ax_stage *stage, ax_operation operation, ax_stretch stretch, ax_dtype dtype, void *out)
+ax_status ax_reduce(ax_stage *stage, ax_operation operation, ax_reduced_span stretch, ax_dtype dtype,
+                    void *out)
 {
     size_t columns = stretch.shape.outer * stretch.shape.inner;
     if (columns == 0)
         return AX_OK;
     size_t row_bytes = stretch.shape.inner * ax_dtype_size(stretch.dtype);
-    job work = {
+    reduction work = {
         .stage = stage,
         .kernels = ax_fold_kernels_for(ax_simd_of(stage), stretch.dtype),
         .data = (const char *)stretch.data + stretch.first * row_bytes,

@@ -56,13 +56,13 @@ typedef struct {
     ax_split shape;
     size_t first, count;
     ax_positions positions; /* of the whole dimension, for the operations that read them */
-} ax_stretch;
+} ax_reduced_span;
 
 /* The whole of a chunk's dimension. Complex samples are taken as pairs of real ones. */
-ax_stretch ax_stretch_of(const ax_chunk *chunk, int dim);
+ax_reduced_span ax_stretch_of(const ax_chunk *chunk, int dim);
 
 /* Writes outer x inner results as `dtype`, or as its parts. Their bits do not depend on `outer`. */
-AX_MUST_CHECK ax_status ax_reduce(ax_stage *stage, ax_operation operation, ax_stretch stretch, ax_dtype dtype,
-                                  void *out);
+AX_MUST_CHECK ax_status ax_reduce(ax_stage *stage, ax_operation operation, ax_reduced_span stretch,
+                                  ax_dtype dtype, void *out);
 
 #endif

@@ -64,8 +64,4 @@ AX_MUST_CHECK ax_coords *ax_coords_take(ax_arena *arena, const ax_coords *coords
 /* The same values, as a draft whose unit, dims and shape may be edited. */
 AX_MUST_CHECK ax_coords *ax_coords_draft(ax_arena *arena, const ax_coords *coords, ax_error *error);
 
-/* A new reference to frozen coordinates, which are made from `coords` if that is a draft. */
-AX_MUST_CHECK const ax_coords *ax_coords_freeze(const ax_coords *coords, ax_budget *budget, ax_error *error);
-void ax_coords_release(const ax_coords *coords);
-
 #endif

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "array/frozen_coords.h"
 #include "array/hash.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define BASE64 sodium_base64_VARIANT_URLSAFE_NO_PADDING
+#define TOKEN_BASE64 sodium_base64_VARIANT_URLSAFE_NO_PADDING
 
 static const char header[] = "v4.public.";
 
@@ -18,7 +18,7 @@ enum {
 typedef struct {
     const void *bytes;
     size_t size;
-} piece;
+} signed_piece;
 
 /* What is signed. The message and footer come from one token, and the assertion is no longer than one. */
 typedef struct {
@@ -33,9 +33,9 @@ static void append_length(signed_text *text, uint64_t length)
 }
 
 /* The specification's pre-authentication encoding. */
-static void join_pieces(signed_text *text, piece message, piece footer, const char *assertion)
+static void join_pieces(signed_text *text, signed_piece message, signed_piece footer, const char *assertion)
 {
-    piece pieces[PIECE_COUNT] = {
+    signed_piece pieces[PIECE_COUNT] = {
         {header, HEADER_BYTES}, message, footer, {assertion, strnlen(assertion, AX_MAX_TOKEN_BYTES)}};
     text->size = 0;
     append_length(text, PIECE_COUNT);
@@ -49,20 +49,21 @@ static void join_pieces(signed_text *text, piece message, piece footer, const ch
 static void append_base64(ax_token_text *token, const void *bytes, size_t size)
 {
     char *end = token->bytes + token->size;
-    token->size += strlen(sodium_bin2base64(end, sizeof token->bytes - token->size, bytes, size, BASE64));
+    token->size +=
+        strlen(sodium_bin2base64(end, sizeof token->bytes - token->size, bytes, size, TOKEN_BASE64));
 }
 
 ax_status ax_paseto_sign(const ax_key *secret, const char *message, const char *footer, const char *assertion,
                          ax_token_text *token, ax_error *error)
 {
     size_t message_size = strlen(message), footer_size = strlen(footer);
-    if (HEADER_BYTES + sodium_base64_encoded_len(message_size + crypto_sign_BYTES, BASE64) +
-            sodium_base64_encoded_len(footer_size, BASE64) >
+    if (HEADER_BYTES + sodium_base64_encoded_len(message_size + crypto_sign_BYTES, TOKEN_BASE64) +
+            sodium_base64_encoded_len(footer_size, TOKEN_BASE64) >
         AX_MAX_TOKEN_BYTES)
         return ax_error_set(error, AX_INVALID_ARGUMENT, "token_too_long",
                             "the token would be longer than %d bytes", AX_MAX_TOKEN_BYTES);
     signed_text text;
-    join_pieces(&text, (piece){message, message_size}, (piece){footer, footer_size}, assertion);
+    join_pieces(&text, (signed_piece){message, message_size}, (signed_piece){footer, footer_size}, assertion);
     uint8_t body[AX_MAX_TOKEN_BYTES];
     memcpy(body, message, message_size + 1);
     crypto_sign_detached(body + message_size, NULL, text.bytes, text.size, secret->bytes);
@@ -85,7 +86,7 @@ static bool decode(const char *start, const char *end, ax_token_text *text)
         if (*digit & 0x80)
             return false;
     return sodium_base642bin((uint8_t *)text->bytes, AX_MAX_TOKEN_BYTES, start, (size_t)(end - start), NULL,
-                             &text->size, NULL, BASE64) == 0;
+                             &text->size, NULL, TOKEN_BASE64) == 0;
 }
 
 static bool split(const char *token, size_t size, ax_token_text *body, ax_token_text *footer)
@@ -110,7 +111,8 @@ ax_status ax_paseto_verify(const ax_key_list *keys, const char *token, size_t si
     message->size -= crypto_sign_BYTES;
     const uint8_t *signature = (const uint8_t *)message->bytes + message->size;
     signed_text text;
-    join_pieces(&text, (piece){message->bytes, message->size}, (piece){footer.bytes, footer.size}, assertion);
+    join_pieces(&text, (signed_piece){message->bytes, message->size},
+                (signed_piece){footer.bytes, footer.size}, assertion);
     for (*signer = 0; *signer < keys->count; ++*signer) {
         if (crypto_sign_verify_detached(signature, text.bytes, text.size, keys->keys[*signer].bytes) == 0) {
             message->bytes[message->size] = '\0';

@@ -4,8 +4,8 @@
 
 #include <stdarg.h>
 
-#define AX_PRINTF(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
-#define AX_MUST_CHECK __attribute__((warn_unused_result))
+#include "base/attributes.h"
+
 #define AX_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* gRPC's status codes, with its numbers. */

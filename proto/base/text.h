@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/status.h"
+#include "base/attributes.h"
 
 /* Whether the bytes are well-formed UTF-8 with no NUL among them. */
 bool ax_text_is_valid(const char *bytes, size_t size);

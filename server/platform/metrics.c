@@ -59,18 +59,18 @@ enum {
     BUCKET_COUNT = AX_COUNT(bucket_micros) + 1, /* the last has no bound */
 };
 
-typedef _Atomic int64_t tally;
+typedef _Atomic int64_t atomic_count;
 
-static tally values[AX_METRIC_COUNT], errors[STATUS_COUNT], resets[AX_RESET_REASON_COUNT];
+static atomic_count values[AX_METRIC_COUNT], errors[STATUS_COUNT], resets[AX_RESET_REASON_COUNT];
 static struct {
-    tally buckets[BUCKET_COUNT], nanos;
+    atomic_count buckets[BUCKET_COUNT], nanos;
 } timings[AX_TIMING_COUNT];
 static struct {
     const char *name;
-    tally nanos;
+    atomic_count nanos;
 } processors[MAX_PROCESSORS];
 
-static void add(tally *to, int64_t change)
+static void add(atomic_count *to, int64_t change)
 {
     atomic_fetch_add_explicit(to, change, memory_order_relaxed);
 }

@@ -3,7 +3,7 @@
 
 #include "embedded/admission.h"
 #include "embedded/embedded_session.h"
-#include "embedded/environment.h"
+#include "embedded/thread_modes.h"
 
 typedef struct {
     axdsp_client handle;

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "embedded/admission.h"
-#include "embedded/environment.h"
+#include "embedded/thread_modes.h"
 
 typedef struct outcome {
     struct outcome *next;

@@ -6,7 +6,7 @@
 
 #include "codec/codec.h"
 #include "embedded/embedded_host.h"
-#include "embedded/environment.h"
+#include "embedded/thread_modes.h"
 #include "host/host_session.h"
 #include "python_input.h"
 #include "python_output.h"

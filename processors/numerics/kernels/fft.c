@@ -1,5 +1,6 @@
 /* Mixed-radix decimation in frequency, in place. With a channel in each lane nothing is shuffled, and
  * putting the bins back in order is only a table look-up as they are read. */
+#include "numerics/kernels/fft.h"
 #include "base/budget.h"
 #include "numerics/kernels/fft_lanes.h"
 

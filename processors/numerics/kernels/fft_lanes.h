@@ -5,7 +5,7 @@
 #ifndef AX_NUMERICS_KERNELS_FFT_LANES_H
 #define AX_NUMERICS_KERNELS_FFT_LANES_H
 
-#include "numerics/kernels/fft.h"
+#include "numerics/kernels/fft_plan.h"
 #include "numerics/kernels/vector.h"
 
 typedef struct {

@@ -21,7 +21,7 @@ kernel_sources = files(
   'pointwise.c',
   'polar.c',
   'power_sum.c',
-  'rereference.c',
+  'reference.c',
   'spikes.c',
 )
 

@@ -44,7 +44,7 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
 {
     (void)port;
     const instance *self = memory;
-    ax_stretch stretch = ax_stretch_of(in, self->dim);
+    ax_reduced_span stretch = ax_stretch_of(in, self->dim);
     if (ax_operation_reads_positions(self->operation))
         AX_TRY(ax_positions_along(stage, in->layout, in, self->dim, &stretch.positions));
     ax_emission *emission = ax_emit(stage, 0, in, self->dim == in->layout->chunk_dim ? 1 : in->rows);

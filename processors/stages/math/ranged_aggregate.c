@@ -205,7 +205,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
 static ax_status reduce_bands(ax_stage *stage, const instance *self, const ax_chunk *in, placement placed)
 {
     const char *name = in->layout->dims[self->dim].name;
-    ax_stretch stretch = ax_stretch_of(in, self->dim);
+    ax_reduced_span stretch = ax_stretch_of(in, self->dim);
     if (ax_operation_reads_positions(self->operation))
         AX_TRY(ax_positions_along(stage, in->layout, in, self->dim, &stretch.positions));
     size_t cell_bytes = stretch.shape.inner * ax_dtype_size(ax_dtype_of_part(self->dtype));

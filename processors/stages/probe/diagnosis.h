@@ -2,7 +2,7 @@
 #ifndef AX_STAGES_PROBE_DIAGNOSIS_H
 #define AX_STAGES_PROBE_DIAGNOSIS_H
 
-#include "numerics/kernels/rereference.h"
+#include "numerics/kernels/reference.h"
 #include "support/periodograms.h"
 #include "support/probe.h"
 

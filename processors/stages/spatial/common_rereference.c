@@ -1,7 +1,7 @@
 /* Subtracts from each channel the mean or the median of its group. */
 #include <string.h>
 
-#include "numerics/kernels/rereference.h"
+#include "numerics/kernels/reference.h"
 #include "stages/spatial/channels.h"
 #include "support/binding.h"
 #include "support/channel_list.h"

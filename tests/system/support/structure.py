@@ -5,7 +5,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
-from os.path import commonprefix
+from itertools import pairwise
+from os.path import commonpath
 from pathlib import Path, PurePosixPath
 
 Sources = Mapping[PurePosixPath, str]
@@ -58,7 +59,7 @@ DEFINITIONS = [
         r"\b(?:struct|union|enum)\s+(\w+)\s*\{",
         r"^typedef\s+(?:struct|union|enum)[\w\s]*\{(?:[^\n]*?|[^\n}]*\n.*?^)\}\s*(\w+)\s*;",
         r"^typedef\s[^;{(]*\(\s*\*?\s*(\w+)\s*\)\s*\(",
-        r"^typedef\s[^;{(]*?(\w+)\s*\((?!\s*[*(])",
+        r"^typedef\s+\w+\b[^;{(]*?\b(\w+)\s*\((?!\s*[*(])",
         # A function that is not static, since a wheel links all of the layers into one program.
         r"^(?!static|typedef)[a-z][\w *]*?\b(?!main\b)([a-z_]\w+)\([^;{}]*\)\n\{",
         # "typedef struct name name;" only announces a type.
@@ -87,7 +88,7 @@ def includes(sources: Sources) -> Iterator[Include]:
             ending = "/" + name.replace("../", "")
             found = [other for other in by_name[PurePosixPath(name).name] if f"/{other}".endswith(ending)]
             if found and (f'"{name}"' in text or name.startswith("axdsp")):
-                yield path, max(found, key=lambda other: len(commonprefix([str(other), str(path)])))
+                yield path, max(found, key=lambda other: len(commonpath([other, path])))
 
 
 def layer_of(path: PurePosixPath) -> tuple[str, PurePosixPath] | None:
@@ -124,7 +125,7 @@ def circles(kind: str, edges: Mapping[Include, Include]) -> Iterator[str]:
             return
         except CycleError as error:
             nodes = error.args[1][::-1]
-        steps = list(zip(nodes, nodes[1:], strict=False))
+        steps = list(pairwise(nodes))
         yield f"circle of {kind}: " + ", ".join("{} includes {}".format(*edges[step]) for step in steps)
         graph[steps[0][0]].remove(steps[0][1])
 

@@ -1,6 +1,6 @@
 /* Subtracts the mean or the median of a group of channels from each of its members. */
-#ifndef AX_NUMERICS_KERNELS_REREFERENCE_H
-#define AX_NUMERICS_KERNELS_REREFERENCE_H
+#ifndef AX_NUMERICS_KERNELS_REFERENCE_H
+#define AX_NUMERICS_KERNELS_REFERENCE_H
 
 #include "array/simd.h"
 

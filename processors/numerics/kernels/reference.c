@@ -1,5 +1,5 @@
 /* Finds a row's reference and subtracts it while the row is still in the first cache. */
-#include "numerics/kernels/rereference.h"
+#include "numerics/kernels/reference.h"
 #include "numerics/kernels/across.h"
 
 /* With `missing`, skips the samples that are not finite and counts them there. */

@@ -1,6 +1,6 @@
 /* Gives the engine the surroundings that it has in a server, whatever the calling program has chosen. */
-#ifndef AX_CLIENT_EMBEDDED_ENVIRONMENT_H
-#define AX_CLIENT_EMBEDDED_ENVIRONMENT_H
+#ifndef AX_EMBEDDED_THREAD_MODES_H
+#define AX_EMBEDDED_THREAD_MODES_H
 
 #include <fenv.h>
 #include <locale.h>
