@@ -107,6 +107,11 @@ IN_SAMPLES(modest_power)
 
 AX_INLINE ax_vec logarithm(ax_vec x, constants c)
 {
+#if AX_REAL_BITS == 32
+    /* The floor is never above a normal number, so most vectors need no comparison with it. */
+    if (!ax_any(ax_has_no_logarithm(x)))
+        return (ax_real)c.a * ax_log(x);
+#endif
     return (ax_real)c.a * ax_log(ax_select(x < (ax_real)c.b, ax_splat((ax_real)c.b), x));
 }
 IN_SAMPLES(logarithm)
