@@ -46,6 +46,6 @@ foreach level, flags : simd_levels
 endforeach
 
 processor_sources += files(
-  'fft_plan.c',
+  'fft_planning.c',
   'matrix_pack.c',
 )

@@ -1,7 +1,7 @@
 /* Factors a transform's length and computes its tables, always in double precision. */
-#include "numerics/kernels/fft_plan.h"
-
 #include <math.h>
+
+#include "numerics/kernels/fft.h"
 
 enum {
     WIDEST_POINT_BYTES = 128
