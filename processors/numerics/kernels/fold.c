@@ -3,9 +3,7 @@
 #include "numerics/kernels/vector.h"
 
 enum {
-    BLOCK = 4,
-    WIDE_BLOCK = 8, /* for sums, which need the registers for nothing else */
-    TILE_ROWS = 16,
+    BLOCK = 4
 };
 
 AX_INLINE ax_wide_mask is_number(ax_wide x)
@@ -59,21 +57,21 @@ AX_INLINE void fold_block(ax_fold fold, const ax_fold_state *state, const ax_rea
                           size_t width, size_t at, size_t vectors, size_t lanes)
 {
     bool paired = fold >= AX_FOLD_NAN_SUM;
-    ax_wide values[WIDE_BLOCK];
-    ax_wide companions[WIDE_BLOCK];
-#pragma GCC unroll 8
+    ax_wide values[BLOCK];
+    ax_wide companions[BLOCK];
+#pragma GCC unroll 4
     for (size_t i = 0; i < vectors; i++) {
         values[i] = ax_wide_load(state->values + at + i * lanes, lanes);
         companions[i] = paired ? ax_wide_load(state->companions + at + i * lanes, lanes) : values[i];
     }
     for (size_t row = 0; row < rows; row++) {
         double of_row = fold == AX_FOLD_WEIGHTED ? state->weights[row] : (double)(int64_t)row;
-#pragma GCC unroll 8
+#pragma GCC unroll 4
         for (size_t i = 0; i < vectors; i++)
             step(fold, &values[i], &companions[i], ax_widen(in + row * width + at + i * lanes, lanes),
                  of_row);
     }
-#pragma GCC unroll 8
+#pragma GCC unroll 4
     for (size_t i = 0; i < vectors; i++) {
         ax_wide_store(state->values + at + i * lanes, values[i], lanes);
         if (paired)
@@ -81,23 +79,10 @@ AX_INLINE void fold_block(ax_fold fold, const ax_fold_state *state, const ax_rea
     }
 }
 
-/* Sums as many columns as fill wide blocks, and returns how many. It takes a few rows at a time, so that
- * memory is read nearly in order. */
-AX_INLINE size_t sum_tiles(const ax_fold_state *state, const ax_real *in, size_t rows, size_t width)
-{
-    const size_t columns = WIDE_BLOCK * AX_WIDE_LANES, whole = width - width % columns;
-    for (size_t row = 0; whole && row < rows; row += TILE_ROWS) {
-        size_t count = rows - row < TILE_ROWS ? rows - row : TILE_ROWS;
-        for (size_t at = 0; at < whole; at += columns)
-            fold_block(AX_FOLD_SUM, state, in + row * width, count, width, at, WIDE_BLOCK, AX_WIDE_LANES);
-    }
-    return whole;
-}
-
 #define DEFINE_FOLD(name, fold)                                                                              \
     static void name(const ax_fold_state *state, const void *in, size_t rows, size_t width)                  \
     {                                                                                                        \
-        size_t at = (fold) == AX_FOLD_SUM ? sum_tiles(state, in, rows, width) : 0;                           \
+        size_t at = 0;                                                                                       \
         for (; at + BLOCK * AX_WIDE_LANES <= width; at += BLOCK * AX_WIDE_LANES)                             \
             fold_block(fold, state, in, rows, width, at, BLOCK, AX_WIDE_LANES);                              \
         for (; at < width; at += AX_WIDE_LANES)                                                              \
