@@ -23,8 +23,9 @@ unit_tests() {
 
 # system_tests NAME DIRECTORY [PYTEST ARGUMENT]...: with a worker to spare, since tests often wait.
 system_tests() {
+    local workers=$(($(OMP_NUM_THREADS="" nproc) + 1))
     AXDSP_BUILD_DIR=$PWD/$2 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-        pytest -q -n $(($(nproc) + 1)) --maxprocesses 4 --dist worksteal --junitxml "$results/$1.xml" "${@:3}"
+        pytest -q -n "$workers" --maxprocesses 4 --dist worksteal --junitxml "$results/$1.xml" "${@:3}"
 }
 
 quick_suites() {

@@ -62,14 +62,13 @@ def test_any_range_equals_scipy_on_the_whole(recording, segment):
         "butterworth_filter(order=4, cuton=30)",
         "fir_filter(order=101, cutoff=3000) | ewma(time_constant=0.002)",
         "decimate(target_rate=7500)",
+        "filtfilt(order=3, cuton=300) | spatial_highpass",
         "filtfilt(order=3, cuton=300) | phase_shift | common_rereference(radius=[10, 100])",
     ],
 )
 def test_any_range_equals_one_run_over_the_whole(recording, pipeline):
-    channels = np.rec.fromarrays(
-        [*recording.get_channel_locations().T, recording.get_property("inter_sample_shift")],
-        names="x,y,sample_shift",
-    )
+    columns = [*recording.get_channel_locations().T, np.arange(16) // 8, np.arange(16) % 4 / 4]
+    channels = np.rec.fromarrays(columns, names="x,y,shank,sample_shift")
     whole = axdsp.AxisArray.from_samples(recording.get_traces(0) - np.float32(5000), RATE, labels=channels)
     assert_any_range_gives(
         axdsp.spikeinterface.preprocess(recording, pipeline), axdsp.apply(pipeline, whole).data
