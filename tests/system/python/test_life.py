@@ -1,6 +1,7 @@
 """Sessions among forks, threads, pauses and programs that forget them."""
 
 import asyncio
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -107,6 +108,32 @@ def test_a_stream_of_the_same_iterator_goes_on_where_it_was_left(client):
     with client.open("abs") as session:
         first = next(session.stream(source))
         assert levels([first, *session.stream(source)]) == list(range(20))
+
+
+@pytest.mark.parametrize("way", ["embedded", "server"])
+@pytest.mark.parametrize("pause", [None, 0, 0.005])
+def test_an_asyncio_stream_that_is_left_loses_no_chunk(server, way, pause):
+    class Source:
+        def __aiter__(self):
+            return self
+
+        async def __anext__(self):
+            await asyncio.sleep(pause)
+            if chunk := next(chunks, None):
+                return chunk
+            raise StopAsyncIteration
+
+    async def main():
+        source, replies = chunks if pause is None else Source(), []
+        async with axdsp.aio.connect(address) as client, client.open("abs", window=3) as session:
+            for _ in range(6):
+                async with contextlib.aclosing(session.stream(source)) as stream:
+                    replies.append(await anext(stream))
+                    await asyncio.sleep(0.01)  # The source may give a chunk meanwhile.
+            return replies + [reply async for reply in session.stream(source)]
+
+    chunks, address = map(level, range(20)), server.url if way == "server" else way
+    assert levels(asyncio.run(main())) == list(range(20))
 
 
 def test_streams_in_two_threads_keep_their_replies_apart(client):

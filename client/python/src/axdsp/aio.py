@@ -38,7 +38,7 @@ from axdsp.results import Reply
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["Client", "Opening", "Session", "connect"]
+__all__ = ["Client", "Opening", "Session", "connect", "open"]
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -81,8 +81,46 @@ async def _as_async(chunks: Iterable[Chunk]) -> AsyncIterator[Chunk]:
         yield chunk
 
 
+class _Intake:
+    """A task that submits a stream's next chunk as soon as it comes, and says whether there was one."""
+
+    def __init__(
+        self, session: Session, feed: AsyncIterator[Chunk], source: object, input_name: str | None
+    ) -> None:
+        self._session, self._source, self._input_name = session, source, input_name
+        self._held: Chunk | None = None  # Taken from the source, and waiting for its turn.
+        self.awaits_source = True
+        self.task = asyncio.ensure_future(self._run(feed))
+
+    async def _run(self, feed: AsyncIterator[Chunk]) -> bool:
+        try:
+            self._held = chunk = await anext(feed, None)
+        finally:
+            self.awaits_source = False
+        if chunk is None:
+            return False
+        async with self._session._lock:
+            self._held = None
+            await self._session._core.submit_from(self._source, chunk, self._input_name)
+        return True
+
+    def abandon(self, cause: BaseException) -> None:
+        """A chunk that has been taken shares the fate of the pending ones, so that none is lost unseen."""
+        if isinstance(cause, GeneratorExit) and not self.awaits_source:
+            return
+        self.task.cancel()
+        if self._held is None:
+            return
+        core = self._session._core
+        if isinstance(cause, Error) and not core.has_pending_from(self._source):
+            cause.discarded += 1
+        else:
+            with contextlib.suppress(Error):
+                core.add_chunk(self._source, self._held, self._input_name)
+
+
 class Session(SessionFacts):
-    """A pipeline and its state on a server. Calls from several tasks take turns.
+    """A pipeline and its state. Calls from several tasks take turns.
 
     A call that is cancelled before its turn has done nothing, and its chunk is not pending.
     """
@@ -113,7 +151,6 @@ class Session(SessionFacts):
     detach = _session_call(SessionCore.detach)
     close = _session_call(SessionCore.close)
 
-    _submit_from = _session_call(SessionCore.submit_from)
     _receive_from = _session_call(SessionCore.receive_from)
 
     async def stream(
@@ -126,41 +163,20 @@ class Session(SessionFacts):
         source = aiter(chunks) if isinstance(chunks, AsyncIterable) else iter(chunks)
         feed = source if isinstance(source, AsyncIterator) else _as_async(source)
         while True:
-            coming = asyncio.ensure_future(anext(feed, None))
+            intake = _Intake(self, feed, source, input)
             try:
                 await asyncio.sleep(0)  # Lets a source that has a chunk ready give it.
-                while not (coming.done() and self.pending < self.window):
-                    if not (reply := await self._receive_from(source)):
-                        break
+                while intake.awaits_source and (reply := await self._receive_from(source)):
                     yield reply
-                chunk = await coming
+                if not await intake.task:
+                    break
             except BaseException as error:
-                self._keep_taken_chunk(coming, source, input, error)
+                intake.abandon(error)
                 raise
-            finally:
-                coming.cancel()
-            if chunk is None:
-                break
-            await self._submit_from(source, chunk, input)
+            if self.pending >= self.window and (reply := await self._receive_from(source)):
+                yield reply
         while reply := await self._receive_from(source):
             yield reply
-
-    def _keep_taken_chunk(
-        self,
-        coming: asyncio.Future[Chunk | None],
-        source: object,
-        input_name: str | None,
-        error: BaseException,
-    ) -> None:
-        """On failure, a chunk that the source has given meanwhile shares the fate of the pending ones."""
-        has_come = coming.done() and not coming.cancelled() and not coming.exception()
-        # A generator that was left early is closed at some later time, when its chunk would be out of order.
-        if has_come and (chunk := coming.result()) is not None and not isinstance(error, GeneratorExit):
-            if self._core.has_pending_from(source):
-                with contextlib.suppress(Error):
-                    self._core.add_chunk(source, chunk, input_name)
-            elif isinstance(error, Error):
-                error.discarded += 1
 
     async def __aenter__(self) -> Session:
         return self
