@@ -43,10 +43,20 @@ static void write_refusal(ax_server_request *request, uint64_t next_sequence)
     request->reply_size = output.bytes_written;
 }
 
+/* A request that was turned away unread still shows that the session's holder lives. A client whose sessions
+ * fill every lane can keep them in no other way. */
+static void renew_session(const ax_server_request *request)
+{
+    uint64_t epoch = request->envelope.header.epoch;
+    if (request->is_refused && request->session && (epoch ? epoch : 1) == request->session->epoch)
+        request->session->last_active = ax_clock_now();
+}
+
 /* With the session's queue held, if the request has a session. */
 static void refuse(ax_server_request *request)
 {
     const ax_served_session *session = request->session;
+    renew_session(request);
     request->status = request->error.code;
     write_refusal(request, session && !session->is_closed ? session->replies.next_sequence : 0);
     ax_metrics_count_error(request->status);

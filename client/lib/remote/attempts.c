@@ -22,7 +22,7 @@ bool ax_failure_may_pass(const ax_error *error)
 static bool is_full(const ax_error *error)
 {
     return strcmp(error->reason, "session_limit") == 0 || strcmp(error->reason, "connection_limit") == 0 ||
-           strcmp(error->reason, "memory_limit") == 0;
+           strcmp(error->reason, "lane_limit") == 0 || strcmp(error->reason, "memory_limit") == 0;
 }
 
 /* Replicas differ in limits, keys and release while a change is rolled out. */

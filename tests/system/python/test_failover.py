@@ -284,6 +284,17 @@ def test_an_open_passes_over_a_full_replica_and_does_not_wait_for_room(start_ser
             ours.open("")
 
 
+def test_a_replica_whose_lanes_are_taken_is_passed_over(start_server):
+    first, free = start_server(), start_server()
+    full = start_server("--lane", "tcp://127.0.0.1:0", "--max-lanes", 1)
+    urls = [first.url, full.url, free.url]
+    with axdsp.connect(full.url) as other, other.open(""), axdsp.connect(urls) as ours:
+        moved, second = ours.open(""), ours.open("")
+        assert (moved.address, second.address) == (first.url, free.url)
+        first.kill()
+        assert moved.process(noise(0)).recoveries[0].address == free.url
+
+
 def test_an_expired_session_is_restored_by_a_chunk_or_a_ping(client, start_server):
     server = start_server()
     with client.open(LOW_PASS) as session:

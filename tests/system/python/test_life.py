@@ -238,6 +238,18 @@ def test_only_a_session_with_its_own_idle_timeout_expires(start_server):
     assert asyncio.run(main()) == [1, 2]
 
 
+@pytest.mark.slow
+def test_held_sessions_that_fill_every_lane_do_not_expire(start_server):
+    any_port = "tcp://127.0.0.1:0"
+    server = start_server("--listen", any_port, "--lane", any_port, "--max-lanes", 2, "--max-idle-timeout", 3)
+    with axdsp.connect(server.urls[1]) as client, axdsp.connect(server.url) as ordinary:
+        held = [client.open("abs"), client.open("abs")]
+        timed = ordinary.open("abs", idle_timeout=3)
+        wait_until(lambda: "session 3 expired" in server.log, "an expiry")
+        timed.close()
+        assert levels(session.process(level(1)) for session in held) == [1, 1]
+
+
 def test_the_keepers_thread_ends_with_the_last_session(server):
     before = set(threading.enumerate())
     with axdsp.connect(server.url) as client:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from axdsp._core.client import ClientCore
+from axdsp._core.connection import NO_ROOM_REASONS
 from axdsp._core.session import SessionCore, Updates
 from axdsp._transport.link import Runtime
 from axdsp.array import Chunk
@@ -24,7 +25,7 @@ _log = logging.getLogger("axdsp")
 
 _RETRY_SECONDS = 0.2
 # A server that is full, stopping or out of reach may do better later, and so may the user's token.
-_PASSING_REASONS = ("connection_lost", "timeout", "draining", "session_limit", "connection_limit", "token_")
+_PASSING_REASONS = ("connection_lost", "timeout", "draining", "token_", *NO_ROOM_REASONS)
 _ENDING_REASONS = ("unknown_session", "session_expired", "session_closed", "stale_epoch", "server_failed")
 
 

@@ -24,7 +24,7 @@ T = TypeVar("T")
 _REQUEST_FIELDS = {field.name: field.number for field in StreamRequest.DESCRIPTOR.fields}
 _HEADER_FIELD = 1  # In every request.
 
-_NO_ROOM_REASONS = ("session_limit", "connection_limit", "memory_limit")
+NO_ROOM_REASONS = ("session_limit", "connection_limit", "lane_limit", "memory_limit")
 
 _FIRST_PAUSE = 0.005
 _LONGEST_PAUSE = 0.5
@@ -182,7 +182,7 @@ class Search:
                 return await self._try(endpoint, attempt)
             except errors.Error as error:
                 self._dialer.check_open()
-                if not is_passing(error) and error.reason not in _NO_ROOM_REASONS:
+                if not is_passing(error) and error.reason not in NO_ROOM_REASONS:
                     raise
                 self.note(endpoint, error)
                 # A replica that is full is no reason to wait, but another may have room.

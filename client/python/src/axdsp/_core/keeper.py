@@ -6,7 +6,6 @@ import contextlib
 import queue
 import threading
 import time
-from collections.abc import Sequence
 
 from axdsp._core import opening
 from axdsp._core.channel import Channel
@@ -106,11 +105,14 @@ class Keeper:
             with contextlib.suppress(Exception):
                 run_to_end(self._ping(endpoint, channels))
 
-    async def _ping(self, endpoint: Endpoint, channels: Sequence[Channel]) -> None:
-        with contextlib.closing(await self._dial(endpoint)) as connection:
-            for channel in channels:
-                try:
-                    await connection.call("ping", PingRequest(), opening.header_of(channel.opened))
-                except Error as error:
-                    if is_passing(error):
-                        return
+    async def _ping(self, endpoint: Endpoint, channels: list[Channel]) -> None:
+        while channels:
+            with contextlib.closing(await self._dial(endpoint)) as connection:
+                while channels:
+                    try:
+                        await connection.call("ping", PingRequest(), opening.header_of(channels.pop().opened))
+                    except Error as error:
+                        if is_passing(error):
+                            return
+                        if error.reason == "lane_limit":  # It renews the session, but ends the connection.
+                            break
