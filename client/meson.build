@@ -20,6 +20,7 @@ client_objects = static_library(
     'lib/embedded/embedded_host.c',
     'lib/embedded/embedded_session.c',
     'lib/embedded/session_store.c',
+    'lib/embedded/thread_pool.c',
     'lib/remote/abilities.c',
     'lib/remote/attempts.c',
     'lib/remote/channel.c',

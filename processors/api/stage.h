@@ -165,6 +165,29 @@ bool ax_other_input_follows(const ax_stage *stage);
 /* The attrs of the request's own chunk, if that feeds every input of the stage; otherwise none. */
 ax_map ax_source_attrs(const ax_stage *stage);
 
+/* Work on items, such as rows or channels, that do not depend on each other. */
+typedef struct {
+    size_t count;
+    double operations;    /* in all, as for ax_spend */
+    size_t step;          /* each part starts at a multiple of this; 0 counts as 1 */
+    size_t ample;         /* a part of fewer items is slow, and is made only if a thread would have none */
+    size_t scratch_bytes; /* that a part needs */
+} ax_work;
+
+/* The work on the channels of rows. A part is whole vectors and cache lines, and as wide as it can be. */
+static inline ax_work ax_work_on_channels(size_t channels, double operations)
+{
+    return (ax_work){channels, operations, .step = 32, .ample = channels};
+}
+
+/* Does the items from `first` to before `end`, with the same bits wherever those lie. Other parts may be
+ * running on other threads, so it writes only its own items and `scratch`, and does not use the stage. */
+typedef void ax_part(const void *job, size_t first, size_t end, void *scratch);
+
+/* Spends the operations, and returns when the work is done. If it is heavy and the session has several
+ * threads, they share it. Otherwise the calling thread does it as one part. */
+AX_MUST_CHECK ax_status ax_share(ax_stage *stage, ax_part *part, const void *job, ax_work work);
+
 /* ---- In `expand` ---- */
 
 /* Gives the stages that a composite stands for, as pipeline text. In it, `$name` as a value is the

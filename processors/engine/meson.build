@@ -10,6 +10,7 @@ processor_sources += files(
   'plan/handle.c',
   'plan/plan.c',
   'plan/settings.c',
+  'plan/sharing.c',
   'plan/wiring.c',
   'run/chain.c',
   'run/inlet.c',

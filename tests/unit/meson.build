@@ -9,12 +9,18 @@ rig_dep = declare_dependency(
   dependencies: [cmocka_dep, processors_dep],
 )
 
+thread_pool_dep = declare_dependency(
+  link_with: client_objects,
+  include_directories: client_lib_include,
+  dependencies: threads_dep,
+)
+
 # test_NAME.c is a CMocka program; its value here is what it links.
 unit_tests = {
   'engine': rig_dep,
   'hash': [rig_dep, declare_dependency(link_args: '-Wl,--wrap=ax_coords_fingerprint')],
   'pipeline_text': rig_dep,
-  'registry': rig_dep,
+  'registry': [rig_dep, thread_pool_dep],
   'state': rig_dep,
   'auth': auth_dep,
   'codec': [codec_dep, xxhash_library_dep],

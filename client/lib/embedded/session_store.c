@@ -19,6 +19,7 @@ static void unlink_session(ax_session_store *store, ax_stored_session *session)
 static void free_session(ax_stored_session *session)
 {
     ax_host_session_close(&session->host);
+    ax_thread_pool_stop(&session->pool);
     pthread_mutex_destroy(&session->mutex);
     ax_budget_free(session);
 }
@@ -68,6 +69,7 @@ ax_stored_session *ax_session_store_add(ax_session_store *store, ax_error *error
     *session = (ax_stored_session){
         .budget = ax_embedded_host_budget(store->host), .mutex = PTHREAD_MUTEX_INITIALIZER, .holders = 1};
     ax_host_session_init(&session->host, &store->host->host, &session->budget);
+    session->host.allowed.crew = &session->pool.crew;
     uint8_t id[AX_STORED_ID_BYTES];
     randombytes_buf(id, sizeof id);
     sodium_bin2hex(session->id, sizeof session->id, id, sizeof id);

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "embedded/embedded_host.h"
+#include "embedded/thread_pool.h"
 #include "host/host_session.h"
 
 enum {
@@ -18,6 +19,7 @@ typedef struct ax_stored_session {
     /* A resume may come from another thread while the earlier holder is at work. */
     pthread_mutex_t mutex;
     ax_host_session host;
+    ax_thread_pool pool;
     uint64_t epoch, next_sequence;
 
     /* These are under ax_fork_lock. */

@@ -7,6 +7,7 @@
 #include "codec/codec.h"
 #include "embedded/embedded_host.h"
 #include "embedded/thread_modes.h"
+#include "embedded/thread_pool.h"
 #include "host/host_session.h"
 #include "python_input.h"
 #include "python_output.h"
@@ -27,6 +28,7 @@ typedef struct {
     ax_budget budget;
     ax_arena arena;
     ax_host_session session;
+    ax_thread_pool pool;
     ax_python_inputs inputs;
     ax_python_outputs outputs;
     uint64_t sequence; /* of the latest change */
@@ -49,6 +51,7 @@ static void release_memory(python_session *self)
     ax_python_inputs_clear(&self->inputs);
     ax_python_outputs_clear(&self->outputs);
     ax_host_session_close(&self->session);
+    ax_thread_pool_stop(&self->pool);
     ax_arena_free(&self->arena);
 }
 
@@ -270,6 +273,17 @@ static PyObject *session_call(PyObject *object, PyObject *arguments)
     return result;
 }
 
+static PyObject *session_set_threads(PyObject *object, PyObject *arguments)
+{
+    python_call call;
+    unsigned long long threads;
+    if (!PyArg_ParseTuple(arguments, "K", &threads) || !begin_call(&call, object))
+        return NULL;
+    bool is_set = ax_thread_pool_resize(&call.self->pool, threads, &call.error) == AX_OK;
+    end_call(&call, is_set);
+    return is_set ? Py_NewRef(Py_None) : ax_python_raise(&call.error);
+}
+
 /* A call that another thread is making goes on to its end. */
 static PyObject *session_close(PyObject *object, PyObject *unused)
 {
@@ -297,6 +311,7 @@ static PyObject *session_new(PyTypeObject *class, PyObject *arguments, PyObject 
     self->arena = (ax_arena){.budget = &self->budget, .block_size = BLOCK_BYTES, .apart_size = APART_BYTES};
     self->inputs.budget = &self->budget;
     ax_host_session_init(&self->session, &host->host, &self->budget);
+    self->session.allowed.crew = &self->pool.crew;
     return &self->base;
 }
 
@@ -317,6 +332,7 @@ PyObject *ax_python_session_class(void)
     static PyMethodDef methods[] = {
         {"process", (PyCFunction)(void (*)(void))session_process, METH_FASTCALL, NULL},
         {"call", session_call, METH_VARARGS, NULL},
+        {"set_threads", session_set_threads, METH_VARARGS, NULL},
         {"close", session_close, METH_NOARGS, NULL},
         {0},
     };

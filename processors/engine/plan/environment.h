@@ -4,6 +4,18 @@
 
 #include "engine/text/catalog.h"
 
+/* `seat` is below the number of threads, and no two calls that overlap have the same. */
+typedef void ax_crew_task(const void *context, size_t part, size_t seat);
+
+/* Threads that the host lends, since the engine has none of its own. */
+typedef struct ax_crew {
+    size_t threads;          /* with the caller's */
+    double least_operations; /* for which a part is worth handing over */
+
+    /* Calls `task` once for each of `parts`, on at most `threads` threads, and returns when all are done. */
+    void (*run)(struct ax_crew *crew, ax_crew_task *task, const void *context, size_t parts, size_t threads);
+} ax_crew;
+
 /* A limit of 0 means none. */
 typedef struct {
     ax_catalog catalog; /* outlives the engine */
@@ -14,6 +26,8 @@ typedef struct {
     size_t max_streams;
     size_t max_output_bytes; /* of one row of an output */
     double max_work;         /* operations in one request, as ax_spend counts them */
+
+    ax_crew *crew; /* optional; outlives the engine, and may change between requests */
 
     /* Optional. Called after each stage has run, with its processor's position in the catalog, and with -1
      * before the first: the host can time the stages between calls. */

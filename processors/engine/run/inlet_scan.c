@@ -1,8 +1,10 @@
 /* Brings a chunk's data in, and deals with values that are not finite. */
 #include "engine/run/inlet.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
+#include "engine/plan/sharing.h"
 #include "numerics/kernels/entry.h"
 
 static bool can_be_non_finite(ax_dtype dtype)
@@ -86,33 +88,60 @@ static ax_status hold(ax_context *context, ax_inlet *inlet, const ax_chunk *chun
     return AX_OK;
 }
 
+typedef struct {
+    const ax_entry_kernels *kernels;
+    char *copy;
+    const char *data;
+    size_t sample_bytes;
+    atomic_bool *finite;
+} finite_scan;
+
+static void scan_samples(const void *job, size_t first, size_t end, void *scratch)
+{
+    (void)scratch;
+    const finite_scan *self = job;
+    size_t at = first * self->sample_bytes;
+    if (!(self->copy ? self->kernels->copy_and_scan(self->copy + at, self->data + at, end - first)
+                     : self->kernels->scan(self->data + at, end - first)))
+        *self->finite = false;
+}
+
+/* Whether all of a chunk's floating-point data is finite. It is copied on the way, unless `copy` is NULL. */
+static bool scan(ax_context *context, const ax_chunk *chunk, void *copy)
+{
+    ax_dtype part = ax_dtype_of_part(chunk->layout->dtype);
+    atomic_bool finite = true;
+    finite_scan job = {ax_entry_kernels_for(context->host->simd, part), copy, chunk->data,
+                       ax_dtype_size(part), &finite};
+    ax_share_work(context, scan_samples, &job, ax_pass_over(chunk->rows * ax_held_count(chunk->layout)));
+    return finite;
+}
+
 /* Copies the data to where it is aligned and in order by rows, and says whether it is finite. */
 static ax_status bring_in(ax_context *context, ax_chunk *chunk, char **copy, bool *finite)
 {
     const ax_layout *layout = chunk->layout;
-    const ax_entry_kernels *kernels = ax_entry_kernels_for(context->host->simd, layout->dtype);
-    size_t count = chunk->rows * ax_held_count(layout);
     if (!(*copy = ax_arena_alloc(context->arena, ax_chunk_bytes(chunk), 1, context->error)))
         return AX_RESOURCE_EXHAUSTED;
     if (can_be_non_finite(layout->dtype) && ax_layout_is_sent_by_rows(layout)) {
-        *finite = kernels->copy_and_scan(*copy, chunk->data, count);
+        *finite = scan(context, chunk, *copy);
     } else {
         ax_chunk_copy_to_rows(chunk, *copy);
-        *finite = !can_be_non_finite(layout->dtype) || kernels->scan(*copy, count);
+        chunk->data = *copy;
+        *finite = !can_be_non_finite(layout->dtype) || scan(context, chunk, NULL);
     }
     chunk->data = *copy;
     return AX_OK;
 }
 
 /* Whether the data can stay where it is, and is finite. */
-static bool can_stay(const ax_context *context, const ax_chunk *chunk, bool is_read)
+static bool can_stay(ax_context *context, const ax_chunk *chunk, bool is_read)
 {
     const ax_layout *layout = chunk->layout;
     if (!ax_layout_is_sent_by_rows(layout) ||
         (is_read && (uintptr_t)chunk->data % ax_dtype_size(layout->dtype) != 0))
         return false;
-    return !can_be_non_finite(layout->dtype) || ax_entry_kernels_for(context->host->simd, layout->dtype)
-                                                    ->scan(chunk->data, chunk->rows * ax_held_count(layout));
+    return !can_be_non_finite(layout->dtype) || scan(context, chunk, NULL);
 }
 
 ax_status ax_inlet_scan(ax_context *context, ax_non_finite_policy policy, ax_inlet *inlet, bool is_read,

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "engine/plan/sharing.h"
 #include "numerics/kernels/entry.h"
 
 /* One node's part in a sweep. */
@@ -155,6 +156,25 @@ static ax_status prepare(visit *self, chunk_pair pair, unsigned idle, bool is_fi
     return rebuild(self, &inputs, &causes);
 }
 
+typedef struct {
+    ax_simd simd;
+    ax_dtype to, from;
+    char *out;
+    const char *in;
+} dtype_conversion;
+
+static void convert_elements(const void *job, size_t first, size_t end, void *scratch)
+{
+    (void)scratch;
+    const dtype_conversion *self = job;
+    char *out = self->out + first * ax_dtype_size(self->to);
+    const char *in = self->in + first * ax_dtype_size(self->from);
+    if (self->from == AX_I16)
+        ax_entry_kernels_for(self->simd, self->to)->from_int16(out, in, end - first);
+    else
+        ax_dtype_convert(self->to, out, self->from, in, end - first);
+}
+
 static ax_status convert(visit *self, unsigned port, ax_message *message, ax_dtype dtype)
 {
     ax_context *context = self->context;
@@ -163,10 +183,8 @@ static ax_status convert(visit *self, unsigned port, ax_message *message, ax_dty
     void *converted = ax_buffers_take(&context->buffers, count, ax_dtype_size(dtype), context->error);
     if (!converted)
         return AX_RESOURCE_EXHAUSTED;
-    if (chunk->layout->dtype == AX_I16)
-        ax_entry_kernels_for(context->host->simd, dtype)->from_int16(converted, chunk->data, count);
-    else
-        ax_dtype_convert(dtype, converted, chunk->layout->dtype, chunk->data, count);
+    dtype_conversion job = {context->host->simd, dtype, chunk->layout->dtype, converted, chunk->data};
+    ax_share_work(context, convert_elements, &job, ax_pass_over(count));
     ax_buffers_keep(&context->buffers, converted, self->plan->last_readers[self->node->inputs[port]]);
     message->converted = converted;
     return AX_OK;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "engine/plan/sharing.h"
+
 size_t ax_history_rows(const ax_history *history)
 {
     return history->tail - history->head;
@@ -36,7 +38,7 @@ static ax_status spill(ax_context *context, ax_history *history, size_t rows)
                          : ax_arena_alloc(context->arena, room, row_bytes, context->error);
     if (!base)
         return AX_RESOURCE_EXHAUSTED;
-    history->base = memcpy(base, ax_history_data(history), live * history->row_bytes);
+    history->base = ax_share_move(context, base, ax_history_data(history), live * history->row_bytes);
     history->base_rows = room;
     history->head = 0;
     history->tail = live;
@@ -61,7 +63,7 @@ ax_status ax_history_push(ax_stage *stage, ax_history *history, const void *data
 {
     void *added = ax_history_extend(stage, history, rows);
     if (added && data)
-        memcpy(added, data, rows * history->row_bytes);
+        ax_share_move(stage->context, added, data, rows * history->row_bytes);
     else if (added)
         memset(added, 0, rows * history->row_bytes);
     return ax_status_of(stage);
@@ -92,7 +94,7 @@ static ax_status make_room(ax_context *context, ax_history *history, size_t rows
         wanted > history->buffer_rows)
         AX_TRY(resize(context, history, wanted));
     if (rows > history->buffer_rows - history->tail && rows <= history->buffer_rows - live) {
-        memmove(history->buffer, ax_history_data(history), live * history->row_bytes);
+        ax_share_move(context, history->buffer, ax_history_data(history), live * history->row_bytes);
         history->head = 0;
         history->tail = live;
     }
@@ -139,11 +141,10 @@ ax_status ax_history_settle(ax_context *context, ax_history *history)
         return AX_OK;
     size_t live = ax_history_rows(history);
     if (history->is_spill_lent) {
-        char *kept =
-            ax_arena_copy(context->arena, ax_history_data(history), live, history->row_bytes, context->error);
+        char *kept = ax_arena_alloc(context->arena, live, history->row_bytes, context->error);
         if (!kept)
             return AX_RESOURCE_EXHAUSTED;
-        history->base = kept;
+        history->base = ax_share_move(context, kept, ax_history_data(history), live * history->row_bytes);
         history->head = 0;
         history->base_rows = history->tail = live;
         history->is_spill_lent = false;

@@ -189,11 +189,13 @@ static void run_passes(pass *job, size_t count)
 
 static void run_sections(const ax_section *sections, size_t count, double *memory, const ax_iir_rows *rows)
 {
-    pass job = {.width = rows->width, .in_step = rows->in_step, .out_step = rows->out_step};
+    pass job = {.width = rows->memory_width ? rows->memory_width : rows->width,
+                .in_step = rows->in_step,
+                .out_step = rows->out_step};
     for (size_t row = 0; row < rows->rows; row += job.rows) {
         job.rows = rows->rows - row < TILE_ROWS ? rows->rows - row : TILE_ROWS;
-        for (size_t first = 0; first < job.width; first += job.channels) {
-            size_t left = job.width - first;
+        for (size_t first = 0; first < rows->width; first += job.channels) {
+            size_t left = rows->width - first;
             if (left >= BLOCK_VECTORS * AX_WIDE_LANES)
                 job.channels = BLOCK_VECTORS * AX_WIDE_LANES;
             else

@@ -104,7 +104,6 @@ static ax_status run_backward(ax_stage *stage, const instance *self, char *out, 
 {
     const ax_cascade *cascade = &self->cascade;
     size_t row_bytes = cascade->width * cascade->sample_size, rows = total - pad;
-    AX_TRY(ax_spend(stage, 5.0 * (double)cascade->count * (double)(total * cascade->width)));
     double *memory = ax_scratch(stage, 2 * cascade->count * cascade->width, sizeof *memory);
     void *discarded = ax_scratch(stage, 1, row_bytes);
     if (!discarded || row_bytes == 0)
@@ -113,14 +112,10 @@ static ax_status run_backward(ax_stage *stage, const instance *self, char *out, 
     ptrdiff_t back = -(ptrdiff_t)cascade->width;
     ax_iir_rows kept = {
         out + (rows - 1) * row_bytes, held + (rows - 1) * row_bytes, rows, cascade->width, back, back};
-    if (pad == 0) {
-        ax_cascade_start(cascade, memory, kept);
-        return AX_OK;
-    }
-    ax_cascade_start(cascade, memory,
-                     (ax_iir_rows){discarded, held + (total - 1) * row_bytes, pad, cascade->width, 0, back});
-    cascade->kernels->sections(cascade->sections, cascade->count, memory, &kept);
-    return AX_OK;
+    ax_iir_rows settling = {discarded, held + (total - 1) * row_bytes, pad, cascade->width, 0, back};
+    if (pad > 0)
+        AX_TRY(ax_cascade_filter(stage, cascade, memory, true, settling));
+    return ax_cascade_filter(stage, cascade, memory, pad == 0, kept);
 }
 
 static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)

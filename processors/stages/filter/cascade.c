@@ -71,10 +71,19 @@ ax_status ax_cascade_butterworth(ax_stage *stage, ax_cascade *cascade, const ax_
     return ax_cascade_design(stage, cascade, in, &spec);
 }
 
-void ax_cascade_start(const ax_cascade *cascade, double *memory, ax_iir_rows rows)
+typedef struct {
+    const ax_cascade *cascade;
+    double *memory;
+    bool starts;
+    ax_iir_rows rows;
+} cascade_job;
+
+static void start(const ax_cascade *cascade, double *memory, ax_iir_rows rows)
 {
-    for (size_t i = 0; i < 2 * cascade->count * cascade->width; i++)
-        memory[i] = NAN;
+    for (size_t layer = 0; layer < 2 * cascade->count; layer++) {
+        for (size_t i = 0; i < rows.width; i++)
+            memory[layer * rows.memory_width + i] = NAN;
+    }
     /* The first row goes alone, so that it alone takes the kernel's careful path. */
     size_t rest = rows.rows - 1;
     rows.rows = 1;
@@ -87,17 +96,37 @@ void ax_cascade_start(const ax_cascade *cascade, double *memory, ax_iir_rows row
     cascade->kernels->sections(cascade->sections, cascade->count, memory, &rows);
 }
 
+static void filter_channels(const void *job, size_t first, size_t end, void *scratch)
+{
+    (void)scratch;
+    const cascade_job *self = job;
+    const ax_cascade *cascade = self->cascade;
+    ax_iir_rows rows = self->rows;
+    rows.out = (char *)rows.out + first * cascade->sample_size;
+    rows.in = (const char *)rows.in + first * cascade->sample_size;
+    rows.memory_width = rows.width;
+    rows.width = end - first;
+    if (self->starts)
+        start(cascade, self->memory + first, rows);
+    else
+        cascade->kernels->sections(cascade->sections, cascade->count, self->memory + first, &rows);
+}
+
+ax_status ax_cascade_filter(ax_stage *stage, const ax_cascade *cascade, double *memory, bool starts,
+                            ax_iir_rows rows)
+{
+    double operations = 5.0 * (double)cascade->count * (double)(rows.rows * rows.width);
+    return ax_share(stage, filter_channels, &(cascade_job){cascade, memory, starts, rows},
+                    ax_work_on_channels(rows.width, operations));
+}
+
 ax_status ax_cascade_apply(ax_stage *stage, const ax_cascade *cascade, void *out, const void *in, size_t rows)
 {
     if (cascade->width == 0)
         return AX_OK;
-    AX_TRY(ax_spend(stage, 5.0 * (double)cascade->count * (double)(rows * cascade->width)));
     ptrdiff_t step = (ptrdiff_t)cascade->width;
-    ax_iir_rows job = {out, in, rows, cascade->width, step, step};
-    if (*cascade->started)
-        cascade->kernels->sections(cascade->sections, cascade->count, cascade->memory, &job);
-    else
-        ax_cascade_start(cascade, cascade->memory, job);
+    AX_TRY(ax_cascade_filter(stage, cascade, cascade->memory, !*cascade->started,
+                             (ax_iir_rows){out, in, rows, cascade->width, step, step}));
     *cascade->started = 1;
     return AX_OK;
 }

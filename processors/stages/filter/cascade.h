@@ -30,8 +30,10 @@ AX_MUST_CHECK ax_status ax_cascade_butterworth(ax_stage *stage, ax_cascade *casc
 AX_MUST_CHECK ax_status ax_cascade_apply(ax_stage *stage, const ax_cascade *cascade, void *out,
                                          const void *in, size_t rows);
 
-/* Fills `memory` with the steady state for the first row, and filters the rows with it. */
-void ax_cascade_start(const ax_cascade *cascade, double *memory, ax_iir_rows rows);
+/* Filters rows with any `memory`. If the filter `starts`, that is first filled with the steady state for the
+ * first row. */
+AX_MUST_CHECK ax_status ax_cascade_filter(ax_stage *stage, const ax_cascade *cascade, double *memory,
+                                          bool starts, ax_iir_rows rows);
 
 /* The `run` of a processor whose instance is a cascade. */
 ax_status ax_cascade_run(ax_stage *stage, const void *instance, unsigned port, const ax_chunk *in);

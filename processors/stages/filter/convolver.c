@@ -56,31 +56,44 @@ static ax_status start(ax_stage *stage, const ax_convolver *convolver, const voi
     return ax_status_of(stage);
 }
 
-const void *ax_convolver_apply(ax_stage *stage, const ax_convolver *convolver, void *out, const ax_chunk *in)
+typedef struct {
+    const ax_convolver *convolver;
+    char *out;
+    const char *in;
+} convolver_job;
+
+static void convolve_rows(const void *job, size_t first, size_t end, void *panel)
 {
-    if (convolver->width == 0)
-        return out;
-    double operations = (double)convolver->total_taps * (double)(in->rows * convolver->width);
-    if (ax_spend(stage, operations) != AX_OK)
-        return NULL;
-    if (ax_history_rows(convolver->past) < convolver->longest - 1 &&
-        start(stage, convolver, in->data) != AX_OK)
-        return NULL;
-    void *panel = ax_scratch(stage, convolver->longest + AX_FIR_TILE_ROWS, AX_FIR_PANEL_ROW_BYTES);
-    if (!panel || ax_history_push(stage, convolver->past, in->data, in->rows) != AX_OK)
-        return NULL;
-    ax_fir_job job = {
+    const convolver_job *self = job;
+    const ax_convolver *convolver = self->convolver;
+    convolver->kernels->convolve(&(ax_fir_job){
         .filters = convolver->filters,
         .filter_count = convolver->filter_count,
         .longest = convolver->longest,
-        .rows = in->rows,
+        .rows = end - first,
         .width = convolver->width,
-        .in = ax_history_data(convolver->past),
-        .out = out,
+        .in = self->in + first * convolver->row_bytes,
+        .out = self->out + first * convolver->row_bytes * convolver->filter_count,
         .panel = panel,
-    };
-    convolver->kernels->convolve(&job);
-    return job.in;
+    });
+}
+
+const void *ax_convolver_apply(ax_stage *stage, const ax_convolver *convolver, void *out, const ax_chunk *in)
+{
+    const size_t least_rows = 24; /* that repay the filling of a panel */
+    if (convolver->width == 0)
+        return out;
+    if (ax_history_rows(convolver->past) < convolver->longest - 1 &&
+        start(stage, convolver, in->data) != AX_OK)
+        return NULL;
+    if (ax_history_push(stage, convolver->past, in->data, in->rows) != AX_OK)
+        return NULL;
+    size_t panel_rows = convolver->longest + AX_FIR_TILE_ROWS;
+    convolver_job job = {convolver, out, ax_history_data(convolver->past)};
+    ax_work work = {in->rows, (double)convolver->total_taps * (double)(in->rows * convolver->width),
+                    .step = least_rows, .ample = panel_rows,
+                    .scratch_bytes = panel_rows * AX_FIR_PANEL_ROW_BYTES};
+    return ax_share(stage, convolve_rows, &job, work) == AX_OK ? job.in : NULL;
 }
 
 ax_status ax_convolver_apply_parts(ax_stage *stage, const ax_convolver *convolver, bool complex_taps,

@@ -189,30 +189,28 @@ static double *backward_memory(ax_stage *stage, const instance *self)
 }
 
 /* Starts a backward pass at the last of `rows` rows, and takes it to their first. */
-static void settle_backward(const ax_cascade *cascade, double *memory, const char *in, size_t rows)
+static ax_status settle_backward(ax_stage *stage, const ax_cascade *cascade, double *memory, const char *in,
+                                 size_t rows)
 {
     size_t width = cascade->width;
-    ax_cascade_start(cascade, memory,
-                     (ax_iir_rows){memory + 2 * cascade->count * width,
-                                   in + (rows - 1) * width * cascade->sample_size, rows, width, 0,
-                                   -(ptrdiff_t)width});
+    return ax_cascade_filter(stage, cascade, memory, true,
+                             (ax_iir_rows){memory + 2 * cascade->count * width,
+                                           in + (rows - 1) * width * cascade->sample_size, rows, width, 0,
+                                           -(ptrdiff_t)width});
 }
 
 /* Takes the backward pass on through the oldest `rows` that are held, and lets go of those. */
-static void release_backward(const instance *self, double *memory, char *out, size_t rows)
+static ax_status release_backward(ax_stage *stage, const instance *self, double *memory, char *out,
+                                  size_t rows)
 {
     const ax_cascade *cascade = &self->cascade;
     size_t last = (rows - 1) * row_bytes(self);
     ptrdiff_t back = -(ptrdiff_t)cascade->width;
     const char *held = ax_history_data(self->held);
-    cascade->kernels->sections(cascade->sections, cascade->count, memory,
-                               &(ax_iir_rows){out + last, held + last, rows, cascade->width, back, back});
+    AX_TRY(ax_cascade_filter(stage, cascade, memory, false,
+                             (ax_iir_rows){out + last, held + last, rows, cascade->width, back, back}));
     ax_history_drop(self->held, rows);
-}
-
-static ax_status spend_on_rows(ax_stage *stage, const instance *self, size_t rows)
-{
-    return ax_spend(stage, 5.0 * (double)self->cascade.count * (double)rows * (double)self->cascade.width);
+    return AX_OK;
 }
 
 static ax_status emit_blocks(ax_stage *stage, const instance *self, const ax_chunk *in)
@@ -223,12 +221,12 @@ static ax_status emit_blocks(ax_stage *stage, const instance *self, const ax_chu
         return AX_OK;
     ax_emission *out = ax_emit_late(stage, in, held, blocks * self->block);
     double *memory = backward_memory(stage, self);
-    AX_TRY(spend_on_rows(stage, self, blocks * (self->block + self->settle)));
+    AX_TRY(ax_status_of(stage));
     size_t block_bytes = self->block * row_bytes(self);
     for (size_t i = 0; i < blocks; i++) {
         const char *beyond = (const char *)ax_history_data(self->held) + block_bytes;
-        settle_backward(&self->cascade, memory, beyond, self->settle);
-        release_backward(self, memory, (char *)out->data + i * block_bytes, self->block);
+        AX_TRY(settle_backward(stage, &self->cascade, memory, beyond, self->settle));
+        AX_TRY(release_backward(stage, self, memory, (char *)out->data + i * block_bytes, self->block));
     }
     return AX_OK;
 }
@@ -264,13 +262,12 @@ static ax_status finish(ax_stage *stage, const void *memory)
     ax_chunk end = ax_end_of_input(stage);
     ax_emission *out = ax_emit_late(stage, &end, held, held);
     double *backward = backward_memory(stage, self);
-    AX_TRY(spend_on_rows(stage, self, held + recent));
+    AX_TRY(ax_status_of(stage));
     if (recent > 1)
-        settle_backward(&self->wide, backward, (const char *)extension, recent - 1);
+        AX_TRY(settle_backward(stage, &self->wide, backward, (const char *)extension, recent - 1));
     else
-        settle_backward(&self->cascade, backward, ax_history_data(self->held), 1);
-    release_backward(self, backward, out->data, held);
-    return AX_OK;
+        AX_TRY(settle_backward(stage, &self->cascade, backward, ax_history_data(self->held), 1));
+    return release_backward(stage, self, backward, out->data, held);
 }
 
 AX_PROCESSOR(

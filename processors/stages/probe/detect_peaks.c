@@ -1,5 +1,6 @@
 /* Gives one event for each spike, on the channel where it stands out most. */
 #include <float.h>
+#include <stdatomic.h>
 
 #include "numerics/kernels/spikes.h"
 #include "support/binding.h"
@@ -120,6 +121,22 @@ static ax_status set_thresholds(ax_stage *stage, const instance *self, ax_spike_
     return AX_OK;
 }
 
+typedef struct {
+    const instance *self;
+    ax_spike_job job;
+    atomic_size_t *comparisons;
+} spike_search;
+
+static void search_rows(const void *shared, size_t first, size_t end, void *scratch)
+{
+    const spike_search *search = shared;
+    ax_spike_job job = search->job;
+    job.out = (char *)job.out + first * search->self->line.row_bytes;
+    job.in = (const char *)job.in + first * search->self->line.row_bytes;
+    job.rows = end - first;
+    *search->comparisons += search->self->kernels->find(&job, scratch);
+}
+
 static ax_status find_spikes(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
 {
     const instance *self = memory;
@@ -130,14 +147,17 @@ static ax_status find_spikes(ax_stage *stage, const void *memory, void *out, con
                         .takes_negative = self->given->sign != SIGN_POSITIVE,
                         .takes_positive = self->given->sign != SIGN_NEGATIVE,
                         .neighbours = &self->neighbours};
-    uint64_t *scratch = ax_scratch(stage, ax_size_min(rows, PIECE_ROWS) + 2 * job.reach, sizeof *scratch);
     AX_TRY(set_thresholds(stage, self, &job));
     for (size_t done = 0; done < rows; done += job.rows) {
         job.out = (char *)out + done * row_bytes;
         job.in = (const char *)in + (self->line.lag + done) * row_bytes;
         job.rows = ax_size_min(rows - done, PIECE_ROWS);
-        AX_TRY(ax_spend(stage, 2 * (double)job.reach * (double)job.width));
-        AX_TRY(ax_spend(stage, 8 * (double)self->kernels->find(&job, scratch)));
+        size_t marked = job.rows + 2 * job.reach;
+        atomic_size_t comparisons = 0;
+        AX_TRY(ax_share(stage, search_rows, &(spike_search){self, job, &comparisons},
+                        (ax_work){job.rows, (8 * (double)job.rows + (double)marked) * (double)job.width,
+                                  .ample = 8 * job.reach, .scratch_bytes = marked * sizeof(uint64_t)}));
+        AX_TRY(ax_spend(stage, 8 * (double)comparisons));
     }
     return AX_OK;
 }
@@ -177,27 +197,47 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     return ax_status_of(stage);
 }
 
+static bool is_due(const instance *self, size_t channel)
+{
+    return self->noise[channel] == 0 && self->present[channel] > 0;
+}
+
+static void measure_channels(const void *memory, size_t first, size_t end, void *scratch)
+{
+    const instance *self = memory;
+    const ax_layout *layout = self->layout;
+    size_t rows = ax_history_rows(self->unjudged);
+    for (size_t i = first; i < end; i++) {
+        if (!is_due(self, i)) {
+            self->present[i] = 0;
+            continue;
+        }
+        size_t present = ax_size_min((size_t)self->present[i], rows);
+        const char *start =
+            (const char *)ax_history_data(self->unjudged) + (rows - present) * self->line.row_bytes;
+        double noise = self->kernels->measure_noise(start + i * ax_dtype_size(layout->dtype),
+                                                    layout->dtype == AX_I16, present, layout->width, scratch);
+        self->noise[i] = noise > 0 ? noise : INFINITY;
+    }
+}
+
 /* Measures each channel whose noise is not yet known. */
 static ax_status measure_noise(ax_stage *stage, const instance *self, size_t rows)
 {
     const ax_layout *layout = self->layout;
     const char *const *names = ax_channel_names(stage, &layout->dims[1 - layout->chunk_dim], layout->width);
-    void *scratch = ax_scratch(stage, 1, ax_noise_scratch(rows));
     AX_TRY(ax_modify(stage, self->noise, layout->width * sizeof *self->noise));
-    size_t flat = 0, first_flat = 0;
+    size_t due = 0, flat = 0, first_flat = 0;
+    for (size_t i = 0; i < layout->width; i++)
+        due += is_due(self, i);
+    AX_TRY(ax_share(
+        stage, measure_channels, self,
+        (ax_work){layout->width, 40 * (double)(rows * due), .scratch_bytes = ax_noise_scratch(rows)}));
+    /* Only the channels that were measured just now still count as present. */
     for (size_t i = 0; i < layout->width; i++) {
-        size_t present = ax_size_min((size_t)self->present[i], rows);
-        self->present[i] = 0;
-        if (self->noise[i] != 0 || present == 0)
-            continue;
-        AX_TRY(ax_spend(stage, 40 * (double)rows));
-        const char *first =
-            (const char *)ax_history_data(self->unjudged) + (rows - present) * self->line.row_bytes;
-        double noise = self->kernels->measure_noise(first + i * ax_dtype_size(layout->dtype),
-                                                    layout->dtype == AX_I16, present, layout->width, scratch);
-        self->noise[i] = noise > 0 ? noise : INFINITY;
-        if (isinf(self->noise[i]) && flat++ == 0)
+        if (self->present[i] > 0 && isinf(self->noise[i]) && flat++ == 0)
             first_flat = i;
+        self->present[i] = 0;
     }
     if (flat) {
         ax_notify(

@@ -76,16 +76,30 @@ static ax_status design(ax_stage *stage, instance *self, const double *shifts, d
     return AX_OK;
 }
 
+typedef struct {
+    const instance *self;
+    char *out;
+    const char *in;
+} shifting;
+
+static void shift_part(const void *shared, size_t first, size_t end, void *scratch)
+{
+    (void)scratch;
+    const shifting *all = shared;
+    ax_delay_job job = all->self->job;
+    job.out = all->out + first * all->self->line.row_bytes;
+    job.in = all->in + first * all->self->line.row_bytes;
+    job.rows = end - first;
+    all->self->kernels->convolve(&job);
+}
+
 static ax_status shift_rows(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
 {
+    const size_t tile_rows = 10; /* that the kernel sums at once */
     const instance *self = memory;
-    ax_delay_job job = self->job;
-    AX_TRY(ax_spend(stage, (double)job.tap_count * (double)(rows * job.width)));
-    job.out = out;
-    job.in = in;
-    job.rows = rows;
-    self->kernels->convolve(&job);
-    return AX_OK;
+    double operations = (double)self->job.tap_count * (double)(rows * self->job.width);
+    return ax_share(stage, shift_part, &(shifting){self, out, in},
+                    (ax_work){rows, operations, .step = tile_rows});
 }
 
 static void key(const void *options, unsigned port, const ax_layout *in, ax_state_key *state_key)

@@ -7,7 +7,7 @@
 enum {
     MOST_ORDER = 16,
     MOST_AGC_ROWS = 1 << 24,
-    PIECE_ROWS = 4 * AX_DESTRIPE_TILE_ROWS, /* whose gains stay in the cache until they are used */
+    PIECE_ROWS = 8 * AX_DESTRIPE_TILE_ROWS, /* whose gains stay in the cache until they are used */
 };
 
 typedef struct {
@@ -100,30 +100,55 @@ static ax_status plan_gains(ax_stage *stage, instance *self, size_t period, size
     return ax_status_of(stage);
 }
 
+typedef struct {
+    const instance *self;
+    ax_gain_job gains; /* which also says where the piece's input is */
+    char *out;
+} destriped_piece;
+
+static void follow_gains(const void *job, size_t first, size_t end, void *scratch)
+{
+    (void)scratch;
+    const destriped_piece *piece = job;
+    piece->self->kernels->follow_gains(&piece->gains, first, end);
+}
+
+static void filter_shanks(const void *job, size_t first, size_t end, void *scratch)
+{
+    const destriped_piece *piece = job;
+    const instance *self = piece->self;
+    size_t row_bytes = self->line.row_bytes;
+    for (size_t i = 0; i < self->shank_count; i++) {
+        ax_shank_job shank = self->shanks[i];
+        shank.out = piece->out + first * row_bytes;
+        shank.in = (const char *)piece->gains.in + (self->line.lag + first) * row_bytes;
+        shank.gains = piece->gains.period ? (const char *)piece->gains.gains + first * row_bytes : NULL;
+        shank.rows = end - first;
+        self->kernels->filter_shank(&shank, scratch);
+    }
+}
+
 static ax_status destripe(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
 {
     const instance *self = memory;
     size_t row_bytes = self->line.row_bytes;
-    ax_gain_job gains = self->gains;
-    void *scratch = ax_scratch(stage, 1, self->scratch_bytes);
-    gains.gains = gains.period ? ax_scratch(stage, ax_size_min(rows, PIECE_ROWS), row_bytes) : NULL;
-    AX_TRY(ax_spend(stage, self->operations * (double)(rows + AX_DESTRIPE_TILE_ROWS)));
-    for (size_t done = 0; done < rows; done += gains.rows) {
-        gains.in = (const char *)in + done * row_bytes;
-        gains.rows = ax_size_min(rows - done, PIECE_ROWS);
-        if (gains.period) {
-            gains.phase = (size_t)*self->phase;
-            self->kernels->follow_gains(&gains, 0, gains.width);
-            *self->phase = (int64_t)((gains.phase + gains.rows) % gains.period);
+    destriped_piece piece = {self, self->gains};
+    ax_gain_job *gains = &piece.gains;
+    gains->gains = gains->period ? ax_scratch(stage, ax_size_min(rows, PIECE_ROWS), row_bytes) : NULL;
+    AX_TRY(ax_spend(stage, self->operations * AX_DESTRIPE_TILE_ROWS));
+    for (size_t done = 0; done < rows; done += gains->rows) {
+        piece.out = (char *)out + done * row_bytes;
+        gains->in = (const char *)in + done * row_bytes;
+        gains->rows = ax_size_min(rows - done, PIECE_ROWS);
+        if (gains->period) {
+            gains->phase = (size_t)*self->phase;
+            AX_TRY(ax_share(stage, follow_gains, &piece,
+                            ax_work_on_channels(gains->width, 20 * (double)(gains->rows * gains->width))));
+            *self->phase = (int64_t)((gains->phase + gains->rows) % gains->period);
         }
-        for (size_t i = 0; i < self->shank_count; i++) {
-            ax_shank_job shank = self->shanks[i];
-            shank.out = (char *)out + done * row_bytes;
-            shank.in = (const char *)gains.in + self->line.lag * row_bytes;
-            shank.gains = gains.gains;
-            shank.rows = gains.rows;
-            self->kernels->filter_shank(&shank, scratch);
-        }
+        AX_TRY(ax_share(stage, filter_shanks, &piece,
+                        (ax_work){gains->rows, self->operations * (double)gains->rows,
+                                  .step = AX_DESTRIPE_TILE_ROWS, .scratch_bytes = self->scratch_bytes}));
     }
     return AX_OK;
 }

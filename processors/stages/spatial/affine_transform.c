@@ -312,14 +312,29 @@ static ax_status subtract_averages(ax_stage *stage, const void *memory, void *ou
     return AX_OK;
 }
 
+typedef struct {
+    const instance *self;
+    char *out;
+    const char *in;
+} multiplication;
+
+static void multiply_part(const void *job, size_t first, size_t end, void *scratch)
+{
+    const multiplication *all = job;
+    const ax_matrix *matrix = all->self->matrix;
+    size_t size = ax_dtype_size(all->self->part);
+    matrix->kernels->multiply(matrix, all->out + first * matrix->weights.outputs * size,
+                              all->in + first * matrix->weights.inputs * size, end - first, scratch);
+}
+
 static ax_status multiply(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
 {
-    const ax_matrix *matrix = ((const instance *)memory)->matrix;
-    AX_TRY(ax_spend(stage, matrix->operations * (double)rows));
-    void *scratch = ax_scratch(stage, 1, matrix->scratch_bytes);
-    if (scratch)
-        matrix->kernels->multiply(matrix, out, in, rows, scratch);
-    return ax_status_of(stage);
+    const size_t tile_rows = 6; /* that the kernel multiplies at once */
+    const instance *self = memory;
+    return ax_share(stage, multiply_part, &(multiplication){self, out, in},
+                    (ax_work){rows, self->matrix->operations * (double)rows, .step = tile_rows,
+                              .ample = 2 * (size_t)AX_MATRIX_BATCH,
+                              .scratch_bytes = self->matrix->scratch_bytes});
 }
 
 static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)

@@ -179,28 +179,52 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     return ax_status_of(stage);
 }
 
+typedef struct {
+    const instance *self;
+    char *out;
+    const char *in;
+} referencing;
+
+static ax_montage_rows rows_between(const referencing *all, size_t first, size_t end)
+{
+    size_t width = all->self->along.length, skipped = first * width * all->self->sample_bytes;
+    return (ax_montage_rows){all->out + skipped, all->in + skipped, end - first, width};
+}
+
+static void subtract_groups(const void *job, size_t first, size_t end, void *scratch)
+{
+    const instance *self = ((const referencing *)job)->self;
+    ax_montage_rows part = rows_between(job, first, end);
+    bool exclude_self = !self->options->include_current;
+    if (self->leaves_some)
+        memcpy(part.out, part.in, part.rows * part.width * self->sample_bytes);
+    for (const ax_channel_group *group = self->groups; group < self->groups + self->group_count; group++) {
+        if (group->contributors == 0)
+            continue;
+        if (self->options->mode == MODE_MEDIAN)
+            self->kernels->subtract_median(group, exclude_self, part.out, part.in, part.rows, part.width,
+                                           scratch);
+        else
+            self->kernels->subtract_mean(group, exclude_self, part.out, part.in, part.rows, part.width);
+    }
+}
+
 static ax_status rereference(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
 {
     const instance *self = memory;
     size_t width = self->along.length;
-    bool exclude_self = !self->options->include_current;
-    void *scratch = NULL;
-    if (self->options->mode == MODE_MEDIAN) {
-        AX_TRY(ax_spend(stage, 40 * (double)(rows * width)));
-        scratch = ax_scratch(stage, 3 * width + AX_MEDIAN_SLACK, self->sample_bytes);
-        AX_TRY(ax_status_of(stage));
-    }
-    if (self->leaves_some)
-        memcpy(out, in, rows * width * self->sample_bytes);
-    for (const ax_channel_group *group = self->groups; group < self->groups + self->group_count; group++) {
-        if (group->contributors == 0)
-            continue;
-        if (scratch)
-            self->kernels->subtract_median(group, exclude_self, out, in, rows, width, scratch);
-        else
-            self->kernels->subtract_mean(group, exclude_self, out, in, rows, width);
-    }
-    return AX_OK;
+    bool by_median = self->options->mode == MODE_MEDIAN;
+    ax_work work = {rows, (by_median ? 40 : 4) * (double)(rows * width),
+                    .scratch_bytes = by_median ? (3 * width + AX_MEDIAN_SLACK) * self->sample_bytes : 0};
+    return ax_share(stage, subtract_groups, &(referencing){self, out, in}, work);
+}
+
+static void subtract_neighbours(const void *job, size_t first, size_t end, void *scratch)
+{
+    const instance *self = ((const referencing *)job)->self;
+    ax_montage_rows part = rows_between(job, first, end);
+    self->local_kernels->subtract_neighbours(&part, &self->neighbours, self->options->mode == MODE_MEDIAN,
+                                             scratch);
 }
 
 static ax_status rereference_locally(ax_stage *stage, const void *memory, void *out, const void *in,
@@ -208,13 +232,10 @@ static ax_status rereference_locally(ax_stage *stage, const void *memory, void *
 {
     const instance *self = memory;
     size_t width = self->along.length;
-    bool by_median = self->options->mode == MODE_MEDIAN;
-    void *scratch = ax_scratch(stage, ax_montage_scratch(width, &self->neighbours), self->sample_bytes);
-    AX_TRY(
-        ax_spend(stage, (by_median ? 10 : 2) * (double)(rows * width) * (double)(self->neighbours.most + 8)));
-    self->local_kernels->subtract_neighbours(&(ax_montage_rows){out, in, rows, width}, &self->neighbours,
-                                             by_median, scratch);
-    return AX_OK;
+    double each = (self->options->mode == MODE_MEDIAN ? 10 : 2) * (double)(self->neighbours.most + 8);
+    ax_work work = {rows, each * (double)(rows * width), .step = AX_MONTAGE_TILE_ROWS,
+                    .scratch_bytes = ax_montage_scratch(width, &self->neighbours) * self->sample_bytes};
+    return ax_share(stage, subtract_neighbours, &(referencing){self, out, in}, work);
 }
 
 static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)

@@ -47,6 +47,15 @@ rig *rig_open(const char *text, const ax_session_options *options)
     return rig_open_on(ax_simd_best(), text, options);
 }
 
+rig *rig_open_helped(ax_crew *crew, const char *text)
+{
+    rig *self = new_rig(ax_simd_best());
+    self->host.crew = crew;
+    if (start_engine(self, text, NULL) != AX_OK)
+        fail_msg("%s: %s", text, self->error.message);
+    return self;
+}
+
 rig *rig_open_with(ax_catalog catalog, const char *text)
 {
     rig *self = new_rig(ax_simd_best());

@@ -45,6 +45,9 @@ rig *rig_open(const char *text, const ax_session_options *options);
 rig *rig_open_on(ax_simd simd, const char *text, const ax_session_options *options);
 void rig_feed(rig *self, const char *input, ax_chunk chunk);
 
+/* With a crew, which must outlive the rig. */
+rig *rig_open_helped(ax_crew *crew, const char *text);
+
 /* With processors of the test's own, in place of the registry. */
 rig *rig_open_with(ax_catalog catalog, const char *text);
 

@@ -58,3 +58,4 @@ class Options(TypedDict, total=False):
     streaming_dims: Sequence[str]
     window: int
     idle_timeout: float
+    threads: int

@@ -52,6 +52,8 @@ def encode_options(options: Mapping[str, Any]) -> pipeline_pb2.SessionOptions:
         if name not in Options.__annotations__:
             known = ", ".join(Options.__annotations__)
             raise invalid("bad_option", f"there is no option {name!r}; the options are {known}")
+        if name == "threads":  # It stays in this process.
+            continue
         if name in _POLICIES:
             prefix, choices = _POLICIES[name]
             if value not in choices:

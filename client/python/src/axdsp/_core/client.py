@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import Message
@@ -13,6 +14,7 @@ from axdsp._codec.layouts import encode_layout
 from axdsp._core.session import SessionCore
 from axdsp.array import ArrayLike
 from axdsp.config import Token
+from axdsp.errors import invalid
 from axdsp.pipeline import Options, PipelineLike
 from axdsp.results import PipelineReport, ProcessorInfo, ServerInfo
 from axdsp.v1 import pipeline_pb2, service_pb2
@@ -21,10 +23,13 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 DEFAULT_WINDOW = 8
+_MOST_THREADS = 1024
 
 
 class ClientCore(ABC):
     """Calls may overlap."""
+
+    _is_embedded = False
 
     @property
     @abstractmethod
@@ -38,11 +43,10 @@ class ClientCore(ABC):
         """Runs a request that needs no session. `kind` names a field of StreamRequest. Raises a refusal."""
 
     @abstractmethod
-    async def _open(self, request: service_pb2.OpenRequest) -> SessionCore: ...
+    async def _open(self, request: service_pb2.OpenRequest, threads: int) -> SessionCore: ...
 
     @abstractmethod
-    async def restore(self, snapshot: bytes) -> SessionCore:
-        """Starts a session that goes on from a snapshot."""
+    async def _restore(self, snapshot: bytes, threads: int) -> SessionCore: ...
 
     @abstractmethod
     async def resume(self, session_id: str) -> SessionCore:
@@ -63,7 +67,26 @@ class ClientCore(ABC):
             pipeline=messages.encode_pipeline(pipeline, arrays),
             options=messages.encode_options({"window": DEFAULT_WINDOW, **options}),
         )
-        return await self._open(request)
+        return await self._open(request, self._check_threads(options.get("threads", 1)))
+
+    async def restore(self, snapshot: bytes, *, threads: int = 1) -> SessionCore:
+        """Starts a session that goes on from a snapshot, which holds every option but `threads`."""
+        return await self._restore(snapshot, self._check_threads(threads))
+
+    def _check_threads(self, threads: object) -> int:
+        if (
+            isinstance(threads, bool)
+            or not isinstance(threads, Integral)
+            or not 1 <= int(threads) <= _MOST_THREADS
+        ):
+            raise invalid(
+                "bad_option", f"threads is {threads!r}, but must be a whole number from 1 to {_MOST_THREADS}"
+            )
+        if int(threads) > 1 and not self._is_embedded:
+            raise invalid(
+                "bad_option", "threads is for embedded sessions; a server gives each session one core"
+            )
+        return int(threads)
 
     async def check(
         self,
@@ -73,6 +96,7 @@ class ClientCore(ABC):
         **options: Unpack[Options],
     ) -> PipelineReport:
         """Examines a pipeline without running it. `inputs` is a typical chunk, or a dict of them."""
+        self._check_threads(options.get("threads", 1))
         examples = {} if inputs is None else inputs if isinstance(inputs, Mapping) else {"": inputs}
         request = service_pb2.CheckRequest(
             pipeline=messages.encode_pipeline(pipeline, arrays),

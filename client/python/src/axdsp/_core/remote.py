@@ -184,7 +184,7 @@ class RemoteClient(ClientCore):
         self._preferred = connection.endpoint
         return response
 
-    async def _open(self, request: service_pb2.OpenRequest) -> SessionCore:
+    async def _open(self, request: service_pb2.OpenRequest, threads: int) -> SessionCore:
         request.open_id = opening.new_open_id()
         request.options.reply_layout_ids = True
 
@@ -194,7 +194,7 @@ class RemoteClient(ClientCore):
 
         return await self._start_session(start, is_held=not request.options.idle_timeout)
 
-    async def restore(self, snapshot: bytes) -> SessionCore:
+    async def _restore(self, snapshot: bytes, threads: int) -> SessionCore:
         async def start(connection: Connection) -> service_pb2.OpenResponse:
             limit = messages.decode_server_info(await abilities.server_info(connection)).limits
             return await opening.restore(connection, bytes(snapshot), int(limit["max-message-bytes"]))

@@ -56,6 +56,8 @@ def _as_number(limit: object) -> object:
 class EmbeddedClient(ClientCore):
     """Its sessions share its limits, and may outlive it if it is dropped unclosed."""
 
+    _is_embedded = True
+
     def __init__(self, runtime: Runtime, limits: Mapping[str, object], plugins: Plugins) -> None:
         if not is_installed():
             raise Error(
@@ -90,17 +92,18 @@ class EmbeddedClient(ClientCore):
         self._check_open()
         return query(self._new_native(), kind, request)
 
-    async def _open(self, request: service_pb2.OpenRequest) -> SessionCore:
+    async def _open(self, request: service_pb2.OpenRequest, threads: int) -> SessionCore:
         self._check_open()
         _expire_detached()
         native = self._new_native()
+        native.set_threads(threads)
         opened = query(native, "open", request).open
         opened.session_id = secrets.token_hex(16)
         return self._add(EmbeddedSession(native, opened, self._runtime, _keep_detached))
 
-    async def restore(self, snapshot: bytes) -> SessionCore:
+    async def _restore(self, snapshot: bytes, threads: int) -> SessionCore:
         part = service_pb2.SnapshotPart(data=bytes(snapshot), total_size=len(snapshot))
-        return await self._open(service_pb2.OpenRequest(restore=part))
+        return await self._open(service_pb2.OpenRequest(restore=part), threads)
 
     async def resume(self, session_id: str) -> SessionCore:
         self._check_open()
