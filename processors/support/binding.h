@@ -38,4 +38,10 @@ ax_numbers ax_numbers_along(ax_numbers numbers, const ax_layout *layout, int dim
  * that goes by position. Labels that are bound never do. */
 void ax_notice_positions(ax_stage *stage, const char *setting, const ax_layout *layout, int dim);
 
+/* For `configure`, in a stage that pairs the elements of two inputs by position, as a difference between
+ * mirrored channels needs. That may also be an accident, so this gives the notice order_differs if a
+ * dimension has the same labels in another order. `joined` is one of the first input's that does not pair, or
+ * AX_NO_DIM. */
+AX_MUST_CHECK ax_status ax_notice_other_order(ax_stage *stage, const ax_layout *const in[], int joined);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "array/matching.h"
 #include "stages/combine/joined_axis.h"
+#include "support/binding.h"
 #include "support/broadcast.h"
 #include "support/packed_value.h"
 #include "support/pairing.h"
@@ -148,6 +149,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->dim = ax_layout_find(in[0], given->axis);
     AX_TRY(order_sides(stage, self, in));
     AX_TRY(check_inputs(stage, self, in));
+    AX_TRY(ax_notice_other_order(stage, in, self->dim));
     narrow_lineage(stage, self);
     for (unsigned side = 0; side < 2; side++)
         self->lengths[side] = self->dim == AX_NO_DIM ? 1 : self->sides[side].dims[self->dim].length;

@@ -2,6 +2,7 @@
 #include "stages/combine/sum.h"
 
 #include "numerics/kernels/combine.h"
+#include "support/binding.h"
 
 const ax_setting ax_sum_table[] = {
     AX_BUFFER_DUR_SETTING(ax_sum_settings),
@@ -27,6 +28,7 @@ ax_status ax_sum_configure(ax_stage *stage, const ax_sum_settings *given, double
                               "its inputs are %s and %s; each length of the second must be the first's, or 1",
                               ax_layout_summarise(in[0]).text, ax_layout_summarise(in[1]).text);
     }
+    AX_TRY(ax_notice_other_order(stage, in, AX_NO_DIM));
     ax_layout draft;
     AX_TRY(ax_broadcast_configure(stage, in, &self->broadcast, &draft));
     draft.dtype = ax_dtype_common(in[0]->dtype, in[1]->dtype);

@@ -126,30 +126,6 @@ static ax_status schedule(ax_stage *stage, ax_formula *self, const ax_formula_gr
     return fill_sources(stage, &self->by_element, scope, self->out);
 }
 
-/* Elements pair by position, as a difference between mirrored channels needs. That may also be an accident.
- */
-static ax_status notice_other_order(ax_stage *stage, const ax_layout *const in[])
-{
-    int dim = ax_layout_channel_dim(in[0]);
-    int twin = dim == AX_NO_DIM ? AX_NO_DIM : ax_layout_find(in[1], in[0]->dims[dim].name);
-    if (twin == AX_NO_DIM)
-        return AX_OK;
-    ax_names first, second;
-    ax_matching matching;
-    AX_TRY(ax_dim_labels(&in[0]->dims[dim], ax_arena_of(stage), &first, ax_error_of(stage)));
-    AX_TRY(ax_dim_labels(&in[1]->dims[twin], ax_arena_of(stage), &second, ax_error_of(stage)));
-    if (!first.items || !second.items || ax_names_equal(first, second))
-        return AX_OK;
-    AX_TRY(ax_match_labels(first, second, ax_arena_of(stage), &matching, ax_error_of(stage)));
-    if (!matching.repeated && matching.added.count == 0 && matching.removed.count == 0)
-        ax_notify(
-            stage, "order_differs",
-            "its inputs have the same labels along \"%.40s\" in another order, and pair by position; to pair "
-            "them by label, use expr with channels=[...]",
-            in[0]->dims[dim].name);
-    return ax_status_of(stage);
-}
-
 static ax_status declare_state(ax_stage *stage, ax_formula *self, const ax_formula_graph *graph,
                                const ax_layout *const in[], bool reads_y)
 {
@@ -186,7 +162,7 @@ ax_status ax_formula_configure(ax_stage *stage, const char *text, const ax_formu
     bool reads_y = scope.input_count == 2 && ax_formula_mentions(text, "y");
     if (reads_y) {
         AX_TRY(ax_broadcast_configure(stage, in, &self->broadcast, &draft));
-        AX_TRY(notice_other_order(stage, in));
+        AX_TRY(ax_notice_other_order(stage, in, AX_NO_DIM));
     }
     for (unsigned port = 0; port < (reads_y ? 2 : 1); port++) {
         scope.is_complex[port] = ax_dtype_is_complex(in[port]->dtype);
