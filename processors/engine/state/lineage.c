@@ -21,10 +21,12 @@ static bool have_same_labels(const ax_dim *a, const ax_dim *b)
  * output that is not known yet hides nothing. */
 static bool is_hidden(const ax_layout *in, int dim, const ax_layout *out)
 {
-    if (!out || dim == AX_NO_DIM || ax_hash_streams_dim(in, AX_DEFAULT_HASH_RULE, dim) ||
-        in->dims[dim].axis.kind == AX_AXIS_LINEAR)
+    if (!out || dim == AX_NO_DIM || ax_hash_streams_dim(in, AX_DEFAULT_HASH_RULE, dim))
         return false;
     const ax_dim *consumed = &in->dims[dim];
+    /* A linear axis measures time or frequency, unless it numbers the channels. */
+    if (consumed->axis.kind == AX_AXIS_LINEAR && strcmp(consumed->name, "ch") != 0)
+        return false;
     for (const ax_dim *each = out->dims; each < out->dims + out->rank; each++) {
         if ((strcmp(each->name, consumed->name) == 0 && ax_dim_is_same(each, consumed)) ||
             have_same_labels(each, consumed))

@@ -106,3 +106,11 @@ def test_affine_transform_keeps_the_labels_that_ezmsg_keeps(client, weights):
     with client.open("affine_transform(weights=w)", {"w": weights}) as session:
         axis = session.process(given).outputs["output"][0].axes.get("ch")
     assert (axis.data.tolist() if axis else []) == expected
+
+
+def test_channels_that_a_linear_axis_numbers_have_a_lineage_too(client):
+    first, second = chunk(noise(50, 4)), chunk(noise(50, 4), start=50)
+    first.axes["ch"], second.axes["ch"] = axdsp.LinearAxis(1, 0), axdsp.LinearAxis(1, 64)
+    with client.open(f"aggregate(axis=ch) | {HIGH_PASS}") as session:
+        session.process(first)
+        assert "butterworth_filter" in reset_stages(session.process(second))
