@@ -53,6 +53,9 @@ static ax_status drop_loaded_history(ax_context *context, ax_engine *engine, con
 static ax_status reset_chains(ax_context *context, ax_engine *engine, const char *stage, const char *key,
                               ax_cause cause)
 {
+    /* What was loaded without a key can then only have been for this stream. */
+    if (engine->options.max_streams == 1 && engine->chains && ax_chain_has_key(engine->chains, key))
+        key = NULL;
     if (cause.clears_calibration)
         AX_TRY(ax_loads_drop(context, &engine->loads, stage, key));
     for (ax_chain **link = &engine->chains; *link;) {

@@ -163,17 +163,13 @@ ax_status ax_engine_load_state(ax_engine *engine, ax_transaction *transaction, c
     return ax_engine_end(&context, engine);
 }
 
-/* The blocks of an instance that are calibration. Their labels say where they belong, if they have any. */
-static ax_status read_calibration(ax_context *context, const ax_instance *instance, ax_stage_state *state)
+static bool is_all_zeros(const ax_tensor *values)
 {
-    AX_TRY(ax_instance_read(instance, context->arena, state, context->error));
-    ax_state_block *blocks = (ax_state_block *)state->blocks;
-    state->block_count = 0;
-    for (size_t i = 0; i < instance->block_count; i++) {
-        if (ax_block_is_calibration(&instance->blocks[i]))
-            blocks[state->block_count++] = blocks[i];
+    for (size_t i = 0; i < ax_tensor_count(values); i++) {
+        if (ax_dtype_read(values->dtype, values->data, i) != 0)
+            return false;
     }
-    return AX_OK;
+    return true;
 }
 
 ax_status ax_engine_read_calibration(const ax_engine *engine, ax_transaction *transaction, const char *key,
@@ -190,10 +186,15 @@ ax_status ax_engine_read_calibration(const ax_engine *engine, ax_transaction *tr
     *calibration = (ax_calibration_set){0, stages};
     for (size_t i = 0; chain && i < chain->instance_count; i++) {
         const ax_instance *instance = chain->instances[i];
-        if (!instance || !instance->first_calibration || ax_block_is_blank(instance->first_calibration))
+        const ax_node *node = &engine->plan->nodes[i];
+        ax_named_state *each = &stages[calibration->count];
+        if (!instance || !instance->first_calibration)
             continue;
-        stages[calibration->count].stage = engine->plan->nodes[i].name;
-        AX_TRY(read_calibration(&context, instance, &stages[calibration->count++].state));
+        context.key = ax_chain_key(chain);
+        each->stage = node->name;
+        AX_TRY(ax_loads_read_calibration(&context, engine->loads, node, instance, &each->state));
+        calibration->count +=
+            !ax_block_is_blank(instance->first_calibration) || !is_all_zeros(&each->state.blocks[0].value);
     }
     if (calibration->count == 0)
         return ax_error_set(context.error, AX_FAILED_PRECONDITION, "no_state",

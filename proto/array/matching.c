@@ -103,6 +103,7 @@ int ax_layout_channel_dim(const ax_layout *layout)
 typedef struct {
     const char *label;
     size_t from, to;
+    bool is_repeated;
 } label_slot;
 
 static label_slot *slot_for(label_slot *table, size_t mask, const char *label)
@@ -128,18 +129,23 @@ ax_status ax_match_labels(ax_names from, ax_names to, ax_arena *arena, ax_matchi
     const char *repeated = NULL;
     for (size_t i = 0; i < from.count; i++) {
         label_slot *slot = slot_for(table, slots - 1, from.items[i]);
-        repeated = slot->from && !repeated ? slot->label : repeated;
+        slot->is_repeated |= slot->from != 0;
+        repeated = slot->is_repeated && !repeated ? slot->label : repeated;
         slot->from = i + 1;
     }
     for (size_t i = 0; i < to.count; i++) {
         label_slot *slot = slot_for(table, slots - 1, to.items[i]);
-        repeated = slot->to && !repeated ? slot->label : repeated;
+        if (slot->to)
+            sources[slot->to - 1] = AX_UNMATCHED;
+        slot->is_repeated |= slot->to != 0;
+        repeated = slot->is_repeated && !repeated ? slot->label : repeated;
         slot->to = i + 1;
-        sources[i] = slot->from ? slot->from - 1 : AX_UNMATCHED;
+        sources[i] = slot->from && !slot->is_repeated ? slot->from - 1 : AX_UNMATCHED;
     }
     ax_arena_free(&workspace);
-    *matching = (ax_matching){from, to, repeated};
-    return repeated ? AX_OK : ax_match_sources(from, to, sources, arena, matching, error);
+    AX_TRY(ax_match_sources(from, to, sources, arena, matching, error));
+    matching->repeated = repeated;
+    return AX_OK;
 }
 
 ax_status ax_match_sources(ax_names from, ax_names to, const size_t *sources, ax_arena *arena,

@@ -43,7 +43,7 @@ typedef struct {
 /* Where each label of one list lies in another. It points into both. */
 typedef struct {
     ax_names from, to;
-    const char *repeated;  /* a label that one of the lists has twice, which voids the rest; or NULL */
+    const char *repeated;  /* the first label that a list has twice, or NULL; no such label is matched */
     const size_t *sources; /* for each of `to`, its position in `from`, or AX_UNMATCHED */
     ax_names kept, added, removed; /* in both, only in `to`, and only in `from` */
     size_t run_count;

@@ -33,7 +33,7 @@ static ax_status carry_held_values(ax_context *context, ax_inlet *inlet, const a
         ax_dtype_is_complex(former->dtype) != ax_dtype_is_complex(layout->dtype))
         return forget_held_values(context, inlet);
     AX_TRY(ax_remap_find(context, former, layout, &remap));
-    if (!remap.matching)
+    if (remap.obstacle || !remap.matching)
         return remap.obstacle ? forget_held_values(context, inlet) : AX_OK;
     ax_split split = ax_layout_split(layout, remap.dim);
     size_t count = ax_held_count(layout), parts = ax_dtype_is_complex(layout->dtype) ? 2 : 1;

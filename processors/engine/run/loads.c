@@ -81,6 +81,33 @@ static ax_load *find(ax_load *loads, const ax_node *node, const char *key)
     return loads;
 }
 
+/* What waits under a key, unless its values for a channel mean something else than the instance's. */
+static ax_status find_calibration(ax_context *context, ax_load *loads, const ax_node *node, const char *key,
+                                  const ax_instance *instance, const ax_stage_state **state)
+{
+    const ax_load *load = find(loads, node, key);
+    bool has_frame = false;
+    if (load && ax_has_channel_calibration(instance))
+        AX_TRY(ax_state_has_frame(context, instance, &load->state, &has_frame));
+    *state = has_frame ? &load->state : NULL;
+    return AX_OK;
+}
+
+ax_status ax_loads_read_calibration(ax_context *context, ax_load *loads, const ax_node *node,
+                                    const ax_instance *instance, ax_stage_state *state)
+{
+    const ax_stage_state *waiting[2];
+    ax_stage_state absent = {0};
+    AX_TRY(find_calibration(context, loads, node, context->key, instance, &waiting[0]));
+    AX_TRY(find_calibration(context, loads, node, NULL, instance, &waiting[1]));
+    if (waiting[0] || waiting[1])
+        AX_TRY(ax_absent_calibration(context, instance, waiting, &absent));
+    AX_TRY(ax_read_calibration(context, instance, &absent, state));
+    if (ax_has_channel_calibration(instance))
+        state->layout_hash = ax_frame_hash(instance);
+    return AX_OK;
+}
+
 bool ax_takes_state(const ax_instance *instance)
 {
     return instance &&
@@ -92,11 +119,12 @@ bool ax_takes_state(const ax_instance *instance)
 static ax_status set_aside(ax_context *context, ax_load **loads, const ax_node *node,
                            const ax_instance *instance, const ax_stage_state *state)
 {
-    const ax_load *earlier = find(*loads, node, context->key);
+    const ax_stage_state *states[] = {state, NULL};
     ax_stage_state absent = {0};
+    AX_TRY(find_calibration(context, *loads, node, context->key, instance, &states[1]));
     if (ax_has_channel_calibration(instance))
-        AX_TRY(ax_absent_calibration(
-            context, instance, (const ax_stage_state *[]){state, earlier ? &earlier->state : NULL}, &absent));
+        AX_TRY(ax_absent_calibration(context, instance, states, &absent));
+    absent.layout_hash = ax_frame_hash(instance);
     AX_TRY(ax_loads_drop(context, loads, node->name, context->key));
     if (absent.channels.count == 0)
         return AX_OK;
@@ -159,11 +187,13 @@ static ax_status start_from(ax_context *context, ax_load **loads, const ax_node 
 static ax_status follow_channels(ax_context *context, ax_load **loads, const ax_node *node,
                                  const ax_instance *donor, const ax_matching *remap, ax_instance *heir)
 {
-    const ax_load *waiting[] = {find(*loads, node, NULL), find(*loads, node, context->key)};
+    const char *const keys[] = {NULL, context->key};
     ax_stage_state earlier;
-    for (size_t i = 0; remap->added.count && i < AX_COUNT(waiting); i++) {
-        if (waiting[i])
-            AX_TRY(ax_calibrate_added(context, heir, &waiting[i]->state, remap));
+    for (size_t i = 0; remap->added.count && i < AX_COUNT(keys); i++) {
+        const ax_stage_state *waiting;
+        AX_TRY(find_calibration(context, *loads, node, keys[i], heir, &waiting));
+        if (waiting)
+            AX_TRY(ax_calibrate_added(context, heir, waiting, remap));
     }
     AX_TRY(ax_instance_read(donor, context->arena, &earlier, context->error));
     return set_aside(context, loads, node, heir, &earlier);

@@ -26,6 +26,10 @@ AX_MUST_CHECK ax_status ax_loads_add(ax_context *context, ax_load **loads, ax_lo
 AX_MUST_CHECK ax_status ax_loads_drop(ax_context *context, ax_load **loads, const char *stage,
                                       const char *key);
 
+/* An instance's calibration in the stream in hand, with that of the channels which are absent for now. */
+AX_MUST_CHECK ax_status ax_loads_read_calibration(ax_context *context, ax_load *loads, const ax_node *node,
+                                                  const ax_instance *instance, ax_stage_state *state);
+
 /* Whether state can be put into an instance, which may be NULL. */
 bool ax_takes_state(const ax_instance *instance);
 

@@ -40,8 +40,6 @@ ax_status ax_calibrate_added(ax_context *context, ax_instance *instance, const a
 {
     ax_matching found;
     AX_TRY(ax_match_labels(state->channels, remap->to, context->arena, &found, context->error));
-    if (found.repeated)
-        return AX_OK;
     size_t *sources = (size_t *)found.sources;
     for (size_t i = 0; i < remap->to.count; i++)
         sources[i] = remap->sources[i] == AX_UNMATCHED ? sources[i] : AX_UNMATCHED;
@@ -59,8 +57,9 @@ ax_status ax_calibrate_added(ax_context *context, ax_instance *instance, const a
 static ax_status add_absent_labels(ax_context *context, ax_names present, const ax_stage_state *state,
                                    ax_names *absent)
 {
-    ax_matching unplugged, unknown;
-    AX_TRY(ax_match_labels(state->channels, present, context->arena, &unplugged, context->error));
+    ax_matching unique, unplugged, unknown;
+    AX_TRY(ax_match_labels(state->channels, state->channels, context->arena, &unique, context->error));
+    AX_TRY(ax_match_labels(unique.kept, present, context->arena, &unplugged, context->error));
     AX_TRY(ax_match_labels(unplugged.removed, *absent, context->arena, &unknown, context->error));
     size_t count = ax_size_min(absent->count + unknown.removed.count, MOST_ABSENT_CHANNELS);
     const char **labels = ax_arena_alloc(context->arena, count, sizeof *labels, context->error);
@@ -86,8 +85,7 @@ static ax_status gather_absent(ax_context *context, const ax_instance *instance,
         if (!values)
             continue;
         AX_TRY(ax_match_labels(states[i]->channels, labels, context->arena, &matching, context->error));
-        if (!matching.repeated)
-            AX_TRY(ax_block_fill_channels(context, &shelf, values, &matching, split));
+        AX_TRY(ax_block_fill_channels(context, &shelf, values, &matching, split));
     }
     *gathered = ax_block_contents(&shelf);
     return AX_OK;
@@ -104,8 +102,10 @@ ax_status ax_absent_calibration(ax_context *context, const ax_instance *instance
     *absent =
         (ax_stage_state){.state_version = instance->settings->processor->state_version, .blocks = blocks};
     AX_TRY(ax_instance_labels(instance, 0, context->arena, &present, context->error));
-    for (int i = 0; i < 2 && states[i]; i++)
-        AX_TRY(add_absent_labels(context, present, states[i], &absent->channels));
+    for (int i = 0; present.items && i < 2; i++) {
+        if (states[i])
+            AX_TRY(add_absent_labels(context, present, states[i], &absent->channels));
+    }
     for (size_t i = 0; absent->channels.count && i < instance->block_count; i++) {
         if (!can_be_set_aside(&instance->blocks[i]))
             continue;
@@ -117,22 +117,84 @@ ax_status ax_absent_calibration(ax_context *context, const ax_instance *instance
     return AX_OK;
 }
 
-static bool is_blank_channel(const ax_block *block, ax_split split, size_t channel)
+/* Puts the absent channels' values, or zeros if `absent` is NULL, after those of the present ones. */
+static ax_status append_channels(ax_context *context, ax_split split, const ax_tensor *absent, size_t count,
+                                 ax_tensor *values)
 {
-    for (size_t outer = 0; outer < split.outer; outer++) {
-        for (size_t i = 0; i < split.inner; i++) {
-            if (ax_dtype_read(block->dtype, block->data,
-                              (outer * split.length + channel) * split.inner + i) != 0)
+    size_t cell = split.inner * ax_dtype_size(values->dtype), own = split.length * cell, added = count * cell,
+           runs = split.outer * (values->rank == 2 ? values->shape[0] : 1);
+    char *data = ax_arena_zeroed(context->arena, runs, own + added, context->error);
+    if (!data)
+        return AX_RESOURCE_EXHAUSTED;
+    for (size_t run = 0; run < runs; run++) {
+        char *rest = mempcpy(data + run * (own + added), (const char *)values->data + run * own, own);
+        if (absent)
+            memcpy(rest, (const char *)absent->data + run * added, added);
+    }
+    values->shape[values->rank - 1] += split.outer * split.inner * count;
+    values->data = data;
+    return AX_OK;
+}
+
+static ax_status append_labels(ax_context *context, ax_names *labels, ax_names more)
+{
+    const char **items =
+        ax_arena_alloc(context->arena, labels->count + more.count, sizeof *items, context->error);
+    for (size_t i = 0; items && i < labels->count + more.count; i++)
+        items[i] = i < labels->count ? labels->items[i] : more.items[i - labels->count];
+    *labels = (ax_names){labels->count + more.count, items};
+    return items ? AX_OK : AX_RESOURCE_EXHAUSTED;
+}
+
+ax_status ax_read_calibration(ax_context *context, const ax_instance *instance, const ax_stage_state *absent,
+                              ax_stage_state *state)
+{
+    AX_TRY(ax_instance_read(instance, context->arena, state, context->error));
+    ax_state_block *blocks = (ax_state_block *)state->blocks;
+    size_t count = absent->channels.count;
+    state->block_count = 0;
+    for (size_t i = 0; i < instance->block_count; i++) {
+        const ax_block *block = &instance->blocks[i];
+        if (!ax_block_is_calibration(block))
+            continue;
+        if (count && block->is_per_channel) {
+            ax_split split = split_of(instance, block);
+            AX_TRY(append_channels(context, split, values_in(absent, block, split), count, &blocks[i].value));
+        }
+        blocks[state->block_count++] = blocks[i];
+    }
+    return count ? append_labels(context, &state->channels, absent->channels) : AX_OK;
+}
+
+static bool is_blank_element(const ax_block *block, size_t width, size_t element)
+{
+    for (size_t layer = 0; layer < block->shape.layers; layer++) {
+        size_t first = (layer * width + element) * block->shape.parts;
+        for (size_t i = first; i < first + block->shape.parts; i++) {
+            if (ax_dtype_read(block->dtype, block->data, i) != 0)
                 return false;
         }
     }
     return true;
 }
 
+/* A channel lacks calibration if any of its elements does, such as one band of several. */
+static bool is_blank_channel(const ax_block *block, ax_split row, size_t channel)
+{
+    for (size_t outer = 0; outer < row.outer; outer++) {
+        for (size_t i = 0; i < row.inner; i++) {
+            if (is_blank_element(block, row.outer * row.length * row.inner,
+                                 (outer * row.length + channel) * row.inner + i))
+                return true;
+        }
+    }
+    return false;
+}
+
 static ax_status find_blank_channels(ax_context *context, const ax_instance *instance, ax_names *blank)
 {
     const ax_block *block = instance->first_calibration;
-    ax_split split = split_of(instance, block);
+    ax_split split = ax_layout_split(instance->ports[0].seen, instance->ports[0].channel_dim);
     const char **names = NULL;
     ax_names labels;
     AX_TRY(ax_instance_labels(instance, 0, context->arena, &labels, context->error));

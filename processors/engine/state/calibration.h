@@ -11,10 +11,14 @@ bool ax_has_channel_calibration(const ax_instance *instance);
 AX_MUST_CHECK ax_status ax_calibrate_added(ax_context *context, ax_instance *instance,
                                            const ax_stage_state *state, const ax_matching *remap);
 
-/* The calibration that two states hold for channels which the instance lacks, as one. The second may be NULL,
- * and yields to the first. */
+/* The calibration that two states hold for channels which the instance lacks, as one. Either may be NULL,
+ * and the second yields to the first. */
 AX_MUST_CHECK ax_status ax_absent_calibration(ax_context *context, const ax_instance *instance,
                                               const ax_stage_state *const states[2], ax_stage_state *absent);
+
+/* The blocks of an instance that are calibration, joined with what ax_absent_calibration gave. */
+AX_MUST_CHECK ax_status ax_read_calibration(ax_context *context, const ax_instance *instance,
+                                            const ax_stage_state *absent, ax_stage_state *state);
 
 /* Lists what the instance lacks calibration for, in the report. */
 AX_MUST_CHECK ax_status ax_report_uncalibrated(ax_context *context, const ax_node *node,

@@ -166,6 +166,18 @@ bool ax_instance_has_channel_state(const ax_instance *instance)
     return false;
 }
 
+bool ax_instance_follows_labels(const ax_instance *instance)
+{
+    bool has_history = false;
+    for (const ax_block *block = instance->blocks; block < instance->blocks + instance->block_count;
+         block++) {
+        if (!ax_block_is_calibration(block) && block->is_per_channel)
+            return true;
+        has_history |= !ax_block_is_calibration(block);
+    }
+    return !has_history && ax_instance_has_channel_state(instance);
+}
+
 ax_status ax_instance_labels(const ax_instance *instance, unsigned port, ax_arena *arena, ax_names *labels,
                              ax_error *error)
 {

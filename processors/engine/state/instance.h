@@ -95,6 +95,8 @@ ax_block *ax_instance_block(const ax_instance *instance, const char *name);
 
 /* Whether some block has values for each channel. */
 bool ax_instance_has_channel_state(const ax_instance *instance);
+/* The same, but calibration does not count if there is other state, which may mix channels even so. */
+bool ax_instance_follows_labels(const ax_instance *instance);
 
 /* The labels of a port's channels as the processor sees them. `labels->items` is NULL if there are none. */
 AX_MUST_CHECK ax_status ax_instance_labels(const ax_instance *instance, unsigned port, ax_arena *arena,

@@ -15,6 +15,53 @@ uint64_t ax_portable_hash(const ax_instance *instance)
     return port->seen ? hash_without_key(port->seen, port->rule) : 0;
 }
 
+uint64_t ax_frame_hash(const ax_instance *instance)
+{
+    const ax_port *port = &instance->ports[0];
+    ax_layout frame = {.chunk_dim = AX_NO_DIM};
+    for (int dim = 0; port->seen && dim < port->seen->rank; dim++) {
+        ax_dim kept = port->seen->dims[dim];
+        if (kept.axis.kind == AX_AXIS_COORDINATE && !ax_dim_coords(&kept))
+            kept.axis = (ax_axis){0};
+        if (dim != port->seen->chunk_dim)
+            frame.dims[frame.rank++] = dim == port->channel_dim ? (ax_dim){"ch", 1} : kept;
+    }
+    return ax_layout_hash(&frame, (ax_hash_rule){0});
+}
+
+/* The hash that the instance would have with other channels. */
+static ax_status hash_with_channels(ax_context *context, const ax_port *port, const ax_coords *channels,
+                                    uint64_t *hash)
+{
+    ax_layout draft = *port->seen;
+    const ax_layout *frozen;
+    if (!channels)
+        return AX_RESOURCE_EXHAUSTED;
+    ax_layout_replace_dim(&draft, port->channel_dim, channels->shape[0], ax_coordinate_axis(channels));
+    AX_TRY(ax_layout_freeze(&draft, context->host->budget, &frozen, context->error));
+    *hash = hash_without_key(frozen, port->rule);
+    ax_layout_release(frozen);
+    return AX_OK;
+}
+
+ax_status ax_state_has_frame(ax_context *context, const ax_instance *instance, const ax_stage_state *state,
+                             bool *has_frame)
+{
+    const ax_port *port = &instance->ports[0];
+    const ax_dim *dim = &port->seen->dims[port->channel_dim];
+    *has_frame = !state->layout_hash || state->layout_hash == ax_frame_hash(instance) ||
+                 port->seen->width == dim->length;
+    if (*has_frame || !ax_dim_coords(dim) || !state->channels.count)
+        return AX_OK;
+    uint64_t hash;
+    AX_TRY(hash_with_channels(context, port,
+                              ax_coords_list(context->arena, dim->name, dim->axis.coords->unit, AX_TEXT,
+                                             state->channels.items, state->channels.count, context->error),
+                              &hash));
+    *has_frame = hash == state->layout_hash;
+    return AX_OK;
+}
+
 ax_status ax_state_migrate(ax_context *context, const ax_node *node, ax_stage_state *state)
 {
     const ax_processor *processor = node->settings->processor;
@@ -38,18 +85,24 @@ static ax_status hash_reordered(ax_context *context, const ax_port *port, const 
 {
     size_t count = matching->to.count,
            *order = ax_arena_alloc(context->arena, count, sizeof *order, context->error);
-    ax_layout draft = *port->seen;
-    ax_dim *dim = &draft.dims[port->channel_dim];
-    const ax_layout *frozen;
-    for (size_t i = 0; order && i < count; i++)
-        order[matching->sources[i]] = i;
-    if (!order || !(dim->axis.coords = ax_coords_take(context->arena, dim->axis.coords, dim->name, order,
-                                                      count, context->error)))
+    const ax_dim *dim = &port->seen->dims[port->channel_dim];
+    if (!order)
         return AX_RESOURCE_EXHAUSTED;
-    AX_TRY(ax_layout_freeze(&draft, context->host->budget, &frozen, context->error));
-    *hash = hash_without_key(frozen, port->rule);
-    ax_layout_release(frozen);
-    return AX_OK;
+    for (size_t i = 0; i < count; i++)
+        order[matching->sources[i]] = i;
+    return hash_with_channels(
+        context, port,
+        ax_coords_take(context->arena, dim->axis.coords, dim->name, order, count, context->error), hash);
+}
+
+static bool has_only_calibration(const ax_instance *instance, const ax_stage_state *state)
+{
+    for (size_t i = 0; i < state->block_count; i++) {
+        const ax_block *block = ax_instance_block(instance, state->blocks[i].name);
+        if (!block || !ax_block_is_calibration(block))
+            return false;
+    }
+    return true;
 }
 
 /* Leaves `*matching` NULL if the labels are the same, are missing, or have nothing in common. */
@@ -58,14 +111,16 @@ static ax_status match_channels(ax_context *context, const ax_instance *instance
 {
     ax_names labels;
     AX_TRY(ax_instance_labels(instance, 0, context->arena, &labels, context->error));
-    bool mixes = state->block_count && !ax_instance_has_channel_state(instance);
+    bool is_calibration = has_only_calibration(instance, state);
+    bool mixes = state->block_count && !(is_calibration ? ax_instance_has_channel_state(instance)
+                                                        : ax_instance_follows_labels(instance));
     if (mixes || !labels.count || !state->channels.count || ax_names_equal(labels, state->channels))
         return AX_OK;
     ax_matching *found = ax_arena_alloc(context->arena, 1, sizeof *found, context->error);
     if (!found)
         return AX_RESOURCE_EXHAUSTED;
     AX_TRY(ax_match_labels(state->channels, labels, context->arena, found, context->error));
-    if (found->repeated)
+    if (found->repeated && !(is_calibration && found->kept.count))
         return ax_error_set(context->error, AX_FAILED_PRECONDITION, "state_layout",
                             "the state cannot be loaded by its labels, as \"%.64s\" is repeated",
                             found->repeated);
@@ -78,20 +133,41 @@ static bool goes_by_label(const ax_block *block, const ax_matching *matching)
     return matching && block->is_per_channel && ax_block_port(block) == 0;
 }
 
-ax_status ax_state_place(ax_context *context, const ax_instance *instance, const ax_stage_state *state,
-                         const ax_matching **matching)
+/* Whether state that has a hash was built on what the instance has. */
+static ax_status matches_layout(ax_context *context, const ax_instance *instance, const ax_stage_state *state,
+                                const ax_matching *matching, bool *matches)
 {
     const ax_port *port = &instance->ports[0];
     uint64_t hash = ax_portable_hash(instance);
+    ax_names labels;
+    AX_TRY(ax_instance_labels(instance, 0, context->arena, &labels, context->error));
+    *matches = true;
+    if (state->layout_hash == ax_frame_hash(instance) &&
+        (matching || !labels.count || !state->channels.count || ax_names_equal(labels, state->channels)))
+        return AX_OK;
+    if (instance->first_calibration && port->binds_to_model && state->channels.count)
+        return AX_OK;
+    if (matching && !matching->added.count && !matching->removed.count)
+        AX_TRY(hash_reordered(context, port, matching, &hash));
+    else if (matching && instance->first_calibration)
+        return ax_state_has_frame(context, instance, state, matches);
+    *matches = state->layout_hash == hash;
+    return AX_OK;
+}
+
+ax_status ax_state_place(ax_context *context, const ax_instance *instance, const ax_stage_state *state,
+                         const ax_matching **matching)
+{
+    bool matches = true;
     *matching = NULL;
     AX_TRY(match_channels(context, instance, state, matching));
-    bool is_reorder = *matching && !(*matching)->added.count && !(*matching)->removed.count;
-    if (is_reorder && state->layout_hash)
-        AX_TRY(hash_reordered(context, port, *matching, &hash));
-    /* Calibration belongs to each channel, whatever others there are. */
-    bool is_exempt = instance->first_calibration &&
-                     (port->binds_to_model ? state->channels.count > 0 : *matching && !is_reorder);
-    if (state->layout_hash && state->layout_hash != hash && !is_exempt)
+    if (state->layout_hash)
+        AX_TRY(matches_layout(context, instance, state, *matching, &matches));
+    if (!matches && state->layout_hash == ax_frame_hash(instance))
+        return ax_error_set(context->error, AX_FAILED_PRECONDITION, "state_layout",
+                            "the calibration is of the channels %s, and its input has none of them",
+                            ax_names_summarise(state->channels).text);
+    if (!matches)
         return ax_error_set(context->error, AX_FAILED_PRECONDITION, "state_layout",
                             "the state was built on other channels, dims or another rate; to load it even "
                             "so, clear its layout_hash");
@@ -129,6 +205,9 @@ ax_status ax_state_fill(ax_context *context, const ax_node *node, ax_instance *i
     AX_TRY(ax_instance_protect(context, instance, 0));
     for (const ax_state_block *given = state->blocks; given < state->blocks + state->block_count; given++) {
         ax_block *block = ax_instance_block(instance, given->name);
+        /* Channels that have just joined now have a past, which their first chunk must not overwrite. */
+        if (!ax_block_is_calibration(block) && !(matching && matching->added.count))
+            instance->progress.newcomers = NULL;
         if (!goes_by_label(block, matching)) {
             AX_TRY(ax_block_fill(context, block, &given->value));
             continue;

@@ -59,7 +59,7 @@ static ax_status try_remap(succession *self, unsigned port, const char **obstacl
         before->rule.extra != after->rule.extra)
         return AX_OK;
     AX_TRY(ax_remap_find(self->context, before->seen, after->seen, &remap));
-    bool can_move = ax_instance_has_channel_state(self->heir) || self->heir->block_count == 0;
+    bool can_move = ax_instance_follows_labels(self->heir) || self->heir->block_count == 0;
     *obstacle = remap.obstacle || can_move ? remap.obstacle : "it mixes channels";
     if (*obstacle)
         return AX_OK;
@@ -216,7 +216,7 @@ static ax_status judge_calibration(succession *self, bool may_keep)
     if (!self->heir->first_calibration || !may_keep)
         return AX_OK;
     AX_TRY(ax_remap_find(self->context, before, after, &outcome->remap));
-    outcome->keeps_calibration = (!outcome->remap.obstacle || outcome->remap.was_unlabelled) &&
+    outcome->keeps_calibration = (!outcome->remap.obstacle || outcome->remap.spares_calibration) &&
                                  (!outcome->remap.matching || ax_instance_has_channel_state(self->heir));
     outcome->keeps_calibration = outcome->keeps_calibration && blocks_fit(self, true);
     if (!outcome->keeps_calibration && has_learned(self->donor))

@@ -8,7 +8,8 @@ static ax_status match_dims(ax_context *context, const ax_dim *before, const ax_
     const ax_coords *from = ax_dim_coords(before), *to = ax_dim_coords(after);
     if (!ax_label_column(from) || !ax_label_column(to)) {
         remap->obstacle = "its channels have no labels";
-        remap->was_unlabelled = !ax_label_column(from) && before->length == after->length;
+        /* Channels that only gain labels stay where they are. */
+        remap->spares_calibration = !ax_label_column(from) && before->length == after->length;
         return AX_OK;
     }
     if (context->matched_from != from || context->matched_to != to) {
@@ -23,10 +24,14 @@ static ax_status match_dims(ax_context *context, const ax_dim *before, const ax_
         context->matched_to = to;
         context->matching = matching;
     }
-    if (context->matching->repeated)
+    const ax_matching *matching = context->matching;
+    if (matching->repeated) {
         remap->obstacle = "a label is repeated";
-    else if (!ax_matching_is_identity(context->matching))
-        remap->matching = context->matching;
+        remap->spares_calibration = true;
+    }
+    bool stays =
+        matching->repeated ? ax_names_equal(matching->from, matching->to) : ax_matching_is_identity(matching);
+    remap->matching = stays ? NULL : matching;
     return AX_OK;
 }
 

@@ -7,7 +7,7 @@
 /* It leaves the key and the rate to the caller. */
 typedef struct {
     const char *obstacle;        /* why channels cannot be followed, to complete "as ..."; or NULL */
-    bool was_unlabelled;         /* the obstacle is only that they had no labels before; the shape stays */
+    bool spares_calibration;     /* which can be followed in spite of the obstacle */
     const ax_matching *matching; /* NULL if each channel stays where it was */
     int dim;                     /* along which they move */
 } ax_remap;

@@ -153,3 +153,99 @@ def test_history_loads_into_another_order_but_not_into_other_channels(client):
         assert kinds_of(target.load_state("fir_filter", dataclasses.replace(state, layout_hash=0))) == [
             "bound_by_position"
         ]
+
+
+def test_repeated_labels_cost_no_other_channel_its_calibration(client, session):
+    assert lacking(scores(session, "AXCX", 20)) == {SCALER: ["X", "X"]}
+    assert lacking(scores(session, "CAA", 40)) == {SCALER: ["A", "A"]}
+    with client.open(FROZEN) as other:
+        other.load_calibration(session.calibration())
+        assert lacking(scores(other, "XDXB")) == {SCALER: ["X", "X"]}
+    assert not lacking(scores(session, "ABCD", 60))
+
+
+@pytest.mark.parametrize("present", ["DB", "X"])
+def test_a_saved_calibration_has_the_channels_that_are_unplugged(client, present):
+    with client.open(FROZEN) as session, client.open(FROZEN) as tomorrow:
+        scores(session, "ABCD")
+        session.load_state(SCALER, calibration(), key="")
+        scores(session, present, 20)
+        tomorrow.load_calibration(session.calibration())
+        assert not lacking(scores(tomorrow, "CABD", rate=500))
+
+
+def test_a_calibration_never_goes_to_other_labels_by_position(client, session):
+    with client.open(FROZEN) as other:
+        other.load_calibration(session.calibration())
+        with pytest.raises(axdsp.Error, match='"A", "B", "C" and 1 more, and its input has none'):
+            scores(other, "WXYZ")
+
+
+def banded(labels, bands, dims=("time", "ch", "band")):
+    """Each channel and band has a level of its own, and a deviation of 1."""
+    levels = np.add.outer([1000.0 * ord(label) for label in labels], [10.0 * ord(band) for band in bands])
+    data = levels + np.random.default_rng(0).standard_normal((500, *levels.shape))
+    axes = {"ch": axdsp.CoordinateAxis(list(labels)), "band": axdsp.CoordinateAxis(list(bands))}
+    order = [["time", "ch", "band"].index(dim) for dim in dims]
+    return axdsp.AxisArray(data.transpose(order), list(dims), axes | {"time": axdsp.LinearAxis(0.001)})
+
+
+def is_scaled(reply):
+    return not lacking(reply) and abs(data_of(reply)).max() < 6 and data_of(reply).std(axis=0).min() > 0.5
+
+
+@pytest.fixture
+def trained_on_bands(client):
+    with client.open(SCALER) as session:
+        session.process(banded("ABC", "pq"))
+        session.update(SCALER, accumulate=False)
+        yield session
+
+
+def test_a_band_that_lacks_it_is_reported(trained_on_bands):
+    assert is_scaled(trained_on_bands.process(banded("ABC", "qp")))
+    assert lacking(trained_on_bands.process(banded("ABC", "qr"))) == {SCALER: list("ABC")}
+
+
+def test_a_channel_does_not_come_back_with_its_bands_mixed_up(trained_on_bands):
+    for labels, bands in [("AB", "pq"), ("CA", "pq"), ("A", "pq"), ("A", "qp")]:
+        assert is_scaled(trained_on_bands.process(banded(labels, bands)))
+    assert lacking(trained_on_bands.process(banded("AC", "qp"))) == {SCALER: ["C"]}
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_it_loads_only_where_a_channels_values_mean_the_same(client, trained_on_bands, is_whole):
+    trained_on_bands.process(banded("AB", "pq"))
+    state = trained_on_bands.read_state(SCALER)
+    trained_on_bands.process(banded("CA", "pq"))
+    whole = trained_on_bands.calibration()
+    with client.open(FROZEN) as other:
+        other.load_calibration(whole) if is_whole else other.load_state(SCALER, state)
+        for misfit in (banded("A", "qp"), banded("BA", "pq", ("time", "band", "ch"))):
+            with pytest.raises(axdsp.Error, match="other channels, dims"):
+                other.process(misfit)
+        assert is_scaled(other.process(banded("A", "pq")))
+        assert is_scaled(other.process(banded("BA", "pq")))
+
+
+def test_a_saved_window_of_batches_has_room_for_unplugged_channels(client):
+    text, data = "rolling_scaler(k_samples=400)", 5 + noise(300, 3) * [1, 2, 3]
+    with client.open(text) as session, client.open(text[:-1] + ", update_with_signal=false)") as tomorrow:
+        session.update("rolling_scaler", update_with_signal=True)
+        session.process(chunk(data, "ABC"))
+        session.update("rolling_scaler", update_with_signal=False)
+        session.process(chunk(data[:, 1:], "BC", 300))
+        tomorrow.load_calibration(session.calibration())
+        scaled = data_of(tomorrow.process(chunk(data, "ABC")))
+    np.testing.assert_allclose(scaled, (data - data.mean(axis=0)) / data.std(axis=0), atol=1e-6)
+
+
+@pytest.mark.parametrize("end", ["reset", "finish"])
+def test_ending_the_only_stream_by_its_key_forgets_what_was_loaded(client, end):
+    text, first = "fir_filter(order=21, cutoff=50)", chunk(noise(50, 2), "AB", key="eeg")
+    with client.open(text) as source, client.open(text) as session:
+        fresh = data_of(source.process(first))
+        session.load_state("fir_filter", source.read_state("fir_filter"))
+        assert not np.array_equal(data_of(session.process(first)), fresh)
+        getattr(session, end)(key="eeg")
+        np.testing.assert_array_equal(data_of(session.process(first)), fresh)

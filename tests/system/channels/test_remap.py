@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import axdsp
-from support.channels import HIGH_PASS, chunk, data_of, noise, reset_stages
+from support.channels import HIGH_PASS, chunk, data_of, kinds_of, noise, reset_stages
 from support.cursor import Cursor
+from support.probes import background, channel_map
 
 STARTERS = [
     HIGH_PASS,
@@ -136,3 +137,44 @@ def test_a_decoder_survives_a_swap_of_banks(client):
     steady = score(swap_at=len(trial))
     assert steady > 0.8
     assert score(swap_at=30) == pytest.approx(steady, abs=0.01)
+
+
+@pytest.mark.parametrize("stage", ["add", "difference", "multiply", "concat(axis=side)"])
+@pytest.mark.parametrize("is_bound", [False, True])
+def test_two_inputs_that_reorder_in_turn_are_noticed_or_bound(client, stage, is_bound):
+    order = "linear_transform(channels=[A, B, C])" if is_bound else "abs"
+    text = f"inputs a, b; p = a | {order}; q = b | {order}; (p, q) | {stage} | {HIGH_PASS}"
+    with client.open(text, on_layout_change="remap") as session:
+        for name in "ab":
+            session.process(chunk(noise(50, 3), "ABC"), input=name)
+        first, second = (session.process(chunk(noise(50, 3), "CAB", 50), input=name) for name in "ab")
+    assert (kinds_of(first), kinds_of(second)) == ([] if is_bound else ["order_differs"], [])
+    assert reset_stages(second) == ([] if is_bound else ["butterworth_filter"])
+
+
+def test_joined_channels_need_no_common_order(client):
+    with client.open("inputs a, b; (a, b) | concat(axis=ch)") as session:
+        session.process(chunk(noise(5, 2), "AB"), input="a")
+        assert not session.process(chunk(noise(5, 2), "BA"), input="b").notices
+
+
+def test_rows_that_mix_channels_go_although_calibration_follows_them(client):
+    table = channel_map(32)
+    data = background(200, table)
+    with client.open("repair_channels", on_layout_change="remap") as session:
+        session.process(axdsp.AxisArray.from_samples(data, 30000, labels=table))
+        reply = session.process(axdsp.AxisArray.from_samples(data[:7, ::-1], 30000, labels=table[::-1]))
+        assert len(session.read_state("repair_channels").blocks["block"]) == 7
+    assert "it mixes channels" in reply.resets[0].detail
+
+
+def test_state_that_is_loaded_reaches_a_channel_that_has_just_joined(client):
+    data = noise(20, 3)
+    with client.open("diff") as source, client.open("diff", on_layout_change="remap") as session:
+        source.process(chunk(data[:10], "ABC"))
+        session.process(chunk(data[:10, :2], "AB"))
+        session.process(chunk(data[:0], "ABC", 10))
+        session.load_state("diff", source.read_state("diff"))
+        np.testing.assert_array_equal(
+            data_of(session.process(chunk(data[10:], "ABC", 10))), np.diff(data, axis=0)[9:]
+        )
