@@ -50,6 +50,10 @@ static ax_status rebuild_without_other_port(visit *self, ax_inputs inputs, const
         !instance->ports[1].given || !self->sweep->inputs || (node->fed_by[other] & self->sweep->inputs) ||
         instance->first_calibration)
         return error->code;
+    /* If no layout has changed, an update that came with the chunk is at fault. */
+    if (inputs.layouts[!other] == instance->ports[!other].given && instance->settings != node->settings)
+        return error->code;
+
     ax_error conflict = *error;
     inputs.layouts[other] = NULL;
     inputs.forgotten |= 1U << other;
@@ -236,12 +240,13 @@ static size_t rows_to_come(const ax_message *message)
     return rows;
 }
 
-static void start_newcomers(const ax_instance *instance, const ax_chunk *chunk)
+static ax_status start_newcomers(ax_context *context, const ax_instance *instance, const ax_chunk *chunk)
 {
     for (ax_block *block = instance->blocks; block < instance->blocks + instance->block_count; block++) {
         if (block->history && block->shape.starts_as_first_row && ax_block_port(block) == 0)
-            ax_block_start_as_row(block, instance->progress.newcomers, chunk);
+            AX_TRY(ax_block_start_as_row(context, block, instance->progress.newcomers, chunk));
     }
+    return AX_OK;
 }
 
 static ax_status run_message(visit *self, unsigned port, ax_message *message, bool other_input_follows)
@@ -266,7 +271,7 @@ static ax_status run_message(visit *self, unsigned port, ax_message *message, bo
     if (!instance->progress.is_protected)
         AX_TRY(ax_instance_protect(self->context, instance, rows_to_come(message)));
     if (port == 0 && instance->progress.newcomers)
-        start_newcomers(instance, &chunk);
+        AX_TRY(start_newcomers(self->context, instance, &chunk));
     ax_status status = instance->settings->processor->run(stage, instance->self, port, &chunk);
     if (port == 0 && instance->block_count) {
         instance->progress.newcomers = NULL;

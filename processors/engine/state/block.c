@@ -128,12 +128,15 @@ void ax_block_start_channels(ax_block *block, const ax_matching *matching, ax_sp
     }
 }
 
-void ax_block_start_as_row(ax_block *block, const bool *newcomers, const ax_chunk *chunk)
+ax_status ax_block_start_as_row(ax_context *context, ax_block *block, const bool *newcomers,
+                                const ax_chunk *chunk)
 {
     const ax_layout *layout = chunk->layout;
     size_t size = ax_dtype_size(block->dtype), rows = ax_history_rows(block->history);
     char *data = (char *)ax_history_data(block->history);
-    /* This is not undone. It need not be, as they stay newcomers until a request succeeds. */
+    /* Nothing else overwrites a history's committed rows, so nothing else has saved them. */
+    if (!block->is_saved)
+        AX_TRY(ax_transaction_save(context->transaction, data, rows * block->count * size));
     for (size_t i = 0; rows > 0 && block->count == layout->width && i < layout->width; i++) {
         if (!newcomers[i])
             continue;
@@ -142,4 +145,5 @@ void ax_block_start_as_row(ax_block *block, const bool *newcomers, const ax_chun
         for (size_t row = 1; row < rows; row++)
             memcpy(data + (row * block->count + i) * size, data + i * size, size);
     }
+    return AX_OK;
 }

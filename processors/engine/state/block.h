@@ -63,6 +63,7 @@ AX_MUST_CHECK ax_status ax_block_fill_channels(ax_context *context, ax_block *bl
 void ax_block_start_channels(ax_block *block, const ax_matching *matching, ax_split split);
 
 /* Fills a history, for the elements that are newcomers, with those of a row of input. */
-void ax_block_start_as_row(ax_block *block, const bool *newcomers, const ax_chunk *chunk);
+AX_MUST_CHECK ax_status ax_block_start_as_row(ax_context *context, ax_block *block, const bool *newcomers,
+                                              const ax_chunk *chunk);
 
 #endif

@@ -81,19 +81,22 @@ static ax_status check(ax_stage *stage, const void *values)
     return AX_OK;
 }
 
+/* AX_NO_DIM if there is none. */
+static int dim_of_channels(const settings *options, const ax_layout *in)
+{
+    int last = in->rank - 1 - (in->chunk_dim == in->rank - 1);
+    return options->axis ? ax_layout_find(in, options->axis) : last < 0 ? AX_NO_DIM : last;
+}
+
 static void key(const void *values, unsigned port, const ax_layout *in, ax_state_key *state_key)
 {
     const settings *options = values;
-    int last = in->rank - 1 - (in->chunk_dim == in->rank - 1);
     (void)port;
     ax_along_key(in, options->axis, state_key);
     if (passes_through(options))
         return;
     state_key->binding =
-        (ax_binding){options->channels,
-                     options->axis ? ax_layout_find(in, options->axis)
-                     : last < 0    ? AX_NO_DIM
-                                   : last,
+        (ax_binding){options->channels, dim_of_channels(options, in),
                      options->on_missing == AX_MISSING_IS_ZERO, weights_are(options, "identity")};
 }
 
@@ -123,7 +126,7 @@ static ax_status check_inputs(ax_stage *stage, const settings *options, const ax
                               const ax_numbers *matrix)
 {
     const ax_layout *before = ax_layout_before(stage, "weights");
-    int twin = before ? ax_layout_find(before, dim->name) : AX_NO_DIM;
+    int twin = before ? dim_of_channels(options, before) : AX_NO_DIM;
     size_t inputs = matrix->shape[!options->right_multiply];
     const char *lines = options->right_multiply ? "rows" : "columns";
     if (options->channels.count && inputs != channels)
@@ -135,7 +138,7 @@ static ax_status check_inputs(ax_stage *stage, const settings *options, const ax
         before->dims[twin].length != channels)
         return ax_fail_to_fit(stage,
                               "weights was made for the %zu channels that \"%s\" had, and it now has %zu",
-                              before->dims[twin].length, dim->name, channels);
+                              before->dims[twin].length, before->dims[twin].name, channels);
     if (inputs != channels && (inputs != channels + 1 || options->bias.values))
         return ax_fail_to_fit(stage,
                               "weights is %zu x %zu, but \"%s\" has %zu channels, so it needs %zu %s%s",

@@ -170,3 +170,20 @@ def test_a_fit_matches_dimensions_by_name_and_channels_by_label(client):
         np.testing.assert_allclose(
             data_of(session.process(signal, input="x")), (data - data.mean(0)) / data.std(0), atol=1e-9
         )
+
+
+def test_a_matrix_gains_no_bias_from_a_dimension_of_another_name(client):
+    with client.open("affine_transform(weights=[[1], [5], [7]])") as session:
+        session.process(chunk(noise(4, 3)))
+        with pytest.raises(axdsp.Error, match="made for the 3 channels"):
+            session.process(axdsp.AxisArray(noise(4, 2), ["time", "electrode"], chunk_dim="time"))
+
+
+def test_a_bad_update_that_comes_with_a_chunk_costs_the_other_input_nothing(client):
+    with client.open('inputs a, b; (a, b) | expr(formula="x * k + y", constants={k=[1, 2, 3]})') as session:
+        session.process(chunk(np.ones((2, 3))), input="a")
+        session.process(chunk(np.ones((4, 3))), input="b")
+        later = chunk(np.ones((2, 3)), start=2)
+        with pytest.raises(axdsp.Error, match="has 2 values"):
+            session.process(later, input="a", updates={"expr": {"constants": {"k": [1, 2]}}})
+        assert data_of(session.process(later, input="a")).tolist() == [[2, 3, 4]] * 2

@@ -178,3 +178,14 @@ def test_state_that_is_loaded_reaches_a_channel_that_has_just_joined(client):
         np.testing.assert_array_equal(
             data_of(session.process(chunk(data[10:], "ABC", 10))), np.diff(data, axis=0)[9:]
         )
+
+
+def test_a_refused_chunk_leaves_nothing_in_a_channel_that_has_just_joined(client):
+    text = "inputs a, b; steps = a | diff; (steps, b) | add(buffer_dur=0.02)"
+    with client.open(text, on_layout_change="remap") as session:
+        session.process(chunk(noise(10, 2), "AB"), input="a")
+        session.process(chunk(noise(0, 3), "ABC", 10), input="a")
+        before = session.read_state("steps").blocks["last"].copy()
+        with pytest.raises(axdsp.Error, match="rows ahead"):
+            session.process(chunk(noise(100, 3), "ABC", 10), input="a")
+        np.testing.assert_array_equal(session.read_state("steps").blocks["last"], before)
