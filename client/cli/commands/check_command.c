@@ -9,6 +9,7 @@
 #include "cli/common/input_options.h"
 #include "cli/common/pipeline_options.h"
 #include "cli/run/input_wiring.h"
+#include "formats/common/table_view.h"
 #include "formats/plot/plot.h"
 
 enum {
@@ -99,9 +100,12 @@ static void print_value(const axdsp_value *value)
 
 static const char *describe(const axdsp_layout *layout, ax_label *room)
 {
-    if (layout)
-        *room = ax_describe_layout(layout);
-    return layout ? room->text : "not known without the input's layout";
+    if (!layout)
+        return "not known without the input's layout";
+    if (ax_layout_is_of_triggers(layout))
+        return "triggers";
+    *room = ax_describe_layout(layout);
+    return room->text;
 }
 
 static void print_bytes(double bytes)

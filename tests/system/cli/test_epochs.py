@@ -142,6 +142,10 @@ def test_triggers_are_written_as_a_table_that_can_be_fed_back(private, tmp_path,
     assert_array_equal(np.load(tmp_path / "out.npy"), epochs_of(noise, ROWS))
 
 
+def test_check_says_that_a_stage_gives_triggers(private):
+    assert b"gives: triggers" in private("check", "--rate", 100, "-p", "find_triggers").stdout
+
+
 def test_a_spectrum_is_scipys_and_is_drawn_as_lines(private, tmp_path, task, noise):
     private(*task, "-p", "welch(window_dur=1)", "-o", "out.npz", "--plot", "out.svg")
     frequencies, density = signal.welch(noise, 100, nperseg=100, axis=0)

@@ -13,6 +13,13 @@ from support.samples import LOW_PASS, essence, noise, only, refused
 from support.server import wait_until
 
 
+def test_check_takes_a_stage_that_gives_triggers(client):
+    text = "t = find_triggers(channel=0); cut = (input, t) | epochs(start=0, end=0.01); outputs t, cut"
+    report = client.check(text, noise(0))
+    assert (report.stages[0].outputs, report.outputs["t"]) == ([None], None)
+    assert report.outputs["cut"].data.shape[-1] == 3
+
+
 def test_updates_bypass_and_reset(either_client):
     chunk = noise(0)
     with either_client.open("scale(scale=2) | const_add(value=1)") as session:

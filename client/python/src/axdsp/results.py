@@ -196,7 +196,7 @@ class StageReport:
 
     Attributes:
         settings: Every setting, with defaults filled in. An array is given by its dtype and shape.
-        outputs: Empty while the layout of an input is unknown.
+        outputs: Empty while the layout of an input is unknown. One that gives triggers is None.
         facts: Sample counts, actual rates, coefficients and the like.
         delay: Seconds by which the output lags the input.
         chunk_sensitive: The output depends on how the input is cut into chunks.
@@ -205,7 +205,7 @@ class StageReport:
     name: str
     processor: str
     settings: dict[str, Any]
-    outputs: list[AxisArray]
+    outputs: list[AxisArray | None]
     facts: dict[str, Any]
     delay: float
     chunk_sensitive: bool
@@ -213,7 +213,7 @@ class StageReport:
 
 @dataclass(frozen=True, eq=False)
 class PipelineReport:
-    """The result of checking a pipeline. An output is None where its layout is unknown."""
+    """The result of checking a pipeline. An output is None if it gives triggers, or its layout is unknown."""
 
     stages: list[StageReport]
     inputs: list[str]

@@ -8,9 +8,10 @@ from typing import Any
 from axdsp import results
 from axdsp._codec.layouts import ReplyLayout
 from axdsp._codec.values import decode_named, decode_tensor, encode_named, encode_tensor
+from axdsp.array import AxisArray
 from axdsp.errors import invalid
 from axdsp.pipeline import Options, Pipeline, PipelineLike, Stage
-from axdsp.v1 import pipeline_pb2, service_pb2
+from axdsp.v1 import array_pb2, pipeline_pb2, service_pb2
 
 # The options that are choices, each with the prefix of its names in the schema.
 _POLICIES = {
@@ -117,12 +118,17 @@ def decode_notices(notices: Iterable[service_pb2.Notice]) -> list[results.Notice
     return [results.Notice(n.kind, n.stage, n.message, decode_named(n.values)) for n in notices]
 
 
+def _decode_template(layout: array_pb2.Layout) -> AxisArray | None:
+    """The layout of triggers is empty, and so is one that is absent."""
+    return ReplyLayout(layout).template() if layout.dtype else None
+
+
 def _decode_stage_report(stage: pipeline_pb2.StageReport) -> results.StageReport:
     return results.StageReport(
         name=stage.name,
         processor=stage.processor,
         settings=decode_named(stage.settings),
-        outputs=[ReplyLayout(layout).template() for layout in stage.outputs],
+        outputs=[_decode_template(layout) for layout in stage.outputs],
         facts=decode_named(stage.facts),
         delay=stage.delay,
         chunk_sensitive=stage.chunk_sensitive,
@@ -133,10 +139,7 @@ def decode_report(report: service_pb2.CheckResponse) -> results.PipelineReport:
     return results.PipelineReport(
         stages=[_decode_stage_report(stage) for stage in report.stages],
         inputs=list(report.inputs),
-        outputs={
-            output.name: ReplyLayout(output.layout).template() if output.HasField("layout") else None
-            for output in report.outputs
-        },
+        outputs={output.name: _decode_template(output.layout) for output in report.outputs},
         notices=decode_notices(report.notices),
     )
 
