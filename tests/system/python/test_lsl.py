@@ -209,6 +209,27 @@ def test_a_gap_inside_one_pull_resets_and_keeps_the_stamps_right(pylsl, bridge, 
 
 
 @pytest.mark.slow
+def test_triggers_that_a_stage_finds_go_out_as_markers(pylsl, bridge):
+    cap = device(pylsl, "coded", ["C3", "Status"])
+    text = """
+        marks = find_triggers(channel=Status)
+        mean, error = (input, marks) | epochs(start=0, end=0.004) | average(running=true)
+        outputs marks, mean, error
+    """
+    process = bridge("--name", "coded", "-p", text)
+    await_outlets(process, 3)
+    marks, mean = open_inlet(pylsl, "coded-marks"), open_inlet(pylsl, "coded-mean")
+    data, start = np.zeros((100, 2)), pylsl.local_clock()
+    data[20:30, 1], data[60:70, 1] = 7, 9
+    cap.push_chunk(data, (start + np.arange(100) / 1000).tolist())
+    values, stamps = pull(marks, 2)
+    assert (marks.info(60).type(), values.tolist()) == ("Markers", [["7"], ["9"]])
+    np.testing.assert_allclose(np.diff(stamps), 0.04, atol=0.005)
+    assert pull(mean, 1)[0].max() == 7
+    complaints(process)
+
+
+@pytest.mark.slow
 def test_markers_two_signals_and_an_irregular_stream(pylsl, bridge):
     left = device(pylsl, "left", ["C3", "grip"], units=["microvolts", "N"], types=["EEG", "Force"])
     right, taps = device(pylsl, "right", ["C4"]), device(pylsl, "taps", ["x"], rate=0)

@@ -1,8 +1,11 @@
 """How the LSL bridge finds gaps, smooths stamps and works out units. These need no liblsl."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
+import axdsp
 from axdsp.lsl.stamps import Timeline
 from axdsp.lsl.units import Channel, trace_origins
 
@@ -70,6 +73,13 @@ def test_a_unit_is_given_only_where_it_is_certain(text, unit):
     origin = trace_origins(text, ["input"])["output"]
     described = origin.describe(["C3", "new"], {"input": [Channel("C3", "uV", "EEG")]})
     assert described == [Channel("C3", unit, "EEG"), Channel("new", unit, "EEG")]
+
+
+def test_every_output_of_every_example_has_an_origin(client):
+    for text in (example for processor in client.processors() for example in processor.examples):
+        with contextlib.suppress(axdsp.Error), client.open(text) as session:  # Some need arrays.
+            origins = trace_origins(text, session.inputs)
+            assert all(origins[name].inputs for name in session.outputs), text
 
 
 def test_a_mix_of_unlike_channels_has_no_unit_or_type():

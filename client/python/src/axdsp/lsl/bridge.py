@@ -138,15 +138,17 @@ class Bridge:
             if name in self._choices.units:
                 origin = replace(origin, unit=self._choices.units[name])
             source = next(inlets[each] for each in self._inputs if each in origin.inputs)
-            channels: list[Channel] = source.channels
+            kind, channels = source.type, source.channels
             if layout:
                 known = {each: inlet.channels for each, inlet in inlets.items()}
                 channels = flatten_channels(layout, functools.partial(origin.describe, inputs=known))
+            elif all(isinstance(inlets[each], SignalInlet) for each in origin.inputs):
+                kind, channels = "Markers", [Channel()]  # A stage has made triggers from signals.
             elif isinstance(source, SignalInlet):
                 message = f"the layout of {name} is unknown; is a signal given with --markers?"
                 raise invalid("bad_pipeline", message)
             provenance = name, made_by, [inlet.identity for inlet in inlets.values()]
-            outlet = Outlet(f"{prefix}-{name}", source.type, layout, channels, provenance)
+            outlet = Outlet(f"{prefix}-{name}", kind, layout, channels, provenance)
             if name not in self._outlets or self._outlets[name].source_id != outlet.source_id:
                 self._outlets[name] = outlet
                 outlet.publish()

@@ -39,7 +39,7 @@ def flatten_channels(layout: AxisArray, describe: Callable[[Sequence[str]], list
 
 
 class Outlet:
-    """Publishes one output. Without a layout, that is the markers of a trigger input.
+    """Publishes one output. Without a layout, that is triggers, which go out as markers.
 
     Inlets reconnect by `source_id`, and must not take other data for what they know. So it covers all that
     describes the stream, and `provenance`: what made it, and from what.
@@ -78,7 +78,7 @@ class Outlet:
     def push(self, chunk: AxisArray | Trigger, input_time: float) -> None:
         """`input_time` stamps the rows of an output that has no times of its own."""
         if isinstance(chunk, Trigger):
-            values = chunk.value if isinstance(chunk.value, list) else [chunk.value]
+            values = chunk.value if len(self._channels) > 1 else [chunk.value]
             self._outlet.push_sample([str(value) for value in values], chunk.timestamp or input_time)
             return
         dim = chunk.chunk_dim
@@ -89,7 +89,9 @@ class Outlet:
         clock = chunk.axes.get(dim or "")
         if isinstance(clock, LinearAxis):
             stamps = clock.offset + clock.gain * np.arange(len(rows))
-        else:
-            stamps = clock.data if clock else np.full(len(rows), input_time)
+        elif clock and clock.data.dtype.kind == "f":
+            stamps = clock.data
+        else:  # Such as averages, whose rows have labels.
+            stamps = np.full(len(rows), input_time)
         samples = np.ascontiguousarray(rows.reshape(len(rows), len(self._channels)), self._dtype)
         self._outlet.push_chunk(samples, stamps.tolist())

@@ -14,10 +14,13 @@ _KEEPING = {
     *("butterworth_filter", "butterworth_zero_phase", "chebyshev_filter", "gaussian_smoothing_filter"),
     *("fir_filter", "fir_hilbert_envelope", "kaiser_filter", "parks_mcclellan_fir"),
     *("common_rereference", "rereference", "downsample", "flatten", "modify_axis", "slicer", "transpose"),
+    *("filtfilt", "phase_shift", "place_channels", "repair_channels", "align_along_axis"),
     *("window", "resample", "sampler", "add", "difference", "concat", "merge", "resample_concat"),
 }
 # Those whose further inputs are part of their output.
 _JOINING = {"add", "difference", "concat", "merge", "resample_concat"}
+# Those whose second output is their second input's rows.
+_HANDING_ON = {"align_along_axis", "resample"}
 _AGGREGATES = {"aggregate", "binned_aggregate", "ranged_aggregate"}
 _KEEPING_OPERATIONS = {"max", "min", "mean", "median", "std", "sum"}
 _FIXED_UNITS = {"rate": "Hz", "adaptive_standard_scaler": "normalized", "rolling_scaler": "normalized"}
@@ -87,15 +90,19 @@ def _after(stage: Stage, sources: Sequence[Origin]) -> Origin:
     return Origin(inputs, unit * power if isinstance(unit, float) else unit if power == 1 else None)
 
 
+def _second_output(stage: Stage, sources: Sequence[Origin]) -> Origin:
+    if stage.processor in _HANDING_ON:
+        return sources[-1]
+    return Origin(frozenset().union(*(source.inputs for source in sources)), None)
+
+
 def trace_origins(text: str, inputs: Sequence[str]) -> dict[str, Origin]:
     """Of each signal that has a name, which includes every output."""
     origins = {name: Origin(frozenset([name])) for name in inputs}
     for line in read_lines(text):
         signals = [origins[name] for name in line.sources]
         for stage in line.stages:
-            # A second output, where a stage has one, is its second input's rows.
-            signals = [_after(stage, signals), *signals[1:]]
-            if stage is not line.stages[-1]:
-                del signals[1:]
+            sources = signals if stage is line.stages[0] else signals[:1]
+            signals = [_after(stage, sources), _second_output(stage, sources)]
         origins.update(zip(line.names, signals, strict=False))
     return {"output": origins[inputs[0]]} | origins
