@@ -164,6 +164,15 @@ def test_new_arrays_update_the_running_session(client, server, is_remote, caplog
     assert "ewma" not in caplog.text and "smooth" not in caplog.text
 
 
+def test_text_that_is_spelt_like_an_array_stays_text():
+    text = "linear_transform(offset=mean, scale=ch, axis=ch) | aggregate(axis='ch', operation=mean)"
+    settings = AxdspSettings(text, {"mean": np.zeros(3), "ch": np.ones(3)})
+    with contextlib.closing(AxdspTransformer(settings)) as transformer:
+        transformer(STREAM[0])
+        transformer.update_settings(replace(settings, arrays={"mean": np.ones(3), "ch": np.full(3, 2.0)}))
+        np.testing.assert_allclose(transformer(STREAM[1]).data, 2 * STREAM[1].data.mean(axis=1) + 1)
+
+
 def test_arrays_for_other_channels_take_effect_with_them(server):
     settings = AxdspSettings("affine_transform(weights=w)", {"w": np.ones((3, 1))}, address=server.url)
     wider = to_ezmsg(noise(2, labels=list("abcdef")))

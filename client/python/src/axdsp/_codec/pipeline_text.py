@@ -18,6 +18,10 @@ _TOKEN = re.compile(r"""#[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[][(){},=|;\
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
+class Word(str):
+    """A value without quotes, which may name an array."""
+
+
 def _split(tokens: Sequence[str], separator: str) -> Iterator[list[str]]:
     """At the separators outside all brackets. Empty parts are left out."""
     part: list[str] = []
@@ -48,12 +52,12 @@ def _read_value(tokens: Sequence[str]) -> Any:
     for kind in (int, float):
         with contextlib.suppress(ValueError):
             return kind(first)
-    return _CONSTANTS.get(first, first)
+    return _CONSTANTS.get(first, Word(first))
 
 
 @dataclass(frozen=True)
 class Line:
-    """`names = sources | stages`. A word among a stage's settings is text, even if it names an array."""
+    """`names = sources | stages`. A word among a stage's settings stays a Word, even if it names an array."""
 
     names: list[str]
     sources: list[str]

@@ -16,7 +16,7 @@ from axdsp._transport.link import Runtime
 from axdsp.array import Chunk
 from axdsp.config import Failover, Tls, Token
 from axdsp.errors import Error, invalid
-from axdsp.ezmsg.changes import updates_between
+from axdsp.ezmsg.changes import SettingTypes, updates_between
 from axdsp.ezmsg.settings import pipeline_from_settings
 from axdsp.pipeline import Options, Pipeline
 from axdsp.results import Notice, Reply
@@ -81,6 +81,7 @@ class Runner:
         self._settings = settings
         self._check = check
         self._lasting = LastingSession(runtime, _recipe_for(runtime, settings), report, patience)
+        self._types: SettingTypes = {}
         self._deferred: tuple[Recipe, Updates] | None = None
 
     async def start(self) -> Runner:
@@ -95,6 +96,9 @@ class Runner:
             if self._settings.output:
                 self.check_signal_output()
             self._check(self)
+            if self._settings.arrays:  # Now, since new arrays may come during an outage.
+                catalogue = await self._lasting.client.processors()
+                self._types = {each.name: {s.name: s.type for s in each.settings} for each in catalogue}
         except BaseException:
             await self.close()
             raise
@@ -125,7 +129,7 @@ class Runner:
         old, new = lasting.recipe, _recipe_for(self._runtime, settings)
         if all(getattr(self._settings, name) == getattr(settings, name) for name in _FIXED_FIELDS):
             stages = lasting.session.opened.stages
-            updates = updates_between(old.pipeline, old.arrays, new.pipeline, new.arrays, stages)
+            updates = updates_between(old.pipeline, old.arrays, new.pipeline, new.arrays, stages, self._types)
         if updates is None:
             successor = await Runner(
                 self._runtime, settings, lasting.report, lasting.patience, self._check
