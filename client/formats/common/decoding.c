@@ -18,11 +18,15 @@ ax_status ax_decoder_open(const char *encoding, iconv_t *decoder, ax_error *erro
 
 size_t ax_decoder_convert(iconv_t decoder, size_t unit, const char *in, size_t *left, char *out, size_t room)
 {
-    char *from, *to = out;
-    memcpy(&from, &in, sizeof from); /* iconv does not write there, although it takes no const */
-    for (; iconv(decoder, &from, left, &to, &room) == (size_t)-1 && errno == EILSEQ && room > 0; room--) {
+    char *to = out;
+    union {
+        const char *given;
+        char *for_iconv; /* which takes no const, although it does not write there */
+    } from = {in};
+    for (; iconv(decoder, &from.for_iconv, left, &to, &room) == (size_t)-1 && errno == EILSEQ && room > 0;
+         room--) {
         *to++ = '?';
-        from += unit;
+        from.given += unit;
         *left -= unit;
     }
     return (size_t)(to - out);

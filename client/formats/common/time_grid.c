@@ -12,6 +12,8 @@
 
 enum {
     LEAST_REACH = 128,
+    MOST_ROWS_TO_A_SKIP = 20,
+    LEAST_SKIPS = 16,
     JITTER_LAG = 23, /* rows this far apart are seldom in one packet */
 };
 
@@ -64,7 +66,10 @@ static void guess_step(ax_time_grid *grid, const double *times, size_t count, bo
         grid->limit = grid->step / 2;
         return;
     }
-    grid->packet = scratch[steps - 1 - steps / 500];
+    size_t long_one = steps - 1 - steps / 500;
+    while (long_one + 1 < steps && scratch[long_one] <= 0)
+        long_one++; /* a clock of whole seconds ticks even more seldom */
+    grid->packet = scratch[long_one];
     grid->step = step_of_packets(times, count, mean_of(scratch, 0, steps - steps / 1000), scratch);
     /* The distance between the rows that are compared varies, lest it be a whole number of packets. */
     size_t lag = ax_size_min(JITTER_LAG, count / 4 + 1), pairs = count + 1 - 2 * lag;
@@ -94,6 +99,21 @@ static double least_delay(const ax_time_grid *grid, size_t first, size_t end)
     return least;
 }
 
+/* An even clock, too, may stamp a few rows late, as when its program stalls. Counts those, with the row that
+ * is on time again. Gives 0 if none is, or if rounding could hide a lost row. */
+static size_t count_late_rows(const ax_time_grid *grid, size_t reach)
+{
+    const double *times = grid->times + grid->next - 1;
+    if (ax_time_grid_tolerance(grid, times[1]) > grid->limit)
+        return 0;
+    for (size_t i = 1; i <= reach; i++) {
+        double delay = times[i] - times[0] - (double)i * grid->step;
+        if (delay < grid->limit)
+            return delay > -grid->limit ? i : 0;
+    }
+    return 0;
+}
+
 /* A stamp may be late, but never early. So a jump is a gap if even the earliest rows after it stay shifted.
  */
 static bool follows_gap(ax_time_grid *grid, const ax_time_stretch *open)
@@ -103,12 +123,15 @@ static bool follows_gap(ax_time_grid *grid, const ax_time_stretch *open)
     if (fabs(jump) <= grid->limit ||
         fabs(jump) <= ax_time_grid_tolerance(grid, fmax(fabs(grid->times[at]), fabs(grid->times[at - 1]))))
         return false;
-    if (!grid->jitters)
-        return true;
-    if (jump < 0 && jump > -LEAST_REACH * grid->step)
-        return false; /* it catches up */
     size_t reach = (size_t)fmin(LEAST_REACH + 8 * fabs(jump / grid->step), AX_GRID_REACH),
            left = grid->held - at;
+    if (!grid->jitters) {
+        grid->late_rows = count_late_rows(grid, ax_size_min(reach, left));
+        grid->lateness = fmax(grid->lateness, grid->late_rows > 0 ? jump : 0);
+        return grid->late_rows == 0;
+    }
+    if (jump < 0 && jump > -LEAST_REACH * grid->step)
+        return false; /* it catches up */
     double shift = least_delay(grid, at, at + ax_size_min(reach, left)) -
                    least_delay(grid, at - ax_size_min(reach, open->rows), at);
     /* A packet that is a little late cannot catch up if a true gap follows at once. */
@@ -140,8 +163,9 @@ static void close_stretch(ax_time_grid *grid, ax_time_stretch *open)
 static double distance_from_grid(ax_time_grid *grid, const ax_time_stretch *open)
 {
     double distance = grid->times[grid->next] - open->first - (double)open->rows * grid->step;
+    grid->late_rows -= grid->late_rows > 0;
     if (!grid->jitters)
-        return distance;
+        return grid->earliest = grid->late_rows > 0 ? grid->earliest : distance;
     if (open->rows % LEAST_REACH == 0)
         grid->earliest =
             distance + least_delay(grid, grid->next, ax_size_min(grid->next + AX_GRID_REACH, grid->held));
@@ -153,7 +177,7 @@ static void place_rows(ax_time_grid *grid, size_t end)
 {
     for (; grid->next < end; grid->next++, grid->rows++) {
         ax_time_stretch *open = &grid->stretches[grid->stretch_count - (grid->rows > 0)];
-        if (grid->rows == 0 || follows_gap(grid, open)) {
+        if (grid->rows == 0 || (grid->late_rows == 0 && follows_gap(grid, open))) {
             if (grid->stretch_count == AX_MOST_STRETCHES)
                 return;
             if (grid->rows > 0)
@@ -171,6 +195,7 @@ static void place_rows(ax_time_grid *grid, size_t end)
 void ax_time_grid_start(ax_time_grid *grid)
 {
     grid->stretch_count = grid->held = grid->next = grid->rows = grid->longest = 0;
+    grid->late_rows = 0;
     grid->lateness = 0;
     memset(grid->sums, 0, sizeof grid->sums);
 }
@@ -198,7 +223,7 @@ void ax_time_grid_finish(ax_time_grid *grid)
     grid->wanders = grid->stray > fmax(grid->limit, grid->packet / 2);
 }
 
-void ax_time_grid_fit(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
+static void fit_times(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
                       double *scratch)
 {
     guess_step(grid, times, count, must_jitter, scratch);
@@ -208,6 +233,30 @@ void ax_time_grid_fit(ax_time_grid *grid, const double *times, size_t count, boo
             ax_time_grid_add(grid, times[i]);
         ax_time_grid_finish(grid);
     }
+}
+
+/* A clock that ticks little faster than the rows, as Windows's 64 Hz does at 60 Hz, skips a tick every few
+ * rows. Unlike lost rows, those skips come so evenly that every time stays within a tick of one grid. */
+void ax_time_grid_fit(ax_time_grid *grid, const double *times, size_t count, bool must_jitter,
+                      double *scratch)
+{
+    fit_times(grid, times, count, must_jitter, scratch);
+    size_t stretches = grid->stretch_count;
+    if (grid->jitters || stretches <= ax_size_max(count / MOST_ROWS_TO_A_SKIP, LEAST_SKIPS))
+        return;
+    double tick = grid->step;
+    fit_times(grid, times, count, true, scratch);
+    if (grid->stray > 0.35 * tick || grid->step > 2 * tick || grid->stretch_count > stretches / 8)
+        fit_times(grid, times, count, false, scratch);
+}
+
+double ax_time_grid_period_of_runs(const ax_time_grid *grid)
+{
+    if (grid->jitters || grid->stretch_count <= 5)
+        return NAN;
+    const ax_time_stretch *last = &grid->stretches[grid->stretch_count - 1];
+    double span = last->first - grid->stretches->first, slowness = span / ((double)last->row * grid->step);
+    return slowness > (grid->longest < 64 ? 1.5 : 10) ? span / (double)(grid->stretch_count - 1) : NAN;
 }
 
 /* A first time that fits within its rounding is kept as it is. */

@@ -36,6 +36,8 @@ typedef struct {
     /* The rest is private. */
     double times[3 * AX_GRID_REACH];
     size_t held, next;
+    size_t
+        late_rows; /* those of a clock that is otherwise even, from the row in hand until it has caught up */
     double packet, earliest; /* a long but usual step, and the least distance among the rows ahead */
     double open_sums[3], sums[3];
 } ax_time_grid;
@@ -48,6 +50,9 @@ void ax_time_grid_fit(ax_time_grid *grid, const double *times, size_t count, boo
 void ax_time_grid_start(ax_time_grid *grid);
 void ax_time_grid_add(ax_time_grid *grid, double time);
 void ax_time_grid_finish(ax_time_grid *grid);
+
+/* If the times form short even runs between long pauses, the time from one run to the next; or else NaN. */
+double ax_time_grid_period_of_runs(const ax_time_grid *grid);
 
 /* How far a step that ends at `time` may differ from the grid's without being a jump. */
 double ax_time_grid_tolerance(const ax_time_grid *grid, double time);

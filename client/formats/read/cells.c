@@ -2,8 +2,6 @@
 #include "formats/read/cells.h"
 
 #include <math.h>
-#include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -35,14 +33,9 @@ static ax_cell trim(const char *start, const char *end)
 {
     while (start < end && space_size(start))
         start += space_size(start);
-    while (end > start) {
-        if (end[-1] == ' ' || end[-1] == '\t')
-            end--;
-        else if (end - start >= 2 && end[-2] == '\xC2' && end[-1] == '\xA0')
-            end -= 2;
-        else
-            break;
-    }
+    while (end > start &&
+           (end[-1] == ' ' || end[-1] == '\t' || (end - start > 1 && space_size(end - 2) == 2)))
+        end -= end[-1] == '\xA0' ? 2 : 1;
     return (ax_cell){start, end > start ? (size_t)(end - start) : 0};
 }
 
@@ -98,23 +91,33 @@ static size_t group_mark_size(const char *text, const char *end, char decimal)
     return size && three && (group + 3 == end || !is_digit(group[3])) ? size : 0;
 }
 
-/* The digits times 10^exponent, correctly rounded. A short number needs only one exact operation. */
-static double convert_digits(char *digits, size_t count, long exponent)
+typedef struct {
+    uint64_t whole;  /* all the digits as one integer, which wraps after 19 of them */
+    int significant; /* how many there are, from the first that is not 0 */
+} digit_run;
+
+static const char *take_digits(const char *text, const char *end, digit_run *run)
+{
+    for (; text < end && is_digit(*text); text++) {
+        run->whole = run->whole * 10 + (uint64_t)(*text - '0');
+        run->significant += run->significant > 0 || *text != '0';
+    }
+    return text;
+}
+
+/* The digits from `text` to `end` times 10^exponent, correctly rounded. Most need one exact operation. */
+static inline double convert_digits(digit_run run, const char *text, const char *end, int exponent)
 {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (count <= 15 && labs(exponent) < (long)AX_COUNT(powers)) {
-        int64_t whole = 0;
-        for (size_t i = 0; i < count; i++)
-            whole = whole * 10 + (digits[i] - '0');
-        return exponent < 0 ? (double)whole / powers[-exponent] : (double)whole * powers[exponent];
-    }
-    char *out = digits + count;
-    *out++ = 'e';
-    *out++ = exponent < 0 ? '-' : '+';
-    for (long place = 100000; place > 0; place /= 10)
-        *out++ = (char)('0' + labs(exponent) / place % 10);
-    *out = '\0';
+    if (run.significant <= 19 && run.whole >> 53 == 0 && abs(exponent) < (int)AX_COUNT(powers))
+        return exponent < 0 ? (double)run.whole / powers[-exponent] : (double)run.whole * powers[exponent];
+    char digits[LONGEST_NUMBER + 16], *out = digits;
+    for (; text < end; out += is_digit(*text++))
+        *out = *text;
+    memcpy(out, exponent < 0 ? "e-00000" : "e+00000", sizeof "e+00000");
+    for (int place = 6, rest = abs(exponent); rest > 0; place--, rest /= 10)
+        out[place] = (char)('0' + rest % 10);
     return strtod(digits, NULL);
 }
 
@@ -126,7 +129,7 @@ static const char *parse_sign(const char *text, bool *negative)
 }
 
 /* Returns where it stopped, which is `text` if there is no exponent. */
-static const char *parse_exponent(const char *text, const char *end, long *exponent)
+static const char *parse_exponent(const char *text, const char *end, int *exponent)
 {
     bool negative;
     if (text == end || !strchr("eEdD", *text))
@@ -134,43 +137,10 @@ static const char *parse_exponent(const char *text, const char *end, long *expon
     const char *digit = parse_sign(text + 1, &negative);
     if (digit >= end || !is_digit(*digit))
         return text;
-    for (; digit < end && is_digit(*digit) && *exponent < 10000; digit++)
+    for (; digit < end && is_digit(*digit) && *exponent < 1000; digit++)
         *exponent = *exponent * 10 + (*digit - '0');
     *exponent = negative ? -*exponent : *exponent;
     return digit;
-}
-
-static bool parse_number(ax_cell cell, ax_dialect dialect, ax_cell_value *out)
-{
-    char digits[LONGEST_NUMBER + 16];
-    size_t count = 0, mark;
-    bool negative;
-    const char *end = cell.text + cell.length, *at = parse_sign(cell.text, &negative);
-    while (at < end && is_digit(*at))
-        digits[count++] = *at++;
-    bool may_group = count >= 1 && count <= 3 && digits[0] != '0';
-    for (; dialect.grouping && may_group && at < end && (mark = group_mark_size(at, end, dialect.decimal));
-         at += mark + 3, count += 3) {
-        memcpy(digits + count, at + mark, 3);
-        out->grouped = true;
-    }
-    size_t whole_digits = count;
-    out->has_mark = at < end && *at == dialect.decimal;
-    for (at += out->has_mark; at < end && is_digit(*at);)
-        digits[count++] = *at++;
-    long decimals = (long)(count - whole_digits), exponent = 0;
-    if (count == 0 || (out->has_mark && decimals == 0 && dialect.decimal == ',') ||
-        parse_exponent(at, end, &exponent) != end)
-        return false;
-    out->proves_mark = out->has_mark && (decimals != 3 || !may_group || out->grouped || at != end);
-    out->decimals = (int)(decimals - exponent);
-    size_t zeros = 0;
-    while (zeros < count && digits[zeros] == '0')
-        zeros++;
-    out->digits = (int)(count - zeros);
-    out->value = convert_digits(digits, count, exponent - decimals);
-    out->value = negative ? -out->value : out->value;
-    return isfinite(out->value);
 }
 
 /* [DATE ]H:MM:SS[.F][ AM|PM][Z|+HH:MM], or M:SS.F. Only a date that starts with its year is
@@ -211,12 +181,11 @@ static bool parse_clock(const char *text, ax_cell_value *out)
 
 static ax_cell_value read_word(ax_cell cell)
 {
-    char text[64];
-    ax_cell_value out = {.kind = AX_CELL_TEXT, .value = NAN};
-    if (cell.length >= sizeof text)
+    char text[64] = "";
+    ax_cell_value out = {.kind = cell.length > 0 ? AX_CELL_TEXT : AX_CELL_EMPTY, .value = NAN};
+    if (cell.length == 0 || cell.length >= sizeof text)
         return out;
     memcpy(text, cell.text, cell.length);
-    text[cell.length] = '\0';
     bool negative;
     const char *unsigned_text = parse_sign(text, &negative);
     if (ax_word_is_among(unsigned_text, "inf infinity"))
@@ -230,10 +199,31 @@ static ax_cell_value read_word(ax_cell cell)
 
 ax_cell_value ax_read_cell(ax_cell cell, ax_dialect dialect)
 {
-    ax_cell_value out = {.kind = AX_CELL_NUMBER};
-    if (cell.length == 0)
-        return (ax_cell_value){.kind = AX_CELL_EMPTY, .value = NAN};
-    return cell.length <= LONGEST_NUMBER && parse_number(cell, dialect, &out) ? out : read_word(cell);
+    digit_run run = {0};
+    bool negative, grouped = false;
+    const char *end = cell.text + cell.length, *start = parse_sign(cell.text, &negative);
+    const char *at = take_digits(start, end, &run);
+    bool may_group = at > start && at - start <= 3 && *start != '0';
+    for (size_t size; dialect.grouping && may_group && (size = group_mark_size(at, end, dialect.decimal));) {
+        at = take_digits(at + size, end, &run);
+        grouped = true;
+    }
+    bool has_mark = at < end && *at == dialect.decimal;
+    const char *last = take_digits(at + has_mark, end, &run);
+    int decimals = (int)(last - at - has_mark), exponent = 0;
+    bool lacks_digits = decimals == 0 && (at == start || (has_mark && dialect.decimal == ','));
+    if (lacks_digits || cell.length > LONGEST_NUMBER || parse_exponent(last, end, &exponent) != end)
+        return read_word(cell);
+    double value = convert_digits(run, start, last, exponent - decimals);
+    bool proves_mark = has_mark && (decimals != 3 || !may_group || grouped || last != end);
+    ax_cell_value number = {negative ? -value : value,
+                            (int16_t)(decimals - exponent),
+                            (int16_t)run.significant,
+                            AX_CELL_NUMBER,
+                            has_mark,
+                            grouped,
+                            proves_mark};
+    return isinf(value) ? read_word(cell) : number;
 }
 
 ax_cell ax_cell_at(const char *line, char separator, size_t column)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
     char separator; /* ' ' is any run of spaces and tabs, and '\0' means one cell a line */
@@ -28,11 +29,11 @@ typedef enum {
     AX_CELL_TEXT,
 } ax_cell_kind;
 
-typedef struct {
+typedef struct { /* small enough to be returned in registers */
     double value;
-    ax_cell_kind kind;
-    int decimals; /* the last digit stands for 10^-decimals */
-    int digits;   /* of a number, from the first that is not 0 */
+    int16_t decimals; /* the last digit stands for 10^-decimals */
+    int16_t digits;   /* of a number, from the first that is not 0 */
+    uint8_t kind;     /* an ax_cell_kind */
     bool has_mark, grouped;
     bool proves_mark; /* its decimal mark cannot be taken for one that parts thousands */
 } ax_cell_value;

@@ -117,11 +117,6 @@ static ax_sample_row *find_clean_row(const ax_recording *reader, const ax_table 
     return first ? first : numeric ? numeric : table->end - 1;
 }
 
-static bool is_whole_number(const ax_sample_cell *cell)
-{
-    return *cell->text && !cell->text[strspn(cell->text, "0123456789")];
-}
-
 /* A first row of whole numbers may be a header. pandas names its columns 0,1,2..., perhaps after an empty
  * cell, and electrodes may have any numbers. A row of zeros is how many signals start. */
 static ax_status judge_whole_numbers(ax_recording *reader, ax_table *table)
@@ -132,7 +127,7 @@ static ax_status judge_whole_numbers(ax_recording *reader, ax_table *table)
     const ax_sample_cell *cells = row->cells + skipped;
     bool counts_up = count >= 2 && cells[0].read.value <= 1, has_names = false;
     for (size_t i = 0; i < count; i++) {
-        if (!is_whole_number(&cells[i]))
+        if (!*cells[i].text || cells[i].text[strspn(cells[i].text, "0123456789")])
             return AX_OK;
         counts_up &= cells[i].read.value == cells[0].read.value + (double)i;
         has_names |= cells[i].read.value != 0;

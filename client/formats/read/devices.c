@@ -12,13 +12,15 @@
 #define ELECTRODES(prefix)                                                                                   \
     prefix "[AFCTPO][0-9z] " prefix "[AFCTPO][FCPOTp0-9][0-9z] " prefix "[AFCTPO][FCPOT]10"
 
+#define OPENBCI .signals = "EXG*", .markers = "Marker*", .counter = "Sample?Index"
+
 static const ax_device devices[] = {
-    {"%OpenBCI Raw E", .signals = "EXG*", .markers = "Marker*",
-     .count_key = "Number of channels =", .counts_packets = true},
+    {"%OpenBCI Raw E", OPENBCI, .count_key = "Number of channels ="},
+    {"EXG Channel 0", OPENBCI}, /* saved again without its comments */
     {"EEG.Counter", .signals = ELECTRODES("EEG."), .markers = "MarkerValueInt EEG.MarkerHardware",
      .rate_key = "eeg_"},
     {"labels:COUNTER", .signals = ELECTRODES(""), .markers = "MARKER MARKER_HARDWARE",
-     .rate_key = "sampling:", .labels_key = "labels:", .counts_packets = true},
+     .rate_key = "sampling:", .labels_key = "labels:", .counter = "COUNTER"},
     {"RAW_TP9", .signals = "RAW_*", .markers = "Elements", .has_event_rows = true},
     {NULL}, /* any other table */
 };
@@ -63,8 +65,8 @@ static double parse_rate(const char *text, ax_dialect dialect)
     return factor > 0 && rate > 0 ? rate * take_unit(&text, factor) : 0;
 }
 
-/* Keeps the first rate that is stated, and in `other` one that disagrees with it by more than rounding. */
-static void find_stated_rates(ax_table *table, const char *line, double *other)
+/* Keeps in `rates` the first that is stated, and then one that disagrees with it by more than rounding. */
+static void find_stated_rates(const char *line, ax_dialect dialect, double rates[2])
 {
     static const char *const keys[] = {
         "sample rate", "sampling rate", "sampling frequency", "sample_rate", "sampling_rate",
@@ -72,13 +74,10 @@ static void find_stated_rates(ax_table *table, const char *line, double *other)
         "fs"};
     for (size_t i = 0; i < AX_COUNT(keys); i++) {
         for (const char *key = line; (key = strcasestr(key, keys[i])); key++) {
-            if (key > line && !strchr(" \t#%/\",;", key[-1]))
-                continue;
-            double rate = parse_rate(key + strlen(keys[i]), table->dialect);
-            if (table->stated_rate == 0)
-                table->stated_rate = rate;
-            else if (rate > 0 && fabs(rate - table->stated_rate) > 1e-5 * rate)
-                *other = rate;
+            double rate =
+                key == line || strchr(" \t#%/\",;", key[-1]) ? parse_rate(key + strlen(keys[i]), dialect) : 0;
+            if (rate > 0 && fabs(rate - rates[0]) > 1e-5 * rate)
+                rates[rates[0] > 0] = rate;
         }
     }
 }
@@ -131,6 +130,9 @@ static void assign_by_device(ax_recording *reader, ax_table *table, size_t colum
     signal->unit = signal->auxiliary ? NULL : "µV";
     signal->marks =
         signal->label && matches_any(signal->label, device->markers) ? AX_MARKS_CHANGES : AX_MARKS_NOTHING;
+    if (device->counter && !reader->options.time_column && !signal->unreadable &&
+        (signal->label ? matches_any(signal->label, device->counter) : column == 0))
+        table->counter_column = column;
     signal->unreadable |= signal->marks && device->has_event_rows;
 }
 
@@ -150,22 +152,22 @@ static void assign_by_name(ax_recording *reader, const ax_table *table, size_t c
 static ax_status read_stated_rate(ax_recording *reader, ax_table *table)
 {
     const char *rate = find_key(table, table->device->rate_key);
-    double other_rate = 0;
-    table->stated_rate = rate ? fmax(strtod(rate, NULL), 0) : 0;
+    double rates[2] = {rate ? fmax(strtod(rate, NULL), 0) : 0};
     for (const ax_sample_row *row = table->sample; !rate && row < table->first_row; row++)
-        find_stated_rates(table, row->line.text, &other_rate);
+        find_stated_rates(row->line.text, table->dialect, rates);
     for (size_t i = 0; !rate && i < table->comment_count; i++)
-        find_stated_rates(table, table->comments[i].text, &other_rate);
-    if (other_rate > 0 && reader->options.rate == 0)
-        return ax_recording_fail(reader, "states both %.9g Hz and %.9g Hz; choose with --rate HZ",
-                                 table->stated_rate, other_rate);
-    table->stated_rate = other_rate > 0 ? 0 : table->stated_rate;
+        find_stated_rates(table->comments[i].text, table->dialect, rates);
+    if (rates[1] > 0 && reader->options.rate == 0)
+        return ax_recording_fail(reader, "states both %.9g Hz and %.9g Hz; choose with --rate HZ", rates[0],
+                                 rates[1]);
+    table->stated_rate = rates[1] > 0 ? 0 : rates[0];
     return AX_OK;
 }
 
 ax_status ax_table_assign_roles(ax_recording *reader, ax_table *table)
 {
     size_t first = 0, end = reader->signal_count;
+    table->counter_column = AX_NO_COLUMN;
     while (first < end && table->kinds[first] == AX_COLUMN_PADDING)
         first++;
     while (first < end && table->kinds[end - 1] == AX_COLUMN_PADDING)

@@ -4,10 +4,7 @@
 
 #include "formats/read/text_table.h"
 
-/* Later lines decide, since titles come first. */
-enum {
-    JUDGED_LINES = 400
-};
+static const size_t JUDGED_LINES = 400; /* the sample's last, since titles come first */
 
 typedef struct {
     ax_dialect dialect;

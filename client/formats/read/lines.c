@@ -1,7 +1,6 @@
 /* Lines of text, whatever their encoding and line ends. */
 #include "formats/read/lines.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -22,6 +21,8 @@ static bool is_spreadsheet_error(const char *text)
 
 bool ax_line_is_comment(const char *text)
 {
+    if (*text >= '0' && *text <= '9')
+        return false;
     text += strspn(text, " ");
     text += *text == '"';
     size_t marks = strspn(text, "#");
@@ -32,49 +33,27 @@ bool ax_line_is_comment(const char *text)
            strncmp(text, "```", 3) == 0 || strncmp(text, "//", 2) == 0;
 }
 
-static ax_status detect_encoding(ax_lines *lines, ax_error *error)
+/* UTF-16 and UTF-32 show by their byte-order mark, or UTF-16 by a zero in every other byte. */
+static ax_status open_decoder(ax_lines *lines, ax_error *error)
 {
-    static const struct {
-        const char *mark, *name;
-        size_t size, unit;
-    } marks[] = {{"\xFF\xFE\0\0", "UTF-32LE", 4, 4},
-                 {"\0\0\xFE\xFF", "UTF-32BE", 4, 4},
-                 {"\xEF\xBB\xBF", NULL, 3, 1},
-                 {"\xFF\xFE", "UTF-16LE", 2, 2},
-                 {"\xFE\xFF", "UTF-16BE", 2, 2}};
-    ax_source *source = lines->source;
-    AX_TRY(ax_source_fill(source, 4, 0, error));
-    const uint8_t *start = source->bytes;
-    for (size_t i = 0; i < AX_COUNT(marks); i++) {
-        if (source->available >= marks[i].size && memcmp(start, marks[i].mark, marks[i].size) == 0) {
-            lines->unit = marks[i].unit;
-            ax_source_consume(source, marks[i].size);
-            return marks[i].name ? ax_decoder_open(marks[i].name, &lines->decoder, error) : AX_OK;
-        }
-    }
-    /* Without a mark, UTF-16 shows by a zero in every other byte. */
-    bool is_utf16 =
-        source->available >= 4 && !start[0] == !start[2] && !start[1] == !start[3] && !start[0] != !start[1];
-    lines->unit = is_utf16 ? 2 : 1;
-    return is_utf16 ? ax_decoder_open(start[0] ? "UTF-16LE" : "UTF-16BE", &lines->decoder, error) : AX_OK;
+    AX_TRY(ax_source_fill(lines->source, 4, 0, error));
+    const uint8_t *start = lines->source->available >= 4 ? lines->source->bytes : (const uint8_t *)"text";
+    bool is_little = memcmp(start, "\xFF\xFE", 2) == 0 || (!start[1] && !start[3]);
+    bool is_big = memcmp(start, "\xFE\xFF", 2) == 0 || (!start[0] && !start[2]);
+    bool is_utf32 = memcmp(start, "\xFF\xFE\0\0", 4) == 0 || memcmp(start, "\0\0\xFE\xFF", 4) == 0;
+    lines->unit = is_utf32 ? 4 : is_little || is_big ? 2 : 1;
+    const char *name = is_utf32 ? (is_little ? "UTF-32LE" : "UTF-32BE") : is_little ? "UTF-16LE" : "UTF-16BE";
+    return lines->unit > 1 ? ax_decoder_open(name, &lines->decoder, error) : AX_OK;
 }
 
 static ax_status append(ax_lines *lines, const void *bytes, size_t size, ax_error *error)
 {
-    if (lines->length + size >= lines->capacity) {
-        if (lines->length + size > LONGEST_LINE)
-            return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_file", "line %zu is longer than %d MiB",
-                                lines->number + 1, LONGEST_LINE >> 20);
-        size_t capacity = 2 * (lines->length + size) + 256;
-        char *larger = realloc(lines->buffer, capacity);
-        if (!larger)
-            return ax_error_no_memory(error);
-        lines->buffer = larger;
-        lines->capacity = capacity;
-    }
-    memcpy(lines->buffer + lines->length, bytes, size);
-    lines->length += size;
-    lines->buffer[lines->length] = '\0';
+    if (lines->line.size + size > LONGEST_LINE)
+        return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_file", "line %zu is longer than %d MiB",
+                            lines->number + 1, LONGEST_LINE >> 20);
+    AX_TRY(ax_byte_queue_append(&lines->line, bytes, size, error));
+    AX_TRY(ax_byte_queue_append(&lines->line, "", 1, error));
+    lines->line.size--;
     return AX_OK;
 }
 
@@ -97,36 +76,29 @@ static ax_status refill(ax_lines *lines, ax_error *error)
     return AX_OK;
 }
 
-/* Appends the text in hand up to its first control character, and gives that, or else a space. */
-static ax_status take_run(ax_lines *lines, char *control, ax_error *error)
-{
-    size_t run = 0;
-    while (run < lines->unread_size && ((uint8_t)lines->unread[run] >= ' ' || lines->unread[run] == '\t'))
-        run++;
-    lines->after_return &= run == 0;
-    AX_TRY(append(lines, lines->unread, run, error));
-    *control = run < lines->unread_size ? lines->unread[run++] : ' ';
-    lines->unread += run;
-    lines->unread_size -= run;
-    return AX_OK;
-}
-
-/* Appends one line of the file. `*found` is false at the end. */
+/* Appends one line of the file, in runs up to each control character. `*found` is false at the end. */
 static ax_status take_line(ax_lines *lines, ax_line *line, bool *found, ax_error *error)
 {
-    size_t before = lines->length;
-    for (char control; true;) {
+    size_t before = lines->line.size;
+    for (;;) {
         AX_TRY(refill(lines, error));
-        *found = lines->unread_size > 0 || lines->length > before;
+        *found = lines->unread_size > 0 || lines->line.size > before;
         if (lines->unread_size == 0) {
             lines->lacks_last_end |= *found;
             break;
         }
-        line->goes_on = lines->cuts_long_lines && lines->length > LONG_LINE && strchr(" \t", *lines->unread);
+        line->goes_on =
+            lines->cuts_long_lines && lines->line.size > LONG_LINE && strchr(" \t", *lines->unread);
         if (line->goes_on)
             return AX_OK;
-        AX_TRY(take_run(lines, &control, error));
-        bool completes_return = control == '\n' && lines->after_return;
+        const char *run = lines->unread, *end = run + lines->unread_size, *stop = run;
+        while (stop < end && ((uint8_t)*stop >= ' ' || *stop == '\t'))
+            stop++;
+        AX_TRY(append(lines, run, (size_t)(stop - run), error));
+        char control = stop < end ? *stop++ : ' ';
+        lines->unread = stop;
+        lines->unread_size = (size_t)(end - stop);
+        bool completes_return = *run == '\n' && lines->after_return;
         lines->after_return = control == '\r';
         if (control == '\r' || (control == '\n' && !completes_return))
             break;
@@ -157,24 +129,24 @@ static bool ends_within_quotes(const char *line)
 ax_status ax_lines_next(ax_lines *lines, ax_line *line, ax_error *error)
 {
     if (lines->unit == 0)
-        AX_TRY(detect_encoding(lines, error));
+        AX_TRY(open_decoder(lines, error));
     bool found;
-    lines->length = 0;
+    lines->line.size = 0;
     *line = (ax_line){.number = lines->number + 1};
     AX_TRY(take_line(lines, line, &found, error));
-    if (!found)
-        return AX_OK;
-    while (lines->joins_quotes && ends_within_quotes(lines->buffer) && !ax_line_is_comment(lines->buffer)) {
+    while (found) {
+        /* Any line may begin with a byte-order mark, since files that were joined keep theirs. */
+        size_t mark = strncmp((const char *)lines->line.bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+        line->text = (const char *)lines->line.bytes + mark;
+        line->length = lines->line.size - mark;
+        if (!lines->joins_quotes || !ends_within_quotes(line->text) || ax_line_is_comment(line->text))
+            break;
         AX_TRY(append(lines, " ", 1, error));
         AX_TRY(take_line(lines, line, &found, error));
         if (!found || lines->number > line->number + MOST_JOINED_LINES)
             return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_file", "line %zu: a quote is never closed",
                                 line->number);
     }
-    /* Files that were joined keep their byte-order marks. */
-    size_t mark = strncmp(lines->buffer, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    line->text = lines->buffer + mark;
-    line->length = lines->length - mark;
     return AX_OK;
 }
 
@@ -182,6 +154,6 @@ void ax_lines_free(ax_lines *lines)
 {
     if (lines->decoder)
         iconv_close(lines->decoder);
-    free(lines->buffer);
+    ax_byte_queue_free(&lines->line);
     *lines = (ax_lines){0};
 }

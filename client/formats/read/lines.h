@@ -2,6 +2,7 @@
 #ifndef AX_FORMATS_READ_LINES_H
 #define AX_FORMATS_READ_LINES_H
 
+#include "base/byte_queue.h"
 #include "formats/common/decoding.h"
 #include "formats/read/source.h"
 
@@ -19,8 +20,7 @@ typedef struct {
     bool after_return;
     bool lacks_last_end; /* the file's last line has been read, and no line end followed it */
     size_t number;
-    char *buffer;
-    size_t length, capacity;
+    ax_byte_queue line; /* a NUL follows it */
 } ax_lines;
 
 typedef struct {
@@ -33,8 +33,7 @@ typedef struct {
 AX_MUST_CHECK ax_status ax_lines_next(ax_lines *lines, ax_line *line, ax_error *error);
 void ax_lines_free(ax_lines *lines);
 
-/* Whether a line begins with #, %, // or a Markdown fence, other than a spreadsheet's errors, such as #N/A.
- */
+/* Whether a line begins with #, %, // or a Markdown fence. A spreadsheet's error, such as #N/A, is a cell. */
 bool ax_line_is_comment(const char *text);
 
 #endif

@@ -9,9 +9,8 @@
 #include "formats/common/system.h"
 #include "formats/read/text_table.h"
 
-enum {
-    SECONDS_IN_A_DAY = 86400
-};
+static const double SECONDS_IN_A_DAY = 86400;
+static const double LONGEST_PACKET = 0.5; /* in seconds; trials lie further apart */
 
 static const struct {
     const char *names;
@@ -81,14 +80,10 @@ static double unit_that_agrees(double step, double rate)
 }
 
 /* Times of day count from the first row, and go on past midnight. */
-double ax_table_next_time(ax_table *table, const char *line, bool is_first)
+double ax_table_next_time(ax_table *table, const ax_cell_value *cell, bool is_first)
 {
-    ax_cell_value read =
-        ax_read_cell(ax_cell_at(line, table->dialect.separator, table->time_column), table->dialect);
-    double time = read.value;
-    table->grid.digits = read.digits > table->grid.digits ? read.digits : table->grid.digits;
-    if (table->device->has_event_rows && ax_count_cells(line, table->dialect).of_kind[AX_CELL_NUMBER] == 0)
-        return NAN;
+    double time = cell->value;
+    table->grid.digits = cell->digits > table->grid.digits ? cell->digits : table->grid.digits;
     if (table->kinds[table->time_column] != AX_COLUMN_CLOCK || !isfinite(time))
         return time;
     if (is_first) {
@@ -101,7 +96,7 @@ double ax_table_next_time(ax_table *table, const char *line, bool is_first)
 }
 
 /* Leaves the step 0 if the sample's times cannot give one. */
-static ax_status fit_sample(ax_recording *reader, ax_table *table, double rate)
+static ax_status fit_sample(ax_recording *reader, ax_table *table, bool must_jitter)
 {
     ax_time_grid *grid = &table->grid;
     double *times = ax_recording_alloc(reader, 2 * (size_t)(table->end - table->first_row), sizeof *times);
@@ -112,24 +107,17 @@ static ax_status fit_sample(ax_recording *reader, ax_table *table, double rate)
     size_t count = 0;
     grid->resolution = 1;
     for (const ax_sample_row *row = table->first_row; row < table->end; row++) {
-        times[count] = ax_table_next_time(table, row->line.text, count == 0);
-        if (!isfinite(times[count]))
+        const ax_cell_value *cell = &row->cells[ax_size_min(table->time_column, row->count)].read;
+        if (!isfinite(cell->value) || (table->device->has_event_rows && row->of_kind[AX_CELL_NUMBER] == 0))
             continue;
+        times[count] = ax_table_next_time(table, cell, count == 0);
         count++;
-        grid->resolution = fmin(grid->resolution, pow(10, -row->cells[table->time_column].read.decimals));
+        grid->resolution = fmin(grid->resolution, pow(10, -cell->decimals));
     }
     if (count < 2)
         return AX_OK;
     grid->resolution = fmax(grid->resolution, 2 * DBL_EPSILON * fabs(times[0] + table->origin));
-    ax_time_grid_fit(grid, times, count, false, times + count);
-    /* Short runs of even times between long pauses are either packets that were stamped on arrival, or trials
-     * with nothing recorded between them. Only a known rate can tell. */
-    double slowness = (times[count - 1] - times[0]) / ((double)count * grid->step);
-    bool has_runs = !grid->jitters && grid->stretch_count > 5 && slowness > (grid->longest < 64 ? 1.5 : 10);
-    if (has_runs && rate == 0)
-        grid->step = 0;
-    else if (has_runs && unit_that_agrees(grid->step, rate) == 0)
-        ax_time_grid_fit(grid, times, count, true, times + count);
+    ax_time_grid_fit(grid, times, count, must_jitter, times + count);
     return AX_OK;
 }
 
@@ -160,7 +148,7 @@ static ax_status guess_unnamed_column(ax_recording *reader, ax_table *table, dou
         return AX_OK;
     const ax_time_grid *grid = &table->grid;
     table->time_column = first;
-    AX_TRY(fit_sample(reader, table, rate));
+    AX_TRY(fit_sample(reader, table, false));
     bool is_even = grid->rows > 2 && grid->step > 0 && grid->stretch_count <= 1 + grid->rows / 20 &&
                    grid->stray < grid->step / 5;
     bool named = signal->label && *signal->label;
@@ -209,42 +197,36 @@ static void find_time_scale(ax_recording *reader, ax_table *table, double rate)
     const ax_recorded_signal *signal = &reader->signals[table->time_column];
     double step = table->grid.step, first = table->grid.rows > 0 ? table->grid.stretches[0].first : 0,
            scale = 0;
-    if (signal->label && !ax_label_is_time(signal->label, &scale))
-        scale = 0;
-    if (signal->unit && seconds_in(signal->unit) > 0)
-        scale = seconds_in(signal->unit);
-    if (reader->options.time_unit)
-        scale = seconds_in(reader->options.time_unit);
+    const char *unit = reader->options.time_unit ? reader->options.time_unit : signal->unit;
+    if (!signal->label || !ax_label_is_time(signal->label, &scale) || (unit && seconds_in(unit) > 0))
+        scale = unit ? seconds_in(unit) : 0;
     if (table->kinds[table->time_column] == AX_COLUMN_CLOCK)
         scale = 1;
     scale = scale > 0 ? scale : unit_that_agrees(step, rate);
     /* Unix time, from 2001 to 2096, has another size in each unit. */
-    for (size_t i = 0; scale == 0 && i < AX_COUNT(time_units); i++) {
-        double seconds = time_units[i].seconds;
-        scale = seconds <= 1 && first * seconds > 1e9 && first * seconds < 4e9 && step * seconds <= 2
-                    ? seconds
-                    : 0;
-    }
+    double units = pow(1e3, floor(log10(fmax(first, 1)) / 3) - 3); /* in a second */
+    if (scale == 0 && units >= 1 && units <= 1e9 && first < 4e9 * units && step <= 2 * units)
+        scale = 1 / units;
     /* Spreadsheets and MATLAB count dates in days, which could pass for seconds at a very high rate. */
     bool may_be_days = step < 1e-4 && ((first > 2e4 && first < 8e4) || (first > 7e5 && first < 8e5));
     table->time_scale = scale == 0 && step < 1 && !may_be_days ? 1 : scale;
 }
 
-/* A counter is trusted if nearly all of the sample's rows advance it alike. Most count to 255 and start over.
- */
-static void find_counter(ax_table *table)
+/* A counter is trusted if nearly all of the sample's rows advance it alike. Most start over after 255. */
+static void check_counter(ax_table *table, size_t column)
 {
     size_t advances[3] = {0}, wraps = 0;
-    double least = INFINITY, most = 0;
-    for (const ax_sample_row *row = table->first_row + 1; row < table->end; row++) {
-        double count = row->cells->read.value, step = count - row[-1].cells->read.value;
+    double least = INFINITY, most = 0, last = NAN;
+    for (const ax_sample_row *row = table->first_row; row < table->end; row++) {
+        double count = row->cells[ax_size_min(column, row->count)].read.value, step = count - last;
         advances[step == 1 ? 1 : step == 2 ? 2 : 0] += isfinite(step) != 0;
         wraps += step < 0;
-        least = fmin(least, count);
+        least = fmin(least, last = count);
         most = fmax(most, count);
     }
     size_t step = advances[2] > advances[1] ? 2 : 1;
-    table->counter_step = advances[step] > 4 * (advances[0] + advances[3 - step]) ? (double)step : 0;
+    table->counter_column = advances[step] > 4 * (advances[0] + advances[3 - step]) ? column : AX_NO_COLUMN;
+    table->counter_step = (double)step;
     table->counter_period = wraps > 0 ? most - least + (double)step : fmax(256, most + (double)step);
 }
 
@@ -255,12 +237,21 @@ ax_status ax_table_find_clock(ax_recording *reader, ax_table *table)
     table->time_column = AX_NO_COLUMN;
     if (!reader->options.plain_array)
         AX_TRY(find_time_column(reader, table, rate));
-    if (table->device->counts_packets && !name)
-        find_counter(table);
+    if (table->counter_column != AX_NO_COLUMN)
+        check_counter(table, table->counter_column);
     if (table->time_column == AX_NO_COLUMN)
         return AX_OK;
-    reader->signals[table->time_column].unreadable |= !table->device->counts_packets || name;
-    AX_TRY(fit_sample(reader, table, rate));
+    reader->signals[table->time_column].unreadable |= !table->device->counter || name;
+    AX_TRY(fit_sample(reader, table, false));
+    find_time_scale(reader, table, rate);
+    /* Short runs of even times between long pauses are packets that were stamped on arrival, or else trials
+     * with nothing recorded between them. A known rate tells which, and so does their pace. */
+    double period = ax_time_grid_period_of_runs(&table->grid) * table->time_scale;
+    if (isnan(period) || unit_that_agrees(table->grid.step, rate) > 0)
+        return AX_OK;
+    table->grid.step = 0;
+    if (rate > 0 || (period > 0 && period <= LONGEST_PACKET))
+        AX_TRY(fit_sample(reader, table, true));
     find_time_scale(reader, table, rate);
     return AX_OK;
 }
@@ -284,14 +275,13 @@ static ax_status use_times(ax_recording *reader, ax_table *table, double *rate)
     double span = (double)grid->longest * grid->step * scale,
            parting = fabs(span - (double)grid->longest / *rate);
     if (fitted > 0 && scale > 0 && (agrees(grid->step, scale, *rate) || parting <= 7 * grid->stray * scale)) {
-        reader->has_clock =
-            table->kinds[table->time_column] != AX_COLUMN_CLOCK && !table->device->counts_packets;
+        reader->has_clock = table->kinds[table->time_column] != AX_COLUMN_CLOCK && !table->device->counter;
         if (grid->wanders)
             ax_recording_note(reader, "its clock wanders, and is typically %.2g s from the even rate",
                               grid->stray * scale);
         return AX_OK;
     }
-    if (fitted > 0 && scale > 0 && reader->options.rate == 0 && !table->device->counts_packets)
+    if (fitted > 0 && scale > 0 && reader->options.rate == 0 && !table->device->counter)
         return ax_recording_fail(reader, "says %g Hz, but its times give %g Hz; choose with --rate HZ", *rate,
                                  fitted);
     if (grid->rows > 1)
@@ -303,7 +293,7 @@ static ax_status use_times(ax_recording *reader, ax_table *table, double *rate)
 ax_status ax_table_settle_rate(ax_recording *reader, ax_table *table)
 {
     double rate = reader->options.rate > 0 ? reader->options.rate : table->stated_rate;
-    if (table->time_column != AX_NO_COLUMN && (table->counter_step == 0 || rate == 0))
+    if (table->time_column != AX_NO_COLUMN && (table->counter_column == AX_NO_COLUMN || rate == 0))
         AX_TRY(use_times(reader, table, &rate));
     for (size_t i = 0; i < reader->signal_count; i++)
         reader->signals[i].rate = table->stated_rate > 0 ? table->stated_rate : rate;

@@ -63,16 +63,23 @@ static ax_status next_row_line(ax_recording *reader, ax_table *table)
     return AX_OK;
 }
 
+static bool is_event_row(const ax_table *table)
+{
+    return table->device->has_event_rows &&
+           ax_count_cells(table->row.text, table->dialect).of_kind[AX_CELL_NUMBER] == 0;
+}
+
 /* A file, unlike a pipe, is read twice: first only for its times. */
 static ax_status fit_all_times(ax_recording *reader, ax_table *table)
 {
     size_t sampled_lines = table->lines.number;
-    if (table->time_column == AX_NO_COLUMN || table->counter_step > 0 || !(table->grid.step > 0) ||
-        !reader->source.seekable)
+    if (table->time_column == AX_NO_COLUMN || !(table->grid.step > 0) || !reader->source.seekable)
         return AX_OK;
     ax_time_grid_start(&table->grid);
     for (table->next_sample = table->first_row; next_row_line(reader, table) == AX_OK && table->row.text;) {
-        double time = ax_table_next_time(table, table->row.text, table->grid.held == 0);
+        ax_cell_value cell = ax_read_cell(
+            ax_cell_at(table->row.text, table->dialect.separator, table->time_column), table->dialect);
+        double time = is_event_row(table) ? NAN : ax_table_next_time(table, &cell, table->grid.held == 0);
         if (isfinite(time))
             ax_time_grid_add(&table->grid, time);
     }
@@ -104,11 +111,11 @@ static ax_status open_table(ax_recording *reader)
     AX_TRY(ax_recording_choose(reader));
     reader->stored_dtype = AX_F64;
     table->next_sample = table->first_row;
-    if (!(table->values = ax_recording_alloc(reader, reader->signal_count, sizeof *table->values)))
+    if (!(table->cells = ax_recording_alloc(reader, reader->signal_count, sizeof *table->cells)))
         return reader->error->code;
     /* From here on, a column that nobody wants may hold anything. */
     for (size_t i = 0; i < reader->signal_count; i++)
-        if ((i != table->time_column || table->counter_step > 0) && table->kinds[i] != AX_COLUMN_PADDING)
+        if (i != table->time_column && i != table->counter_column && table->kinds[i] != AX_COLUMN_PADDING)
             table->kinds[i] = AX_COLUMN_TEXT;
     for (size_t i = 0; i < reader->width; i++)
         table->kinds[reader->chosen[i]] = AX_COLUMN_NUMBERS;
@@ -143,12 +150,11 @@ static ax_status parse_row(ax_recording *reader, ax_table *table, const char *cu
         table->has_row |= cell.length > 0;
         if (kind == AX_COLUMN_TEXT || (kind == AX_COLUMN_PADDING && cell.length == 0))
             continue;
-        ax_cell_value read = ax_read_cell(cell, table->dialect);
-        bool is_missing = read.kind == AX_CELL_EMPTY || read.kind == AX_CELL_MISSING;
-        if (kind == AX_COLUMN_PADDING ||
-            (!is_missing && read.kind != (kind == AX_COLUMN_CLOCK ? AX_CELL_CLOCK : AX_CELL_NUMBER)))
+        if (kind == AX_COLUMN_PADDING)
             return refuse_cell(reader, table, column, cell);
-        table->values[column] = read.value;
+        ax_cell_kind found = (table->cells[column] = ax_read_cell(cell, table->dialect)).kind;
+        if (found > AX_CELL_MISSING && found != (kind == AX_COLUMN_CLOCK ? AX_CELL_CLOCK : AX_CELL_NUMBER))
+            return refuse_cell(reader, table, column, cell);
     }
     for (size_t i = column; table->has_row && i < reader->signal_count; i++)
         if (table->kinds[i] != AX_COLUMN_PADDING && table->kinds[i] != AX_COLUMN_TEXT)
@@ -159,15 +165,13 @@ static ax_status parse_row(ax_recording *reader, ax_table *table, const char *cu
 
 /* An empty row could be a lost sample only if nothing else would show the loss: it has all of its cells,
  * and there is no time column. pandas writes a lost sample of a single column as "". */
-static void pass_empty_row(const ax_recording *reader, ax_table *table, const ax_line *line)
+static void pass_empty_row(const ax_recording *reader, ax_table *table)
 {
-    if (reader->signal_count == 1 && strcmp(line->text, "\"\"") == 0) {
-        table->has_row = true;
-    } else if (table->time_column == AX_NO_COLUMN &&
-               ax_count_cells(line->text, table->dialect).cells >= reader->signal_count) {
-        if (table->empty_rows++ == 0)
-            table->first_empty_line = line->number;
-    }
+    table->has_row = reader->signal_count == 1 && strcmp(table->row.text, "\"\"") == 0;
+    if (!table->has_row && table->time_column == AX_NO_COLUMN &&
+        ax_count_cells(table->row.text, table->dialect).cells >= reader->signal_count &&
+        table->empty_rows++ == 0)
+        table->first_empty_line = table->row.number;
 }
 
 /* A recorder that was killed leaves a part of its last line. */
@@ -203,13 +207,12 @@ static ax_status find_row(ax_recording *reader, ax_table *table, uint64_t row)
         AX_TRY(next_row_line(reader, table));
         if (!table->row.text)
             return AX_OK;
-        if (table->device->has_event_rows &&
-            ax_count_cells(table->row.text, table->dialect).of_kind[AX_CELL_NUMBER] == 0)
+        if (is_event_row(table))
             AX_TRY(take_markers(reader, table, row, false));
         else if (parse_row(reader, table, table->row.text) != AX_OK)
             return settle_faulty_row(reader, table);
         else if (!table->has_row)
-            pass_empty_row(reader, table, &table->row);
+            pass_empty_row(reader, table);
     }
     const char *policy = reader->options.empty_rows;
     if (table->empty_rows > 0 && !policy && !table->noted_empty_rows)
@@ -221,20 +224,6 @@ static ax_status find_row(ax_recording *reader, ax_table *table, uint64_t row)
     if (!policy || strcmp(policy, "nan") != 0)
         table->empty_rows = 0;
     return AX_OK;
-}
-
-/* Done once for each row, although a row that follows a gap waits for the next block. */
-static ax_status place_row(ax_recording *reader, ax_table *table, uint64_t row)
-{
-    if (table->is_placed || table->empty_rows > 0)
-        return AX_OK;
-    table->is_placed = true;
-    table->row_time =
-        table->time_column == AX_NO_COLUMN ? 0 : ax_table_next_time(table, table->row.text, row == 0);
-    if (!isfinite(table->row_time) && table->counter_step == 0)
-        return ax_recording_fail(reader, "line %zu has no time", table->row.number);
-    table->follows_gap = ax_table_starts_stretch(reader, table, row);
-    return take_markers(reader, table, row, true);
 }
 
 static ax_status read_table(ax_recording *reader, size_t rows, ax_sample_block *block)
@@ -249,15 +238,19 @@ static ax_status read_table(ax_recording *reader, size_t rows, ax_sample_block *
             break;
         uint64_t row = reader->rows_read + block->rows;
         AX_TRY(find_row(reader, table, row));
-        if (table->has_row)
-            AX_TRY(place_row(reader, table, row));
+        /* A row that follows a gap waits for the next block, and must not be placed again. */
+        if (table->has_row && !table->is_placed && table->empty_rows == 0) {
+            table->is_placed = true;
+            AX_TRY(ax_table_find_gap(reader, table, row));
+            AX_TRY(take_markers(reader, table, row, true));
+        }
         if (!table->has_row || (table->follows_gap && block->rows > 0))
             break;
         if (table->follows_gap)
             ax_recording_anchor(reader, table->row_time);
         table->is_placed = table->follows_gap = false;
         for (size_t i = 0; i < reader->width; i++)
-            *out++ = table->empty_rows > 0 ? NAN : table->values[reader->chosen[i]];
+            *out++ = table->empty_rows > 0 ? NAN : table->cells[reader->chosen[i]].value;
         table->has_row = table->empty_rows > 0;
         table->empty_rows -= table->has_row;
     }

@@ -23,8 +23,9 @@ typedef struct {
     const char *signals, *markers;     /* patterns for the names of columns, between spaces */
     const char *rate_key, *labels_key; /* in a title, these precede the rate and the names of the columns */
     const char *count_key;             /* and this the number of signals, where the columns have no names */
-    bool counts_packets;               /* in its first column */
-    bool has_event_rows;               /* which hold no sample; the others lack the last cell */
+    const char
+        *counter; /* patterns for the name of its packet counter; with no names, that is the first column */
+    bool has_event_rows; /* which hold no sample; the others lack the last cell */
 } ax_device;
 
 typedef struct {
@@ -56,14 +57,16 @@ typedef struct {
     double origin, last_time, days; /* for times of day */
     ax_time_grid grid;
     size_t next_stretch;
-    double drift, rows_astray;           /* of the times from the grid */
-    double counter_step, counter_period; /* 0 unless a counter shows the gaps */
+    double drift, rows_astray; /* of the times from the grid */
+    size_t counter_column;     /* AX_NO_COLUMN unless a counter shows the gaps */
+    double counter_step, counter_period;
     double last_count, last_stamp;
 
     const ax_sample_row *next_sample;
-    ax_line row;              /* in hand */
-    double *values, row_time; /* of that row; a value for each column */
+    ax_line row;          /* in hand */
+    ax_cell_value *cells; /* of that row, in the columns that are wanted */
     bool has_row, is_placed, follows_gap;
+    double row_time;                     /* in seconds, if it follows a gap */
     size_t empty_rows, first_empty_line; /* since the last row */
     bool noted_empty_rows, noted_drift;
 } ax_table;
@@ -89,12 +92,12 @@ AX_MUST_CHECK ax_status ax_table_check_shape(ax_recording *reader, const ax_tabl
 /* 7. Once `grid` is fitted to all the times that can be had, gives every signal its rate. */
 AX_MUST_CHECK ax_status ax_table_settle_rate(ax_recording *reader, ax_table *table);
 
-/* The time of a row in its column's unit, or NaN. Each pass over the table gives it the rows in order. */
-double ax_table_next_time(ax_table *table, const char *line, bool is_first);
+/* The time in a row's cell, in its column's unit, or NaN. Each pass over the table gives it the rows in
+ * order. */
+double ax_table_next_time(ax_table *table, const ax_cell_value *cell, bool is_first);
 
-/* Whether the row in hand, which is number `row`, is the first or follows a gap. If so, `row_time` turns from
- * what ax_table_next_time gave into its time on the grid, in seconds. */
-bool ax_table_starts_stretch(ax_recording *reader, ax_table *table, uint64_t row);
+/* Sets `follows_gap` if the row in hand, which is number `row`, is the first or follows a gap. */
+AX_MUST_CHECK ax_status ax_table_find_gap(ax_recording *reader, ax_table *table, uint64_t row);
 
 double ax_table_place_time(const ax_recording *reader, double time, bool counts_samples);
 

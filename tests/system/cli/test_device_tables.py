@@ -54,6 +54,36 @@ def test_lost_packets_show_through_jitter(axdsp, tmp_path, clock):
     assert_allclose([gap["jump"] * RATE for gap in info["gaps"]], [24, 600, 24], atol=4)
 
 
+def gaps_and_rate(axdsp, times, form):
+    (axdsp.folder / "in.csv").write_bytes(table(1.7e9 + times, form))
+    info = axdsp.json("info", "in.csv")
+    return [round(gap["jump"] * info["rate"]) for gap in info["gaps"]], info["rate"]
+
+
+def test_late_stamps_of_an_even_clock_are_no_gaps(axdsp):
+    times = np.arange(9000) / 500
+    times[[700, 5000]] += 0.007
+    times[6000:6040] = times[6040]
+    assert gaps_and_rate(axdsp, np.delete(times, 8000), ".5f") == ([1], 500)
+
+
+@pytest.mark.parametrize(("rate", "ticks"), [(52, 64), (60, 64), (90, 100), (1000, 1)])
+def test_a_coarse_clock(axdsp, rate, ticks):
+    times = np.floor((np.arange(40 * rate) / rate + 0.3) * ticks) / ticks
+    assert gaps_and_rate(axdsp, times, ".4f") == ([], pytest.approx(rate, rel=5e-4))
+
+
+def test_rows_that_are_often_lost_are_no_coarse_clock(axdsp):
+    kept = np.flatnonzero(np.random.default_rng(3).random(3000) > 0.1)
+    lost = np.diff(kept) - 1
+    assert gaps_and_rate(axdsp, kept / 250, ".3f") == (list(lost[lost > 0]), 250)
+
+
+def test_packets_that_are_stamped_in_a_tight_loop(axdsp):
+    times = on_arrival(np.random.default_rng(4), 12000, 12, 1e-4) + np.arange(12000) % 12 * 1e-5
+    assert gaps_and_rate(axdsp, times, ".6f") == ([], pytest.approx(RATE, abs=0.04))
+
+
 def test_a_clock_that_changes_its_pace(axdsp):
     def given(later_step):
         (axdsp.folder / "in.csv").write_bytes(table(np.cumsum([0.004] * 6000 + [later_step] * 6000), ".6f"))
@@ -100,6 +130,16 @@ def test_the_counter_of_openbci_shows_lost_rows(axdsp, stride, rate):
     assert_allclose(axdsp.read("-", stdin=text.encode())["time"], kept / rate)
     (event,) = axdsp.json("info", "-", stdin=text.encode())["events"]
     assert (event["time"], event["label"]) == (pytest.approx(2000 / rate), "7")
+
+
+def test_openbci_as_pandas_saves_it_again(axdsp):
+    kept = np.delete(np.arange(3000), np.r_[250:262, 1000:1700])
+    text = "Timestamp,EXG Channel 0,Accel Channel 0,Sample Index\n"
+    text += "".join(f"{1.7e9 + i // 10 / 25:.3f},1.5,0.1,{i % 256}\n" for i in kept)
+    (axdsp.folder / "in.csv").write_text(text)
+    result = axdsp.read("in.csv")
+    assert list(result["ch"]) == ["EXG Channel 0"] and result["rate"] == pytest.approx(250, abs=0.1)
+    assert_allclose(result["time"] * result["rate"], kept)
 
 
 def test_the_public_openbci_and_mind_monitor_files(axdsp, recordings):

@@ -280,8 +280,12 @@ def test_muse_lsl(axdsp, save):
 
 def test_times_that_are_stamped_a_packet_at_a_time(axdsp, save):
     text = "timestamp,x\n" + "".join(f"{row // 10 * 0.04 + row % 10 * 1e-5:.6f},1\n" for row in range(5000))
-    assert "--rate" in axdsp.refusal(save(text))
-    assert not axdsp.read("in.csv", "--rate", 250)["summary"]["gaps"]
+    for options in [(), ("--rate", 250)]:
+        result = axdsp.read(save(text), *options)
+        assert result["rate"] == 250 and not result["summary"]["gaps"]
+    trials = "timestamp,x\n" + "".join(f"{row // 50 * 3 + row % 50 / 250:.3f},1\n" for row in range(1000))
+    assert "--rate" in axdsp.refusal(save(trials))
+    assert len(axdsp.json("info", "in.csv", "--rate", 250)["gaps"]) == 19
     result = axdsp.read(save("timestamp,x\n" + "".join(f"{row // 100 * 0.4:.6f},1\n" for row in range(5000))))
     assert result["rate"] == 250 and not result["summary"]["gaps"]
 
