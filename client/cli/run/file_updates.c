@@ -1,4 +1,4 @@
-/* Reads --update: arrays that take effect together with the first chunk of a recording. */
+/* Reads --update: arrays and switches that take effect together with the first chunk of a recording. */
 #include "cli/run/file_updates.h"
 
 #include <string.h>
@@ -39,6 +39,20 @@ static axdsp_stage_update *find_update(ax_run *run, const char *path, const char
     return &updates->stages[index];
 }
 
+/* `text` is SETTING=FILE, SETTING=true or SETTING=false. */
+static ax_status load_setting(ax_run *run, const char *text, axdsp_named_value *entry)
+{
+    const char *path, *equals = strchr(text, '=');
+    bool is_true = strcmp(equals, "=true") == 0;
+    if (!is_true && strcmp(equals, "=false") != 0) {
+        AX_TRY(ax_load_named_array(run->files.arena, text, entry, &path, run->error));
+        return ax_files_protect(&run->files, path, run->error);
+    }
+    entry->name = ax_arena_substring(run->files.arena, text, (size_t)(equals - text), run->error);
+    entry->value = (axdsp_value){AXDSP_VALUE_BOOL, .boolean = is_true};
+    return entry->name ? AX_OK : run->error->code;
+}
+
 static ax_status load_update(ax_run *run, const char *text)
 {
     ax_arena *arena = run->files.arena;
@@ -50,7 +64,7 @@ static ax_status load_update(ax_run *run, const char *text)
             run->error,
             "--update takes RECORDING:STAGE.SETTING=FILE, with one of the run's recordings, not \"%s\"",
             text);
-    const char *stage = ax_arena_substring(arena, rest, (size_t)(dot - rest), run->error), *path;
+    const char *stage = ax_arena_substring(arena, rest, (size_t)(dot - rest), run->error);
     axdsp_stage_update *update = stage ? find_update(run, recording, stage) : NULL;
     axdsp_named_value *entries = update ? ax_arena_grow(arena, update->settings.entries,
                                                         update->settings.count, sizeof *entries, run->error)
@@ -59,9 +73,9 @@ static ax_status load_update(ax_run *run, const char *text)
         return run->error->code;
     AX_TRY(
         ax_find_port(axdsp_session_describe(run->session)->stages, "stage", stage, &(size_t){0}, run->error));
-    AX_TRY(ax_load_named_array(arena, dot + 1, &entries[update->settings.count], &path, run->error));
+    AX_TRY(load_setting(run, dot + 1, &entries[update->settings.count]));
     update->settings = (axdsp_map){update->settings.count + 1, entries};
-    return ax_files_protect(&run->files, path, run->error);
+    return AX_OK;
 }
 
 ax_status ax_run_load_updates(ax_run *run)

@@ -52,6 +52,32 @@ def test_a_text_array_binds_weights_to_channels(private, tmp_path, noise, name):
     assert_allclose(np.load(tmp_path / "out.npy"), noise[:, [2, 0, 1]] @ weights, atol=1e-12)
 
 
+def test_a_scaler_is_frozen_between_two_files_and_used_the_next_day(private, tmp_path, noise):
+    data = noise * [1, 2, 3] + [10, 20, 30]
+    save(tmp_path / "rest.csv", data, "A,B,C")
+    save(tmp_path / "task.csv", 100 + data[:, ::-1], "C,B,A")
+    scaler = "z = input | adaptive_standard_scaler(time_constant=1e9, accumulate={})"
+    freezing = ["--update", "task.csv:z.accumulate=false", "--save-calibration", "z.cal"]
+    private(
+        "run", "rest.csv", "task.csv", "--rate", 100, "-p", scaler.format("true"), *freezing, "-o", "day.npy"
+    )
+    save(tmp_path / "later.csv", data[:, [1, 0]], "B,A")
+    private(
+        "run",
+        "later.csv",
+        "--rate",
+        100,
+        "-p",
+        scaler.format("false"),
+        "--load-calibration",
+        "z.cal",
+        "-o",
+        "z.npy",
+    )
+    expected = (data - data.mean(axis=0)) / data.std(axis=0)
+    assert_allclose(np.load(tmp_path / "z.npy"), expected[:, [1, 0]], atol=0.1)
+
+
 @pytest.mark.parametrize("way", ["private", "axdsp"])
 def test_new_weights_arrive_together_with_new_channels(request, tmp_path, noise, way):
     program = request.getfixturevalue(way)
