@@ -21,18 +21,26 @@ enum {
     POLL_NANOSECONDS = 100000
 };
 
+/* Each seat has a run of adjacent parts. A thread thus meets the same samples in one kernel after another,
+ * while they are in its cache. Only when it is done with its own does it take parts from the others. */
+typedef struct {
+    _Alignas(AX_ALIGNMENT) atomic_size_t next_part;
+    size_t end;
+    pthread_t thread; /* which may take any seat */
+} helper_seat;
+
 typedef struct ax_helpers {
     sem_t invitations, departures;
 
     /* Written only while no invitation is out. Without a task, an invitation is to end. */
     ax_crew_task *task;
     const void *context;
-    size_t parts;
-    atomic_size_t next_part, next_seat;
+    size_t seats;
+    atomic_size_t next_seat;
 
     unsigned generation;
     size_t count;
-    pthread_t threads[];
+    helper_seat members[];
 } ax_helpers;
 
 static void await_post(sem_t *semaphore)
@@ -47,8 +55,11 @@ static void await_post(sem_t *semaphore)
 
 static void take_parts(ax_helpers *self, size_t seat)
 {
-    for (size_t part; (part = self->next_part++) < self->parts;)
-        self->task(self->context, part, seat);
+    for (size_t i = 0; i < self->seats; i++) {
+        helper_seat *run = &self->members[(seat + i) % self->seats];
+        for (size_t part; run->next_part < run->end && (part = run->next_part++) < run->end;)
+            self->task(self->context, part, seat);
+    }
 }
 
 /* It inherits the floating-point environment that the engine runs in. */
@@ -65,7 +76,7 @@ static void *help(void *helpers)
 static ax_helpers *new_helpers(size_t most)
 {
     ax_error unused;
-    ax_helpers *self = ax_budget_alloc(NULL, 1, sizeof *self + most * sizeof(pthread_t), &unused);
+    ax_helpers *self = ax_budget_alloc(NULL, 1, sizeof *self + most * sizeof(helper_seat), &unused);
     if (self) {
         *self = (ax_helpers){.generation = ax_fork_generation()};
         sem_init(&self->invitations, 0, 0);
@@ -83,15 +94,15 @@ static void start_helpers(ax_helpers *self, size_t wanted)
     for (size_t i = 0; i < AX_COUNT(faults); i++)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &callers);
-    while (self->count < wanted && pthread_create(&self->threads[self->count], NULL, help, self) == 0)
-        pthread_setname_np(self->threads[self->count++], "axdsp-helper");
+    while (self->count < wanted && pthread_create(&self->members[self->count].thread, NULL, help, self) == 0)
+        pthread_setname_np(self->members[self->count++].thread, "axdsp-helper");
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }
 
 static void run_parts(ax_crew *crew, ax_crew_task *task, const void *context, size_t parts, size_t threads)
 {
     ax_thread_pool *pool = (ax_thread_pool *)crew;
-    if (!pool->helpers && !(pool->helpers = new_helpers(crew->threads - 1))) {
+    if (!pool->helpers && !(pool->helpers = new_helpers(crew->threads))) {
         for (size_t part = 0; part < parts; part++)
             task(context, part, 0);
         return;
@@ -101,13 +112,15 @@ static void run_parts(ax_crew *crew, ax_crew_task *task, const void *context, si
         start_helpers(self, threads - 1);
     self->task = task;
     self->context = context;
-    self->parts = parts;
-    /* The first part is the caller's, so that it meets the same channels in each kernel, in its own cache. */
-    self->next_part = self->next_seat = 1;
+    self->seats = threads;
+    self->next_seat = 1;
+    for (size_t seat = 0; seat < threads; seat++) {
+        self->members[seat].next_part = seat * parts / threads;
+        self->members[seat].end = (seat + 1) * parts / threads;
+    }
     size_t invited = ax_size_min(self->count, threads - 1);
     for (size_t i = 0; i < invited; i++)
         sem_post(&self->invitations);
-    task(context, 0, 0);
     take_parts(self, 0);
     while (invited > 0 && sem_trywait(&self->invitations) == 0)
         invited--;
@@ -135,7 +148,7 @@ void ax_thread_pool_stop(ax_thread_pool *pool)
         for (size_t i = 0; i < self->count; i++)
             sem_post(&self->invitations);
         for (size_t i = 0; i < self->count; i++)
-            pthread_join(self->threads[i], NULL);
+            pthread_join(self->members[i].thread, NULL);
         sem_destroy(&self->invitations);
         sem_destroy(&self->departures);
     }

@@ -6,7 +6,8 @@
 #include "engine/plan/handle.h"
 
 enum {
-    PARTS_PER_THREAD = 4 /* so that the others make up for a thread that is late */
+    SCRATCH_GAP = 4096,   /* between two threads' scratch, so that neither fetches ahead into the other's */
+    PARTS_PER_THREAD = 4, /* so that the others make up for a thread that is late */
 };
 
 typedef struct {
@@ -53,7 +54,7 @@ ax_status ax_share_work(ax_context *context, ax_part *part, const void *job, ax_
     work_division self = {part, job, work.count, .scratch_bytes = work.scratch_bytes};
     size_t threads = divide(crew, work, &self);
     if (threads > 1)
-        self.scratch_bytes = ax_size_add(work.scratch_bytes, AX_ALIGNMENT - 1) / AX_ALIGNMENT * AX_ALIGNMENT;
+        self.scratch_bytes = ax_size_add(work.scratch_bytes, SCRATCH_GAP) / AX_ALIGNMENT * AX_ALIGNMENT;
     if (work.scratch_bytes &&
         !(self.scratch = ax_buffers_take(&context->buffers, threads, self.scratch_bytes, context->error)))
         return AX_RESOURCE_EXHAUSTED;

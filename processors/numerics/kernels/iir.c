@@ -13,6 +13,7 @@ enum {
     BLOCK_VECTORS = AX_VECTOR_REGISTERS / 8,
     BLOCK_SECTIONS = 2,
     LONE_SECTIONS = 4,
+    LINE_BYTES = 64,
 };
 
 typedef ax_wide tile[TILE_ROWS][BLOCK_VECTORS];
@@ -26,7 +27,8 @@ typedef struct {
     const ax_real *in;
     ax_real *out;
     ptrdiff_t in_step, out_step;
-    tile *from, *to; /* NULL for `in` and `out` */
+    ptrdiff_t rows_ahead; /* of those that are fetched meanwhile: the next tile's, or 0 in the last */
+    tile *from, *to;      /* NULL for `in` and `out` */
 } pass;
 
 /* Where b0 and b2 are 1, as in most sections of a classical design, one operation fewer gives the same bits.
@@ -83,6 +85,13 @@ AX_INLINE void run_rows(pass job, size_t vectors, size_t lanes, size_t count, si
         const ax_real *in = job.in + (ptrdiff_t)row * job.in_step;
         ax_real *out = job.out + (ptrdiff_t)row * job.out_step;
         ax_wide x[BLOCK_VECTORS];
+        /* A block goes down the rows, which is not the way in which a processor fetches ahead. */
+        for (size_t at = 0; vectors > 1 && at < vectors * AX_WIDE_LANES; at += LINE_BYTES / sizeof *in) {
+            if (!job.from)
+                __builtin_prefetch(in + job.rows_ahead * job.in_step + at, 0, 2);
+            if (!job.to)
+                __builtin_prefetch(out + job.rows_ahead * job.out_step + at, 1, 2);
+        }
 #pragma GCC unroll 4
         for (size_t v = 0; v < vectors; v++)
             x[v] = job.from ? (*job.from)[row][v] : ax_widen(in + v * AX_WIDE_LANES, lanes);
@@ -189,13 +198,13 @@ static void run_passes(pass *job, size_t count)
 
 static void run_sections(const ax_section *sections, size_t count, double *memory, const ax_iir_rows *rows)
 {
-    pass job = {.width = rows->memory_width ? rows->memory_width : rows->width,
-                .in_step = rows->in_step,
-                .out_step = rows->out_step};
+    pass job = {.width = rows->width, .in_step = rows->in_step, .out_step = rows->out_step};
     for (size_t row = 0; row < rows->rows; row += job.rows) {
         job.rows = rows->rows - row < TILE_ROWS ? rows->rows - row : TILE_ROWS;
-        for (size_t first = 0; first < rows->width; first += job.channels) {
-            size_t left = rows->width - first;
+        size_t later = rows->rows - row - job.rows;
+        job.rows_ahead = (ptrdiff_t)(later < TILE_ROWS ? later : TILE_ROWS);
+        for (size_t first = 0; first < job.width; first += job.channels) {
+            size_t left = job.width - first;
             if (left >= BLOCK_VECTORS * AX_WIDE_LANES)
                 job.channels = BLOCK_VECTORS * AX_WIDE_LANES;
             else

@@ -29,7 +29,6 @@ typedef struct {
     const void *in;
     size_t rows, width;
     ptrdiff_t out_step, in_step; /* samples from a row to the next; negative runs backward */
-    size_t memory_width;         /* for `sections`, if its memory has more channels than these; otherwise 0 */
 } ax_iir_rows;
 
 typedef struct {

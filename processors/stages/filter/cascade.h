@@ -30,12 +30,16 @@ AX_MUST_CHECK ax_status ax_cascade_butterworth(ax_stage *stage, ax_cascade *casc
 AX_MUST_CHECK ax_status ax_cascade_apply(ax_stage *stage, const ax_cascade *cascade, void *out,
                                          const void *in, size_t rows);
 
+/* The same for a chunk, which may be of int16. */
+AX_MUST_CHECK ax_status ax_cascade_take(ax_stage *stage, const ax_cascade *cascade, void *out,
+                                        const ax_chunk *in);
+
 /* Filters rows with any `memory`. If the filter `starts`, that is first filled with the steady state for the
- * first row. */
+ * first row. An `out_step` of 0 means that the output is not wanted. */
 AX_MUST_CHECK ax_status ax_cascade_filter(ax_stage *stage, const ax_cascade *cascade, double *memory,
                                           bool starts, ax_iir_rows rows);
 
-/* The `run` of a processor whose instance is a cascade. */
+/* The `run` of a processor whose instance is a cascade. It converts int16. */
 ax_status ax_cascade_run(ax_stage *stage, const void *instance, unsigned port, const ax_chunk *in);
 
 #endif

@@ -168,18 +168,15 @@ static const double *filter_extension(ax_stage *stage, const instance *self, boo
                                                                                                  : NULL;
 }
 
-static ax_status filter_forward(ax_stage *stage, const instance *self, const void *in, size_t rows)
-{
-    void *out = ax_history_extend(stage, self->held, rows);
-    return out && rows ? ax_cascade_apply(stage, &self->cascade, out, in, rows) : ax_status_of(stage);
-}
-
 /* Filters the extension at the start, and the rows that have waited for it. */
 static ax_status begin(ax_stage *stage, const instance *self)
 {
     if (!filter_extension(stage, self, false))
         return ax_status_of(stage);
-    return filter_forward(stage, self, ax_history_data(self->recent), ax_history_rows(self->recent));
+    size_t rows = ax_history_rows(self->recent);
+    void *out = ax_history_extend(stage, self->held, rows);
+    return out ? ax_cascade_apply(stage, &self->cascade, out, ax_history_data(self->recent), rows)
+               : ax_status_of(stage);
 }
 
 /* Memory for the backward pass, and behind it one row of float64 for output that is thrown away. */
@@ -231,21 +228,41 @@ static ax_status emit_blocks(ax_stage *stage, const instance *self, const ax_chu
     return AX_OK;
 }
 
+/* The rows of a chunk from `first` to before `end`. */
+static ax_chunk rows_between(const ax_chunk *in, size_t first, size_t end)
+{
+    size_t skipped = first * in->layout->width * ax_dtype_size(in->layout->dtype);
+    return (ax_chunk){in->layout, end - first, .data = (const char *)in->data + skipped};
+}
+
+static ax_status remember(ax_stage *stage, const instance *self, ax_chunk rows)
+{
+    void *added = ax_history_extend(stage, self->recent, rows.rows);
+    if (added)
+        ax_dtype_convert(self->dtype, added, rows.layout->dtype, rows.data, ax_chunk_elements(&rows));
+    return ax_status_of(stage);
+}
+
+static ax_status filter_forward(ax_stage *stage, const instance *self, ax_chunk rows)
+{
+    void *out = ax_history_extend(stage, self->held, rows.rows);
+    return out && rows.rows ? ax_cascade_take(stage, &self->cascade, out, &rows) : ax_status_of(stage);
+}
+
 static ax_status run(ax_stage *stage, const void *memory, unsigned port, const ax_chunk *in)
 {
     (void)port;
     const instance *self = memory;
-    const char *data = in->data;
     ax_warn_of_row_axes(stage, in, self->warned);
     size_t lacking = self->edge + 1 - ax_history_rows(self->recent), taken = ax_size_min(lacking, in->rows);
-    AX_TRY(ax_history_push(stage, self->recent, data, taken));
+    AX_TRY(remember(stage, self, rows_between(in, 0, taken)));
     if (taken < lacking)
         return AX_OK;
     if (lacking > 0)
         AX_TRY(begin(stage, self));
-    AX_TRY(filter_forward(stage, self, data + taken * row_bytes(self), in->rows - taken));
+    AX_TRY(filter_forward(stage, self, rows_between(in, taken, in->rows)));
     size_t newest = ax_size_min(in->rows - taken, self->edge + 1);
-    AX_TRY(ax_history_push(stage, self->recent, data + (in->rows - newest) * row_bytes(self), newest));
+    AX_TRY(remember(stage, self, rows_between(in, in->rows - newest, in->rows)));
     return emit_blocks(stage, self, in);
 }
 

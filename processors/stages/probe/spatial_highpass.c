@@ -1,4 +1,6 @@
 /* Removes what varies slowly along each shank of a probe: the International Brain Laboratory's k-filter. */
+#include <string.h>
+
 #include "numerics/design/iir_design.h"
 #include "numerics/kernels/destripe.h"
 #include "support/delay_line.h"
@@ -106,11 +108,21 @@ typedef struct {
     char *out;
 } destriped_piece;
 
+static void copy_sums(double *to, const double *from, size_t width, size_t first, size_t end)
+{
+    for (size_t at = first; at < AX_GAIN_SUMS * width; at += width)
+        memcpy(to + at, from + at, (end - first) * sizeof *to);
+}
+
+/* On a copy of the sums, since threads that keep writing near each other slow each other down. */
 static void follow_gains(const void *job, size_t first, size_t end, void *scratch)
 {
-    (void)scratch;
     const destriped_piece *piece = job;
-    piece->self->kernels->follow_gains(&piece->gains, first, end);
+    ax_gain_job own = piece->gains;
+    own.sums = scratch;
+    copy_sums(own.sums, piece->gains.sums, own.width, first, end);
+    piece->self->kernels->follow_gains(&own, first, end);
+    copy_sums(piece->gains.sums, own.sums, own.width, first, end);
 }
 
 static void filter_shanks(const void *job, size_t first, size_t end, void *scratch)
@@ -142,8 +154,9 @@ static ax_status destripe(ax_stage *stage, const void *memory, void *out, const 
         gains->rows = ax_size_min(rows - done, PIECE_ROWS);
         if (gains->period) {
             gains->phase = (size_t)*self->phase;
-            AX_TRY(ax_share(stage, follow_gains, &piece,
-                            ax_work_on_channels(gains->width, 20 * (double)(gains->rows * gains->width))));
+            ax_work work = ax_work_on_channels(gains->width, 20 * (double)(gains->rows * gains->width));
+            work.scratch_bytes = AX_GAIN_SUMS * gains->width * sizeof *gains->sums;
+            AX_TRY(ax_share(stage, follow_gains, &piece, work));
             *self->phase = (int64_t)((gains->phase + gains->rows) % gains->period);
         }
         AX_TRY(ax_share(stage, filter_shanks, &piece,
