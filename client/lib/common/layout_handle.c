@@ -24,7 +24,8 @@ static void describe(axdsp_layout *handle)
     axdsp_layout_spec *spec = &handle->spec;
     *spec = (axdsp_layout_spec){
         .key = layout->key,
-        .dtype = (axdsp_dtype)layout->dtype,
+        /* No array has this dtype, so a report's reader can tell triggers by it. */
+        .dtype = layout->form == AX_FORM_TRIGGER ? AXDSP_TEXT : (axdsp_dtype)layout->dtype,
         .sparse = layout->form == AX_FORM_SPARSE,
         .rank = (size_t)layout->rank,
         .chunk_dim = layout->chunk_dim == AX_NO_DIM ? "" : layout->dims[layout->chunk_dim].name,
