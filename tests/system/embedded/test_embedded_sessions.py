@@ -133,6 +133,13 @@ def test_other_threads_run_during_a_chunk_and_may_close_its_client():
     assert replies == pytest.approx([1] * len(replies))
 
 
+def test_closing_the_client_never_cuts_a_stream_short_unseen(embedded):
+    stream = embedded.open("abs").stream([axdsp.AxisArray.from_samples(np.ones((2, 2)), 100)] * 5)
+    first = next(stream)
+    embedded.close()
+    assert [reply.sequence for reply in (first, *stream)] == [1, 2, 3, 4, 5]
+
+
 def test_the_callers_floating_point_mode_neither_changes_nor_matters():
     libm, toward_zero = ctypes.CDLL("libm.so.6"), 0xC00 if os.uname().machine == "x86_64" else 0xC00000
     chunks = [fixtures.chunk_of(index, 0) for index in range(3)]

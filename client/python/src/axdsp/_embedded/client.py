@@ -19,6 +19,7 @@ from axdsp._core.client import ClientCore
 from axdsp._core.plugins import Plugins
 from axdsp._core.session import SessionCore
 from axdsp._embedded.session import ADDRESS, EmbeddedSession, query
+from axdsp._transport import forks
 from axdsp._transport.link import Runtime
 from axdsp.config import Token
 from axdsp.errors import Error
@@ -80,6 +81,10 @@ class EmbeddedClient(ClientCore):
         self._sessions: weakref.WeakSet[EmbeddedSession] = weakref.WeakSet()
         self._lock = threading.Lock()
         self._is_closed = False
+        forks.watch(self)
+
+    def _after_fork(self) -> None:
+        self._lock = threading.Lock()  # The thread that held it is not in this process.
 
     @property
     def addresses(self) -> list[str]:
@@ -127,7 +132,7 @@ class EmbeddedClient(ClientCore):
             self._is_closed = True
             sessions = list(self._sessions)
         for session in sessions:
-            await session.close()
+            session.end()
 
     def _check_open(self) -> None:
         if self._is_closed:

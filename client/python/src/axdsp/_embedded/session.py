@@ -127,6 +127,10 @@ class EmbeddedSession(SessionCore):
 
     async def close(self) -> None:
         self.submitted.clear()
+        self.end()
+
+    def end(self) -> None:
+        """May come while another thread is in a call, and so leaves the pending replies alone."""
         if not self.ended:
             self.ended = Error("FAILED_PRECONDITION", "closed", "the session is closed")
             self.native.close()
