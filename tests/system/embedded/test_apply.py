@@ -17,6 +17,15 @@ RATE = 1000
 SAMPLES = np.random.default_rng(0).standard_normal((50_001, 4))
 
 
+def test_a_recordings_own_codes_give_triggers_and_epochs():
+    coded = SAMPLES.copy()
+    coded[:, 3] = np.arange(len(coded)) % 20_000 == 100
+    text = "t = find_triggers(channel=3); cut = (input, t) | epochs(start=0, end=0.01); outputs t, cut"
+    results = axdsp.apply(text, coded, RATE)
+    np.testing.assert_allclose([trigger.timestamp for trigger in results["t"]], [0.1, 20.1, 40.1])
+    np.testing.assert_array_equal(results["cut"].data[:, 0], coded[100::20_000])
+
+
 def test_no_row_stays_behind():
     expected = signal.sosfiltfilt(signal.butter(4, [1, 30], "band", fs=RATE, output="sos"), SAMPLES, axis=0)
     result = axdsp.apply("filtfilt(order=4, cuton=1, cutoff=30)", SAMPLES, RATE)

@@ -124,7 +124,7 @@ def _takes_a_chunk_as_a_whole(report: PipelineReport) -> bool:
     for stage in report.stages:
         if stage.processor in ("window", "sampler"):  # They cut the chunks that later stages see.
             return False
-        if stage.chunk_sensitive and any(output.chunk_dim is None for output in stage.outputs):
+        if stage.chunk_sensitive and any(output and output.chunk_dim is None for output in stage.outputs):
             return True
     return False
 

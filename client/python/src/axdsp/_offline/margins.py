@@ -25,8 +25,8 @@ class Margins:
     after: float
 
 
-def _gain_of(array: AxisArray) -> float:
-    clock = array.axes.get(array.chunk_dim or "")
+def _gain_of(array: AxisArray | None) -> float:
+    clock = array.axes.get(array.chunk_dim or "") if array else None
     return clock.gain if isinstance(clock, LinearAxis) else math.inf
 
 
