@@ -105,6 +105,10 @@ void ax_exclude_lineage(ax_stage *stage, unsigned output, unsigned port);
  * declared before this call is kept meanwhile. */
 ax_status ax_pass_through(ax_stage *stage);
 
+/* `run` may get int16 as it came, though `configure` saw float32. A stage that converts it piece by piece
+ * saves a pass through memory. */
+void ax_accept_int16(ax_stage *stage);
+
 /* The length of the chunks to come. Only for a stage whose key has `length_counts`. */
 size_t ax_chunk_rows(const ax_stage *stage);
 

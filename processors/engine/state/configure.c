@@ -115,6 +115,11 @@ void ax_set_delay(ax_stage *stage, double seconds)
     instance_of(stage)->delay = seconds;
 }
 
+void ax_accept_int16(ax_stage *stage)
+{
+    instance_of(stage)->accepts_int16 = true;
+}
+
 void ax_mark_holding_back(ax_stage *stage)
 {
     instance_of(stage)->holds_back = true;

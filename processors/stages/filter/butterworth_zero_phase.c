@@ -131,7 +131,7 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     void *forward = ax_history_extend(stage, self->held, in->rows);
     if (!forward)
         return ax_status_of(stage);
-    AX_TRY(ax_cascade_apply(stage, &self->cascade, forward, in->data, in->rows));
+    AX_TRY(ax_cascade_take(stage, &self->cascade, forward, in));
     if (total <= self->pad)
         return AX_OK;
     ax_emission *out = ax_emit(stage, 0, in, total - self->pad);

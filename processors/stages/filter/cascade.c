@@ -40,6 +40,7 @@ ax_status ax_cascade_configure(ax_stage *stage, ax_cascade *cascade, const ax_la
     cascade->memory = ax_recursive_memory(stage, "memory", in, 2 * count);
     cascade->started = ax_counter(stage, "started", 1, 0, 1);
     state_sections(stage, sections, count);
+    ax_accept_int16(stage);
     return ax_filter_output(stage, in);
 }
 

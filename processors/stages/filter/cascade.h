@@ -14,7 +14,8 @@ typedef struct {
     int64_t *started;
 } ax_cascade;
 
-/* Copies stable sections, and declares their state, the output and the fact `sos`. */
+/* Copies stable sections, and declares their state, the output and the fact `sos`. The stage then accepts
+ * int16, so it must filter its chunks with ax_cascade_take. */
 AX_MUST_CHECK ax_status ax_cascade_configure(ax_stage *stage, ax_cascade *cascade, const ax_layout *in,
                                              const ax_section *sections, size_t count);
 
@@ -39,7 +40,7 @@ AX_MUST_CHECK ax_status ax_cascade_take(ax_stage *stage, const ax_cascade *casca
 AX_MUST_CHECK ax_status ax_cascade_filter(ax_stage *stage, const ax_cascade *cascade, double *memory,
                                           bool starts, ax_iir_rows rows);
 
-/* The `run` of a processor whose instance is a cascade. It converts int16. */
+/* The `run` of a processor whose instance is a cascade. */
 ax_status ax_cascade_run(ax_stage *stage, const void *instance, unsigned port, const ax_chunk *in);
 
 #endif

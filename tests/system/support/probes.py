@@ -51,6 +51,28 @@ def recording_of(data, table, rate=RATE):
     return recording
 
 
+def write_spikeglx(path, data):
+    """384 channels of int16 as a Neuropixels 1.0 probe's AP band, with a silent sync channel."""
+    codes = np.pad(data.astype("<i2"), ((0, 0), (0, 1)))
+    codes.tofile(path)
+    sites = range(384)
+    meta = {
+        "typeThis": "imec",
+        "imSampRate": RATE,
+        "nSavedChans": 385,
+        "fileSizeBytes": codes.nbytes,
+        "snsApLfSy": "384,0,1",
+        "imAiRangeMax": 0.6,
+        "imMaxInt": 512,
+        "imDatPrb_type": 0,
+        "~imroTbl": "(0,384)" + "".join(f"({i} 0 0 500 250 1)" for i in sites),
+        "~snsChanMap": "(384,384,1)" + "".join(f"(AP{i};{i}:{i})" for i in sites) + "(SY0;768:768)",
+        "~snsShankMap": "(1,2,480)" + "".join(f"(0:{i % 2}:{i // 2}:1)" for i in sites),
+    }
+    path.with_suffix(".meta").write_text("".join(f"{key}={value}\n" for key, value in meta.items()))
+    return path
+
+
 def in_spike_band(data, rate=RATE):
     """What lies from 300 to 6,000 Hz, under a taper that hides the ends."""
     bins = np.fft.rfft(data * np.hanning(len(data))[:, None], axis=0)
