@@ -97,6 +97,9 @@ static ax_status check_fit(const ax_run *run)
     if (ax_run_option(run, "load-state") || ax_run_option(run, "update"))
         return ax_usage_error(
             run->error, "--fit starts every pass afresh, so it cannot go with --load-state or --update");
+    if (run->learners.count == 0 && run->has_learner)
+        return ax_usage_error(run->error, "--fit has nothing to train, since a stage does not learn with "
+                                          "learn=false, nor repair_channels with a list of bad_channels");
     if (run->learners.count == 0)
         return ax_usage_error(run->error, "--fit needs a stage that learns, such as ridge or lda");
     for (size_t i = 0; run->learners.count + has_final_pass(run) > 1 && i < run->inputs.count; i++)

@@ -41,6 +41,12 @@ static void find_units(ax_run *run, const axdsp_check_report *report)
     run->context.units.of_density = densities > 0;
 }
 
+static bool is_told_the_answer(const axdsp_stage_report *stage)
+{
+    const axdsp_value *list = axdsp_map_find(stage->settings, "bad_channels");
+    return strcmp(stage->processor, "repair_channels") == 0 && list && list->kind != AXDSP_VALUE_NONE;
+}
+
 static ax_status find_learners(ax_run *run, const axdsp_check_report *report)
 {
     const char **names = ax_arena_alloc(run->files.arena, report->stage_count, sizeof *names, run->error);
@@ -51,6 +57,7 @@ static ax_status find_learners(ax_run *run, const axdsp_check_report *report)
         const axdsp_value *learn = axdsp_map_find(report->stages[i].settings, "learn");
         run->has_learner |= learn != NULL;
         if (learn && learn->kind == AXDSP_VALUE_BOOL && learn->boolean &&
+            !is_told_the_answer(&report->stages[i]) &&
             !(names[run->learners.count++] =
                   ax_arena_text(run->files.arena, report->stages[i].name, run->error)))
             return run->error->code;

@@ -121,6 +121,15 @@ def test_a_fit_is_saved_and_loaded_and_each_learner_has_a_pass(request, tmp_path
     assert "in.npy: " in program(*words, "--load-calibration", "in.npy", status=1).stderr
 
 
+def test_a_stage_that_is_given_its_bad_channels_is_not_fitted(private, tmp_path):
+    np.save(tmp_path / "in.npy", probes.background(18_000, probes.channel_map(24)).astype("f4"))
+    words = ["run", "in.npy", "--rate", 30000, "--fit", "-o", "out.npy", "-p"]
+    text = "first = input | place_channels(pitch=20) | repair_channels(bad_channels=[3])"
+    assert "a list of bad_channels" in private(*words, text, status=2).stderr
+    fits = private.json(*words, text + "; second = first | repair_channels")["fits"]
+    assert [fit["stage"] for fit in fits] == ["second"]
+
+
 def test_what_cannot_be_fitted_is_refused(private, tmp_path, noise):
     words = [
         "run",
