@@ -66,7 +66,9 @@ static ax_status pick_by_text(ax_stage *stage, const char *setting, const char *
         found |= matches[i];
     }
     return found ? AX_OK
-                 : ax_fail(stage, "%s holds \"%.80s\", which is no label of \"%s\", and matches none",
+                 : ax_fail(stage,
+                           "%s holds \"%.80s\", which is no label of \"%s\", and matches none as a regular "
+                           "expression, such as EOG.*",
                            setting, text, dim->name);
 }
 
