@@ -20,7 +20,7 @@ static bool is_digit(char c)
 }
 
 /* The size of the space at `text`, which may be a no-break one in UTF-8 or Windows-1252, or 0. */
-static size_t space_size(const char *text)
+static inline size_t space_size(const char *text)
 {
     if (*text == ' ' || *text == '\t' || *text == '\xA0')
         return 1;
@@ -29,7 +29,7 @@ static size_t space_size(const char *text)
     return text[0] == '\xE2' && text[1] == '\x80' && (text[2] == '\xAF' || text[2] == '\x89') ? 3 : 0;
 }
 
-static ax_cell trim(const char *start, const char *end)
+static inline ax_cell trim(const char *start, const char *end)
 {
     while (start < end && space_size(start))
         start += space_size(start);
@@ -100,7 +100,7 @@ static const char *take_digits(const char *text, const char *end, digit_run *run
 {
     for (; text < end && is_digit(*text); text++) {
         run->whole = run->whole * 10 + (uint64_t)(*text - '0');
-        run->significant += run->significant > 0 || *text != '0';
+        run->significant += run->whole != 0;
     }
     return text;
 }
@@ -110,7 +110,7 @@ static inline double convert_digits(digit_run run, const char *text, const char 
 {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (run.significant <= 19 && run.whole >> 53 == 0 && abs(exponent) < (int)AX_COUNT(powers))
+    if (run.significant < 19 && run.whole >> 53 == 0 && abs(exponent) < (int)AX_COUNT(powers))
         return exponent < 0 ? (double)run.whole / powers[-exponent] : (double)run.whole * powers[exponent];
     char digits[LONGEST_NUMBER + 16], *out = digits;
     for (; text < end; out += is_digit(*text++))

@@ -7,8 +7,10 @@ enum {
     LONGEST_LINE = 32 << 20,
     LONG_LINE = 64 << 10,
     MOST_JOINED_LINES = 20,
-    DOS_END_OF_FILE = 0x1A,
+    LONGEST_RUN = 251, /* a prime, so that runs come to end at a space even if cells have one width */
 };
+
+static const char STOPS[] = "\n\r\x1A"; /* with its NUL; the third is DOS's end of file, which is dropped */
 
 /* In any language: #DIV/0!, #NAME?, #ЗНАЧ!, #N/A, #NV. */
 static bool is_spreadsheet_error(const char *text)
@@ -76,7 +78,7 @@ static ax_status refill(ax_lines *lines, ax_error *error)
     return AX_OK;
 }
 
-/* Appends one line of the file, in runs up to each control character. `*found` is false at the end. */
+/* Appends one line of the file, in runs up to each stop. `*found` is false at the end. */
 static ax_status take_line(ax_lines *lines, ax_line *line, bool *found, ax_error *error)
 {
     size_t before = lines->line.size;
@@ -91,23 +93,24 @@ static ax_status take_line(ax_lines *lines, ax_line *line, bool *found, ax_error
             lines->cuts_long_lines && lines->line.size > LONG_LINE && strchr(" \t", *lines->unread);
         if (line->goes_on)
             return AX_OK;
-        const char *run = lines->unread, *end = run + lines->unread_size, *stop = run;
-        while (stop < end && ((uint8_t)*stop >= ' ' || *stop == '\t'))
-            stop++;
-        AX_TRY(append(lines, run, (size_t)(stop - run), error));
-        char control = stop < end ? *stop++ : ' ';
-        lines->unread = stop;
-        lines->unread_size = (size_t)(end - stop);
+        const char *run = lines->unread;
+        size_t most = ax_size_min(lines->unread_size, LONGEST_RUN), size = most;
+        for (size_t i = 0; i < sizeof STOPS; i++) {
+            const char *stop = memchr(run, STOPS[i], size);
+            size = stop ? (size_t)(stop - run) : size;
+        }
+        AX_TRY(append(lines, run, size, error));
+        char stop = size < most ? run[size++] : ' ';
+        lines->unread += size;
+        lines->unread_size -= size;
         bool completes_return = *run == '\n' && lines->after_return;
-        lines->after_return = control == '\r';
-        if (control == '\r' || (control == '\n' && !completes_return))
+        lines->after_return = stop == '\r';
+        if (stop == '\r' || (stop == '\n' && !completes_return))
             break;
-        if (control == '\0')
+        if (stop == '\0')
             return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_file",
                                 "line %zu is not text; for raw binary give --dtype, --channels and --rate",
                                 lines->number + 1);
-        if (!completes_return && control != ' ' && control != DOS_END_OF_FILE)
-            AX_TRY(append(lines, &control, 1, error));
     }
     lines->number += *found;
     return AX_OK;
