@@ -1,5 +1,5 @@
 # The readers call nothing of libaxdsp, so that the fuzzer can link them alone.
-formats_read_deps = [formats_common_dep, dependency('sndfile'), dependency('libzip')]
+formats_read_deps = [formats_common_dep, dependency('sndfile'), dependency('libzip'), dependency('expat')]
 formats_read_lib = static_library(
   'ax_formats_read',
   files(
@@ -24,6 +24,7 @@ formats_read_lib = static_library(
     'npy_reader.c',
     'npz_reader.c',
     'open_ephys.c',
+    'open_ephys_probe.c',
     'packed_samples.c',
     'recording.c',
     'shape.c',

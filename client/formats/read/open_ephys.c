@@ -12,6 +12,7 @@
 #include "formats/common/system.h"
 #include "formats/read/events.h"
 #include "formats/read/npy_array.h"
+#include "formats/read/open_ephys_probe.h"
 
 enum {
     MOST_EVENT_FOLDERS = 16
@@ -231,6 +232,11 @@ static ax_status open_open_ephys(ax_recording *reader)
     AX_TRY(load_header(reader, file));
     AX_TRY(choose_stream(reader, file, &stream));
     AX_TRY(list_signals(reader, stream));
+    if (ax_word_is_among(text_at(stream, "source_processor_name"), "Neuropix-PXI OneBox") &&
+        !strstr(text_at(stream, "stream_name"), "ADC"))
+        AX_TRY(ax_open_ephys_describe_probe(
+            reader, file->folder, json_integer_value(json_object_get(stream, "source_processor_id")),
+            text_at(stream, "stream_name")));
     AX_TRY(ax_recording_choose(reader));
     const char *data = data_path(reader, file, stream);
     const char *folder = ax_arena_format(&reader->arena, reader->error, "%scontinuous/%s", file->folder,

@@ -119,6 +119,47 @@ def test_open_ephys_agrees_with_neo(axdsp, recordings, stream, unit):
     assert "ProbeB, Neuropix-PXI-100.ProbeC, NI" in axdsp.refusal(next(folder.rglob("*.oebin")))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("stream", ["ProbeB", "ProbeC"])
+def test_open_ephys_positions_agree_with_probeinterface(axdsp, recordings, tmp_path, stream):
+    from neuropixel import trace_header
+    from probeinterface import read_openephys_neuropixels
+
+    folder = shutil.copytree(recordings.directory / "open_ephys_binary", tmp_path / "session")
+    (settings,) = folder.rglob("settings.xml")
+    probe = read_openephys_neuropixels(settings, stream_name=stream)
+    result = axdsp.read(folder, "--stream", stream)
+    found = np.c_[result["ch.x"], result["ch.y"]]
+    assert_array_equal(found - [found[:, 0].min(), 0], probe.contact_positions)
+    assert_allclose(result["ch.sample_shift"], trace_header(version=2)["sample_shift"])
+    settings.unlink()
+    assert (
+        "no positions, which would come from settings.xml" in axdsp.read(folder, "--stream", stream)["notes"]
+    )
+
+
+def test_open_ephys_finds_a_stream_among_the_probes(axdsp, tmp_path):
+    channels = [{"channel_name": f"LFP{number}", "bit_volts": 0.195} for number in (3, 1, 2)]
+    stream = {"folder_name": "b/", "sample_rate": 2500, "num_channels": 3, "channels": channels}
+    stream |= {"stream_name": "B-LFP", "source_processor_name": "Neuropix-PXI", "source_processor_id": 7}
+    folder = tmp_path / "node/experiment2/recording1"
+    (folder / "continuous/b").mkdir(parents=True)
+    (folder / "structure.oebin").write_text(json.dumps({"continuous": [stream]}))
+    np.zeros(30, "<i2").tofile(folder / "continuous/b/continuous.dat")
+    text = '<SETTINGS><PROCESSOR nodeId="7">'
+    text += "".join(f'<STREAM name="{name}"/>' for name in ["A-AP", "A-LFP", "B-AP", "B-LFP"])
+    for y, enabled in [(100, 1), (200, 0), (300, 1)]:
+        text += f"""<NP_PROBE probe_name="Neuropixels 1.0" isEnabled="{enabled}">
+            <CHANNELS CH0="0:0" CH2="0:1" CH1="0:0"/><ELECTRODE_XPOS CH0="27" CH2="261" CH1="59"/>
+            <ELECTRODE_YPOS CH0="{y}" CH2="{y + 20}" CH1="{y}"/></NP_PROBE>"""
+    (tmp_path / "node/settings_2.xml").write_text(text + "</PROCESSOR></SETTINGS>")
+    result = axdsp.read("node")
+    found = [result[f"ch.{column}"].tolist() for column in ["x", "y", "shank", "sample_shift"]]
+    assert found == [[261, 27, 59], [320, 300, 300], [1, 0, 0], [1 / 13, 0, 0]]
+    (tmp_path / "node/settings_2.xml").write_text(text)
+    assert "settings_2.xml: line 7: no element found" in axdsp.read("node")["notes"]
+
+
 @pytest.mark.parametrize(
     ("numbers", "states"), [("sample_numbers", "states"), ("timestamps", "channel_states")]
 )
