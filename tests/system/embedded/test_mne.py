@@ -86,3 +86,12 @@ def test_plain_samples_take_their_channels_from_an_info(mixed):
     assert axdsp.mne.to_raw(result, mixed.info).get_channel_types() == mixed.get_channel_types()
     with pytest.raises(axdsp.Error, match="this needs"):
         axdsp.mne.to_evoked(result)
+
+
+@pytest.mark.parametrize("date", [None, 1.6e9])
+def test_onsets_halfway_between_samples_of_a_cropped_raw(mne, date):
+    raw = mne.io.RawArray(np.arange(5000.0)[None], mne.create_info(["Cz"], 250, "eeg")).set_meas_date(date)
+    raw.set_annotations(mne.Annotations(np.arange(1002, 18000, 316) / 1000, 0, "go")).crop(37 / 250)
+    expected = mne.Epochs(raw, mne.events_from_annotations(raw)[0], None, 0, 0.1, baseline=None).get_data()
+    found = axdsp.apply("inputs eeg, events; (eeg, events) | epochs(start=0, end=0.1)", raw)
+    np.testing.assert_array_equal(found.data[..., 0], expected[:, 0])

@@ -38,9 +38,13 @@ def _annotations_of(raw: Any) -> list[tuple[float, float, str]]:
 def _events_of(raw: Any) -> list[Trigger]:
     """At the samples that mne.events_from_annotations chooses, or without annotations mne.find_events."""
     rate = raw.info["sfreq"]
+    annotations = raw.annotations
+    # MNE counts from the first sample only if the annotations have a date, which decides how halves round.
+    rows = raw.time_as_index(annotations.onset, use_rounding=True, origin=annotations.orig_time)
+    rows -= raw.first_samp if annotations.orig_time is None else 0
     triggers = [
-        Trigger(round(onset * rate) / rate, value=label)
-        for onset, _, label in _annotations_of(raw)
+        Trigger(row / rate, value=str(label))
+        for row, label in zip(rows.tolist(), annotations.description, strict=True)
         if not label.lower().startswith(("bad", "edge"))
     ]
     if triggers or "stim" not in raw.get_channel_types():
