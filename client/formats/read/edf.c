@@ -22,25 +22,26 @@ typedef struct {
     size_t at, size;
 } header_field;
 
-static const header_field RESERVED = {"type", 192, 44}, RECORDS = {"number of records", 236, 8},
-                          DURATION = {"record duration", 244, 8}, SIGNALS = {"number of signals", 252, 4},
-                          LABEL = {"label", 0, 16}, UNIT = {"unit", 96, 8},
-                          PHYSICAL_MIN = {"physical minimum", 104, 8},
+static const header_field HEADER_SIZE = {"size", 184, 8}, RESERVED = {"type", 192, 44},
+                          RECORDS = {"number of records", 236, 8}, DURATION = {"record duration", 244, 8},
+                          SIGNALS = {"number of signals", 252, 4}, LABEL = {"label", 0, 16},
+                          UNIT = {"unit", 96, 8}, PHYSICAL_MIN = {"physical minimum", 104, 8},
                           PHYSICAL_MAX = {"physical maximum", 112, 8},
                           DIGITAL_MIN = {"digital minimum", 120, 8},
                           DIGITAL_MAX = {"digital maximum", 128, 8}, SAMPLES = {"number of samples", 216, 8};
 
 typedef struct {
     size_t sample_bytes, record_bytes;
+    uint64_t stated_header_bytes;
     size_t *starts;               /* of each signal in a record, and then of the next record */
     bool *is_trigger, *annotates; /* for each signal */
     bool discontinuous;
     size_t annotations; /* the signal whose first entry times each record, or signal_count */
     double duration, first_onset, expected_onset;
-    uint64_t stated_records, records; /* either may be AX_ROWS_UNKNOWN */
-    uint64_t next_record;
-    size_t rows_per_record, row; /* `row` is the next one of the record at the source's position */
-    bool has_break;              /* before that record */
+    uint64_t stated_records, records;    /* either may be AX_ROWS_UNKNOWN */
+    uint64_t next_record, timed_records; /* the second counts those so far that gave their start */
+    size_t rows_per_record, row;         /* `row` is the next one of the record at the source's position */
+    bool has_break;                      /* before that record */
 } edf;
 
 static bool recognise(const uint8_t *start)
@@ -117,6 +118,9 @@ static ax_status read_header(ax_recording *reader, edf *file)
     AX_TRY(fill_header(reader, HEADER_BYTES));
     file->sample_bytes = reader->source.bytes[0] == 0xFF ? 3 : 2;
     file->discontinuous = memcmp(field_bytes(reader, RESERVED, 1, 0) + 1, "DF+D", 4) == 0;
+    char size[16] = "";
+    memcpy(size, field_bytes(reader, HEADER_SIZE, 1, 0), HEADER_SIZE.size);
+    file->stated_header_bytes = strtoul(size, NULL, 10);
     AX_TRY(read_number(reader, RECORDS, 1, 0, &records));
     AX_TRY(read_number(reader, DURATION, 1, 0, &file->duration));
     AX_TRY(read_number(reader, SIGNALS, 1, 0, &count));
@@ -205,6 +209,17 @@ static ax_status list_annotations(ax_recording *reader, edf *file, uint64_t reco
     return AX_OK;
 }
 
+/* Some programs pad the header, and others state its size wrongly. The file's size tells which. */
+static ax_status pass_header_padding(ax_recording *reader, const edf *file)
+{
+    ax_source *source = &reader->source;
+    uint64_t stated = file->stated_header_bytes;
+    bool is_padded = stated > source->position && stated <= source->size &&
+                     (source->size - stated) % file->record_bytes == 0 &&
+                     (source->size - source->position) % file->record_bytes != 0;
+    return is_padded ? ax_source_seek(source, stated, reader->error) : AX_OK;
+}
+
 static ax_status open_edf(ax_recording *reader)
 {
     edf *file = reader->state = ax_recording_alloc(reader, 1, sizeof *file);
@@ -218,6 +233,7 @@ static ax_status open_edf(ax_recording *reader)
     file->records = AX_ROWS_UNKNOWN;
     if (!reader->source.seekable)
         return AX_OK;
+    AX_TRY(pass_header_padding(reader, file));
     uint64_t bytes = reader->source.size - reader->source.position;
     file->records = bytes / file->record_bytes;
     reader->total_rows = file->records * file->rows_per_record;
@@ -274,6 +290,32 @@ static ax_status find_events(ax_recording *reader, edf *file)
     return AX_OK;
 }
 
+/* Bytes that were added or lost shift all later samples. In EDF+ that shows, since each record has its time.
+ */
+static ax_status check_in_step(ax_recording *reader, edf *file, bool *found)
+{
+    if (file->annotations == reader->signal_count)
+        return AX_OK;
+    size_t start = file->starts[file->annotations], size = file->starts[file->annotations + 1] - start;
+    bool is_timed = ax_annotation_record_start(reader->source.bytes + start, size, &(double){0});
+    bool is_suspect = reader->options.allow_truncated || file->next_record > file->stated_records;
+    file->timed_records += is_timed;
+    if (is_timed || !is_suspect || size == 0 || (file->timed_records < 2 && reader->source.bytes[start] == 0))
+        return AX_OK;
+    if (file->next_record > file->stated_records) {
+        ax_recording_note(reader, "what follows record %" PRIu64 " has no times, and is not read after all",
+                          file->next_record - 1);
+        file->records = --file->next_record;
+        file->row = file->rows_per_record;
+        *found = false;
+        return AX_OK;
+    }
+    return ax_recording_fail(reader,
+                             "is damaged by record %" PRIu64
+                             ", which lacks its time; bytes were added or lost, as by a copy in text mode",
+                             file->next_record);
+}
+
 /* Moves on to the next record if this one is used up. At the end it leaves `*found` false. */
 static ax_status find_record(ax_recording *reader, edf *file, bool *found)
 {
@@ -291,6 +333,9 @@ static ax_status find_record(ax_recording *reader, edf *file, bool *found)
     file->next_record++;
     file->row = 0;
     *found = true;
+    AX_TRY(check_in_step(reader, file, found));
+    if (!*found)
+        return AX_OK;
     if (file->discontinuous)
         AX_TRY(time_record(reader, file));
     return reader->options.events ? find_events(reader, file) : AX_OK;

@@ -1,5 +1,6 @@
 /* NumPy's .npz archives. axdsp's own describe their `data` by the arrays `dims`, `rate`, `unit`, `units` and
  * one for each axis. Of any other archive, one array is read as if it were a .npy file. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -159,16 +160,26 @@ static ax_status read_axes(ax_recording *reader, npz_file *file)
     return reader->rank == 2 ? read_channel_map(reader, file) : AX_OK;
 }
 
+static ax_status read_rate(ax_recording *reader, npz_file *file)
+{
+    static const char *const names[] = {"rate", "fs", "sfreq"};
+    ax_recorded_axis rate = {0};
+    for (size_t i = 0; i < AX_COUNT(names) && !rate.numbers; i++)
+        AX_TRY(read_list(reader, file, names[i], 1, &rate));
+    for (size_t i = 0;
+         rate.numbers && *rate.numbers > 0 && isfinite(*rate.numbers) && i < reader->signal_count; i++)
+        reader->signals[i].rate = *rate.numbers;
+    return AX_OK;
+}
+
 static ax_status describe_signals(ax_recording *reader, npz_file *file)
 {
     size_t columns = reader->rank > 1 ? reader->shape[reader->rank - 1] : 1;
-    ax_recorded_axis rate = {0}, unit = {0};
-    AX_TRY(read_list(reader, file, "rate", 1, &rate));
+    ax_recorded_axis unit = {0};
     AX_TRY(read_list(reader, file, "unit", columns, &unit));
     AX_TRY(read_axes(reader, file));
     const char **labels = reader->rank == 2 ? reader->axes[1].labels : NULL;
     for (size_t i = 0; i < reader->signal_count; i++) {
-        reader->signals[i].rate = rate.numbers && isfinite(*rate.numbers) ? *rate.numbers : 0;
         reader->signals[i].unit = unit.labels ? unit.labels[i % columns] : NULL;
         reader->signals[i].label = labels ? labels[i] : NULL;
     }
@@ -232,6 +243,8 @@ static ax_status open_npz(ax_recording *reader)
     AX_TRY(read_dims(reader, file));
     bool is_described = reader->rank > 0;
     AX_TRY(ax_array_list_signals(reader, &file->data.array, &file->samples));
+    if (!reader->options.plain_array && (is_described || reader->options.rate == 0))
+        AX_TRY(read_rate(reader, file));
     if (is_described)
         AX_TRY(describe_signals(reader, file));
     AX_TRY(ax_array_start(reader, &file->data.array, &file->samples));
@@ -239,6 +252,10 @@ static ax_status open_npz(ax_recording *reader)
     if (is_described && reader->rate == reader->signals[0].rate)
         AX_TRY(open_member(reader, file, "time", &file->times, &file->times.source));
     reader->has_clock = file->times.file != NULL;
+    if (reader->has_clock && file->times.array.shape[0] != file->data.array.shape[0])
+        return ax_recording_fail(
+            reader, "has %" PRIu64 " times for %" PRIu64 " rows; --stream data reads the rows without them",
+            (uint64_t)file->times.array.shape[0], (uint64_t)file->data.array.shape[0]);
     return select_numbers(reader);
 }
 

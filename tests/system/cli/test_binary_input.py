@@ -300,6 +300,21 @@ def test_edf_is_held_against_the_length_in_its_header(axdsp, tmp_path, piped):
     assert len(axdsp.read(name, "--allow-truncated", **given(whole[:-1]))["data"]) == 3000
 
 
+def test_edf_whose_records_are_shifted(axdsp, tmp_path):
+    write_edf(tmp_path / "in.edf", {"Fz": digital(1000)}, onsets=[0, 1, 2, 3])
+    whole, expected = (tmp_path / "in.edf").read_bytes(), axdsp.read("in.edf")["data"]
+    for damaged in [whole[:6000] + whole[6010:], whole[:6000] + bytes(10) + whole[6000:]]:
+        assert "damaged by record 3" in axdsp.refusal("-", "--allow-truncated", stdin=damaged)
+    assert_array_equal(axdsp.read("-", "--allow-truncated", stdin=whole[:-1])["data"], expected[:3000])
+    (tmp_path / "in.edf").write_bytes(whole + bytes(len(whole) - 768))
+    result = axdsp.read("in.edf")
+    assert_array_equal(result["data"], expected)
+    assert "what follows record 4 has no times" in result["notes"]
+    for padding in [bytes(256), b""]:
+        (tmp_path / "in.edf").write_bytes(whole[:184] + b"1024    " + whole[192:768] + padding + whole[768:])
+        assert_array_equal(axdsp.read("in.edf")["data"], expected)
+
+
 @pytest.mark.parametrize("orientation", ["MULTIPLEXED", "VECTORIZED"])
 def test_brainvision_data_points_cannot_drop_rows(axdsp, tmp_path, noise, orientation):
     write_brainvision(tmp_path, noise.astype("<f4"), "IEEE_FLOAT_32", orientation, more="DataPoints=250\n")
@@ -372,5 +387,10 @@ def test_npz_of_other_programs_and_damaged_ones(axdsp, tmp_path, noise):
     assert_array_equal(axdsp.read("two.npz", "--rate", 10, "--stream", "emg")["data"], -noise)
     damaged = (tmp_path / "two.npz").read_bytes().replace(noise[9].tobytes(), noise[8].tobytes())
     assert '"eeg" is damaged' in axdsp.refusal("-", "--rate", 10, "--stream", "eeg", stdin=damaged)
+    np.savez(tmp_path / "rated.npz", data=noise, fs=250)
+    assert axdsp.read("rated.npz")["rate"] == 250
+    np.savez(tmp_path / "cut.npz", data=noise[50:], dims=["time", "ch"], rate=10.0, time=np.arange(500) / 10)
+    assert "has 500 times for 450 rows" in axdsp.refusal("cut.npz")
+    assert_array_equal(axdsp.read("cut.npz", "--stream", "data")["data"], noise[50:])
     np.savez(tmp_path / "erp.npz", data=noise, dims=["epoch", "ch"])
     assert 'steps of "epoch"' in axdsp.refusal("erp.npz")
