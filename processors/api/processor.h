@@ -23,6 +23,7 @@ typedef struct {
     int dim;              /* along which they lie */
     bool missing_is_zero; /* otherwise a missing channel is refused */
     bool refuses_extra;   /* otherwise channels with other labels are left out */
+    bool is_square;       /* the next dimension has the same channels, as in a covariance, and follows */
 } ax_binding;
 
 /* What a stage's state is keyed on, and how it sees an input. It starts as the default hash, with no

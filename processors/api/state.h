@@ -93,6 +93,9 @@ AX_MUST_CHECK ax_status ax_modify(ax_stage *stage, void *address, size_t bytes);
  * of use, for sizes that the inputs do not give, and they may be anything. */
 const ax_stage_state *ax_model(const ax_stage *stage);
 
+/* Whether the first block of its calibration holds anything. Not for `configure`. */
+bool ax_is_calibrated(const ax_stage *stage);
+
 /* The names of the model's outputs. They are the labels of a bound second input, unless the stage sets
  * them, as a classifier does. */
 ax_names ax_model_outputs(const ax_stage *stage);

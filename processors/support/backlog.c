@@ -93,16 +93,24 @@ static const ax_coords *irregular_times(const ax_chunk *in)
     return is_usable ? times : NULL;
 }
 
-double *ax_backlog_stamps(ax_stage *stage, const ax_backlog *backlog, const ax_chunk *in)
+double *ax_row_times(ax_stage *stage, const ax_chunk *in)
 {
-    double *stamps = ax_scratch(stage, in->rows, sizeof *stamps);
-    const ax_coords *times = backlog->is_linear ? NULL : irregular_times(in);
+    bool is_linear = ax_layout_has_offset(in->layout);
+    double *stamps = ax_scratch(stage, in->rows, sizeof *stamps), gain = ax_layout_gain(in->layout);
+    const ax_coords *times = is_linear ? NULL : irregular_times(in);
     if (!stamps)
         return NULL;
     if (times)
         ax_dtype_convert(AX_F64, stamps, times->columns[0].dtype, times->columns[0].values, in->rows);
     for (size_t i = 0; !times && i < in->rows; i++)
-        stamps[i] = backlog->is_linear ? in->offset + (double)i * backlog->gain : NAN;
+        stamps[i] = is_linear ? in->offset + (double)i * gain : NAN;
+    return stamps;
+}
+
+double *ax_backlog_stamps(ax_stage *stage, const ax_backlog *backlog, const ax_chunk *in)
+{
+    double *stamps = ax_row_times(stage, in);
+    const ax_coords *times = backlog->is_linear ? NULL : irregular_times(in);
     if (in->row_axis_count > (times != NULL) && !*backlog->has_warned) {
         ax_notify(stage, "coordinates_dropped",
                   "coordinates along the chunk dimension of its %s input, other than the times, do not pass "

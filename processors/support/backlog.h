@@ -52,6 +52,9 @@ void ax_backlog_finish(ax_stage *stage, const ax_backlog *backlog);
 ax_rows ax_backlog_rows(const ax_backlog *backlog);
 
 /* The time of each row of a chunk, in scratch memory. */
+AX_MUST_CHECK double *ax_row_times(ax_stage *stage, const ax_chunk *in);
+
+/* The same, with a notice for other row axes, which a backlog loses. */
 AX_MUST_CHECK double *ax_backlog_stamps(ax_stage *stage, const ax_backlog *backlog, const ax_chunk *in);
 
 /* Adds a chunk with those stamps to `rows`, which ax_backlog_rows gave, leaving out its first `skip`. */

@@ -26,3 +26,13 @@ void ax_convert(const ax_stage *stage, ax_dtype to, void *out, ax_dtype from, co
     else
         ax_dtype_convert(to, out, from, in, count);
 }
+
+const double *ax_widen_chunk(ax_stage *stage, const ax_chunk *in)
+{
+    if (in->layout->dtype == AX_F64)
+        return in->data;
+    double *values = ax_scratch(stage, ax_chunk_elements(in), sizeof *values);
+    if (values)
+        ax_convert(stage, AX_F64, values, in->layout->dtype, in->data, ax_chunk_elements(in));
+    return values;
+}

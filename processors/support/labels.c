@@ -90,3 +90,10 @@ const ax_label_place *ax_sort_labels(ax_stage *stage, const char *const *labels,
         qsort(places, count, sizeof *places, compare_places);
     return places;
 }
+
+int ax_compare_labels(const char *a, const char *b)
+{
+    size_t a_digits = strspn(a, "0123456789"), b_digits = strspn(b, "0123456789");
+    size_t a_rank = a[a_digits] ? SIZE_MAX : a_digits, b_rank = b[b_digits] ? SIZE_MAX : b_digits;
+    return a_rank != b_rank ? (a_rank < b_rank ? -1 : 1) : strcmp(a, b);
+}

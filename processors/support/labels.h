@@ -19,4 +19,7 @@ typedef struct {
 /* Labels in order, with equal ones by their index, in scratch memory; or NULL. */
 AX_MUST_CHECK const ax_label_place *ax_sort_labels(ax_stage *stage, const char *const *labels, size_t count);
 
+/* Like strcmp, but whole numbers come first, by value, so that 10 follows 9. */
+int ax_compare_labels(const char *a, const char *b);
+
 #endif

@@ -210,6 +210,9 @@ static void atomicity(void **state)
     for (size_t i = 0; i < 2; i++) {
         feeder *feed = i ? feed_through_failures : NULL;
         play(rigs[i], (stream){usual_layout(AX_F64, CHANNELS), 0, 300, .seed = 6, .feed = feed});
+        /* A model would refuse to lose one of its channels. */
+        if (strcmp(self->entry->family, "learn") == 0)
+            assert_int_equal(rig_reset(rigs[i], NULL, NULL), AX_OK);
         play(rigs[i], (stream){relabelled_layout(AX_F64), 300, 600, .seed = 7, .feed = feed});
         play(rigs[i], (stream){relabelled_layout(AX_F64), 600, ROWS});
     }
@@ -234,7 +237,7 @@ static void allocation(void **state)
 {
     const example *self = *state;
     /* These families have queues, which take their memory as they first fill. */
-    size_t warm = strstr("combine epoch probe", self->entry->family) ? ROWS : USUAL_CUT;
+    size_t warm = strstr("combine epoch probe learn", self->entry->family) ? ROWS : USUAL_CUT;
     const ax_layout *layout = usual_layout(AX_F32, CHANNELS);
     rig *steady = play(rig_open(self->text, NULL), (stream){layout, 0, warm});
     rig_close(play(steady, (stream){layout, warm, warm + ROWS, .feed = feed_without_allocating}));

@@ -161,6 +161,12 @@ const ax_stage_state *ax_model(const ax_stage *stage)
     return ax_instance_handle_of(stage)->model;
 }
 
+bool ax_is_calibrated(const ax_stage *stage)
+{
+    const ax_block *first = instance_of(stage)->first_calibration;
+    return first && !ax_block_is_blank(first);
+}
+
 ax_names ax_model_outputs(const ax_stage *stage)
 {
     const ax_names *names = instance_of(stage)->model_outputs;

@@ -50,6 +50,21 @@ static ax_status judge_matching(ax_stage *stage, const ax_binding *binding, cons
     return ax_report_names(stage->context, "channels", missing);
 }
 
+/* A missing channel has no row in a channel map, so then only the labels go on. */
+static ax_status reorder_dim(ax_context *context, ax_layout *draft, int dim, const ax_matching *matching)
+{
+    const char *name = draft->dims[dim].name;
+    const ax_coords *given = ax_dim_coords(&draft->dims[dim]), *coords = NULL;
+    size_t count = matching->to.count;
+    if (given && !(coords = matching->added.count ? ax_coords_list(context->arena, name, given->unit, AX_TEXT,
+                                                                   matching->to.items, count, context->error)
+                                                  : ax_coords_take(context->arena, given, name,
+                                                                   matching->sources, count, context->error)))
+        return AX_RESOURCE_EXHAUSTED;
+    ax_layout_replace_dim(draft, dim, count, coords ? ax_coordinate_axis(coords) : (ax_axis){0});
+    return AX_OK;
+}
+
 static ax_status bind_channels(ax_stage *stage, ax_port *port, ax_binding binding, ax_arena *arena)
 {
     ax_context *context = stage->context;
@@ -69,16 +84,10 @@ static ax_status bind_channels(ax_stage *stage, ax_port *port, ax_binding bindin
     AX_TRY(ax_names_copy(arena, binding.labels, &binding.labels, context->error));
     AX_TRY(ax_match_labels(labels, binding.labels, arena, matching, context->error));
     AX_TRY(judge_matching(stage, &binding, matching, dim->name));
-    size_t count = binding.labels.count;
-    /* A missing channel has no row in a channel map, so then only the labels go on. */
-    const ax_coords *coords = matching->added.count
-                                  ? ax_coords_list(context->arena, dim->name, dim->axis.coords->unit, AX_TEXT,
-                                                   binding.labels.items, count, context->error)
-                                  : ax_coords_take(context->arena, dim->axis.coords, dim->name,
-                                                   matching->sources, count, context->error);
-    if (!coords)
-        return AX_RESOURCE_EXHAUSTED;
-    ax_layout_replace_dim(&draft, binding.dim, count, ax_coordinate_axis(coords));
+    AX_TRY(reorder_dim(context, &draft, binding.dim, matching));
+    if (binding.is_square)
+        AX_TRY(reorder_dim(context, &draft, binding.dim + 1, matching));
+    port->is_square = binding.is_square;
     port->binding = matching;
     return see(context, port, &draft);
 }
@@ -113,19 +122,32 @@ void ax_port_close(ax_port *port)
     ax_layout_release(port->made_of);
 }
 
+/* Returns a copy of `blocks` blocks, each with a cell for each channel, in the bound order; or NULL. */
+static void *gather_cells(ax_context *context, const ax_matching *binding, const void *from, size_t blocks,
+                          size_t cell_bytes)
+{
+    size_t bytes = ax_size_multiply(ax_size_multiply(blocks, binding->to.count), cell_bytes);
+    void *data = ax_buffers_take(&context->buffers, bytes, 1, context->error);
+    if (data && binding->added.count)
+        memset(data, 0, bytes);
+    if (data)
+        ax_matching_copy(binding, data, from, blocks, cell_bytes);
+    return data;
+}
+
 ax_status ax_port_gather(ax_context *context, const ax_port *port, ax_chunk *chunk)
 {
     const ax_layout *layout = port->seen;
-    ax_split split = ax_layout_split(layout, port->channel_dim);
-    void *data = ax_buffers_take(&context->buffers, ax_chunk_bytes(chunk), 1, context->error);
+    ax_split split = ax_layout_split(port->given, port->channel_dim);
+    size_t blocks = chunk->rows * split.outer, cell_bytes = split.inner * ax_dtype_size(layout->dtype);
+    void *data = gather_cells(context, port->binding, chunk->data, blocks, cell_bytes);
+    if (data && port->is_square)
+        data = gather_cells(context, port->binding, data, blocks * port->binding->to.count,
+                            cell_bytes / split.length);
     ax_row_axis *axes =
         data ? ax_arena_alloc(context->arena, chunk->row_axis_count, sizeof *axes, context->error) : NULL;
     if (!axes)
         return AX_RESOURCE_EXHAUSTED;
-    if (port->binding->added.count)
-        memset(data, 0, ax_chunk_bytes(chunk));
-    ax_matching_copy(port->binding, data, chunk->data, chunk->rows * split.outer,
-                     split.inner * ax_dtype_size(layout->dtype));
     size_t kept = 0;
     for (size_t i = 0; i < chunk->row_axis_count; i++) {
         if (ax_coords_find_dim(chunk->row_axes[i].coords, layout->dims[port->channel_dim].name) < 0)

@@ -15,6 +15,7 @@ typedef struct {
 
     int channel_dim;            /* of `seen`; along which any binding runs */
     const ax_matching *binding; /* from the given channels to the seen ones; NULL unless they differ */
+    bool is_square;             /* that also runs along the next dimension */
 } ax_port;
 
 /* Fills a zeroed port. `model_labels` are what it is bound to if its key asks for the model's. What it needs

@@ -243,10 +243,89 @@ static void add_scaled(double *y, double factor, const double *x, size_t count)
         add_scaled_vector(y + at, factor, x + at, count - at);
 }
 
+enum {
+    STRIP_WIDTH = 2 * AX_WIDE_LANES,
+    STRIP_DEPTH = 128,
+    DIAGONAL_STEP = 16, /* the widest strip, so that every level skips the same elements */
+};
+
+/* Some columns of a product's right side, over part of its depth, padded with zeros. */
+typedef struct {
+    size_t first, depth, column, width;
+    ax_wide values[STRIP_DEPTH][2];
+} strip;
+
+static void fill_strip(strip *self, ax_strided right)
+{
+    size_t width = self->width;
+    for (size_t k = 0; k < self->depth; k++) {
+        const double *row =
+            right.values + (self->first + k) * right.row_step + self->column * right.column_step;
+        double gathered[STRIP_WIDTH];
+        for (size_t i = 0; right.column_step != 1 && i < width; i++)
+            gathered[i] = row[i * right.column_step];
+        row = right.column_step == 1 ? row : gathered;
+        self->values[k][0] = ax_wide_load(row, width);
+        self->values[k][1] = width > AX_WIDE_LANES ? ax_wide_load(row + AX_WIDE_LANES, width - AX_WIDE_LANES)
+                                                   : ax_wide_splat(0);
+    }
+}
+
+AX_INLINE void add_tile(size_t rows, const ax_product *product, const strip *right, size_t first_row)
+{
+    size_t row_step = product->left.row_step, column_step = product->left.column_step, width = right->width;
+    const double *left = product->left.values + first_row * row_step + right->first * column_step;
+    double *out = product->out + first_row * product->out_step + right->column;
+    ax_wide sums[TILE_ROWS][2];
+#pragma GCC unroll 6
+    for (size_t row = 0; row < rows; row++) {
+        sums[row][0] = sums[row][1] = ax_wide_splat(0);
+        __builtin_prefetch(out + row * product->out_step + width - 1, 1);
+    }
+    for (size_t k = 0; k < right->depth; k++) {
+#pragma GCC unroll 6
+        for (size_t row = 0; row < rows; row++) {
+            ax_wide factor = ax_wide_splat(left[k * column_step + row * row_step]);
+            sums[row][0] = ax_wide_fma(factor, right->values[k][0], sums[row][0]);
+            sums[row][1] = ax_wide_fma(factor, right->values[k][1], sums[row][1]);
+        }
+    }
+#pragma GCC unroll 6
+    for (size_t row = 0; row < rows; row++) {
+        double *low = out + row * product->out_step;
+        ax_wide_store(low, ax_wide_load(low, width) + sums[row][0], width);
+        if (width > AX_WIDE_LANES)
+            ax_wide_store(low + AX_WIDE_LANES,
+                          ax_wide_load(low + AX_WIDE_LANES, width - AX_WIDE_LANES) + sums[row][1],
+                          width - AX_WIDE_LANES);
+    }
+}
+
+static void add_product(const ax_product *product)
+{
+    strip right;
+    for (right.first = 0; right.first < product->depth; right.first += STRIP_DEPTH) {
+        right.depth = ax_size_min(product->depth - right.first, STRIP_DEPTH);
+        for (right.column = 0; right.column < product->columns; right.column += STRIP_WIDTH) {
+            size_t row = 0, diagonal = (right.column / DIAGONAL_STEP + 1) * DIAGONAL_STEP;
+            size_t rows = product->is_upper ? ax_size_min(product->rows, diagonal) : product->rows;
+            right.width = ax_size_min(product->columns - right.column, STRIP_WIDTH);
+            fill_strip(&right, product->right);
+            for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
+                add_tile(TILE_ROWS, product, &right, row);
+            for (; row + 4 <= rows; row += 4)
+                add_tile(4, product, &right, row);
+            for (; row < rows; row++)
+                add_tile(1, product, &right, row);
+        }
+    }
+}
+
 AX_KERNELS(matrix) = {
     .lanes = AX_LANES,
     .panel_width = PANEL_WIDTH,
     .multiply = multiply,
     .dot = dot,
     .add_scaled = add_scaled,
+    .add_product = add_product,
 };

@@ -48,6 +48,26 @@ typedef struct {
     const double *column_sums; /* with blocks */
 } ax_matrix;
 
+/* A float64 matrix in any order. */
+typedef struct {
+    const double *values;
+    size_t row_step, column_step;
+} ax_strided;
+
+static inline double ax_element(ax_strided matrix, size_t row, size_t column)
+{
+    return matrix.values[row * matrix.row_step + column * matrix.column_step];
+}
+
+/* out += left (rows x depth) times right (depth x columns), for matrices that change too often to pack. */
+typedef struct {
+    double *out;
+    size_t out_step;
+    ax_strided left, right;
+    size_t rows, depth, columns;
+    bool is_upper; /* most of what lies below the diagonal is skipped */
+} ax_product;
+
 enum {
     AX_MATRIX_BATCH = 48 /* rows that meet all the weights together */
 };
@@ -61,6 +81,8 @@ typedef struct ax_matrix_kernels {
     /* The sum of a[i] b[i], in one order at every level; and y += factor x. */
     double (*dot)(const double *a, const double *b, size_t count);
     void (*add_scaled)(double *y, double factor, const double *x, size_t count);
+
+    void (*add_product)(const ax_product *product);
 } ax_matrix_kernels;
 
 AX_DECLARE_KERNELS(matrix);

@@ -83,21 +83,13 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     return ax_status_of(stage);
 }
 
-/* Whole numbers come first, by value, so that 10 follows 9. */
-static int compare_labels(const char *a, const char *b)
-{
-    size_t a_digits = strspn(a, "0123456789"), b_digits = strspn(b, "0123456789");
-    size_t a_rank = a[a_digits] ? SIZE_MAX : a_digits, b_rank = b[b_digits] ? SIZE_MAX : b_digits;
-    return a_rank != b_rank ? (a_rank < b_rank ? -1 : 1) : strcmp(a, b);
-}
-
 /* The position that a label has in the list, or would have. */
 static size_t place_of(const condition_list *list, const char *label)
 {
     size_t low = 0, high = list->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (compare_labels(list->items[middle].label, label) < 0)
+        if (ax_compare_labels(list->items[middle].label, label) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -118,7 +110,7 @@ static ax_status load_conditions(ax_stage *stage, const instance *self, size_t m
         double number = tallies[2 * i], row = tallies[2 * i + 1];
         AX_TRY(ax_status_of(stage));
         if (!(number >= 1 && number < 0x1p53 && row >= 0 && row < (double)ax_history_rows(self->moments)) ||
-            (i > 0 && compare_labels(list->items[i - 1].label, label) >= 0))
+            (i > 0 && ax_compare_labels(list->items[i - 1].label, label) >= 0))
             return ax_fail_as(stage, AX_FAILED_PRECONDITION, "state_layout",
                               "its labels, tallies and moments do not agree; reset it");
         list->items[i] =
