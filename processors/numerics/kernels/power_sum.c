@@ -2,6 +2,10 @@
 #include "numerics/kernels/power_sum.h"
 #include "numerics/kernels/fft_lanes.h"
 
+enum {
+    ROWS_AHEAD = 24 /* that are fetched early, since the CPU does not foresee such long strides */
+};
+
 AX_INLINE ax_vec load_sample(const ax_power_job *job, size_t at, size_t lanes)
 {
 #if AX_REAL_BITS == 64
@@ -20,12 +24,19 @@ AX_INLINE void fill_points(const ax_power_job *job, size_t first, size_t vectors
     const ax_fft_plan plan = *job->plan;
     const ax_real *taper = job->taper;
     size_t per_point = plan.unpacking ? 2 : 1, width = job->width;
+    size_t sample_bytes = job->is_narrow ? sizeof(float) : sizeof(ax_real);
     ax_vec starts[AX_POWER_VECTORS], totals[AX_POWER_VECTORS] = {{0}};
 #pragma GCC unroll 4
     for (size_t v = 0; v < vectors; v++)
         starts[v] = load_sample(job, first + v * AX_LANES, lanes);
     for (size_t i = 0; i < plan.points; i++) {
         ax_real even = taper[i * per_point], odd = plan.unpacking ? taper[2 * i + 1] : 0;
+        for (size_t row = i * per_point + ROWS_AHEAD;
+             row < (i + 1) * per_point + ROWS_AHEAD && row < plan.length; row++) {
+            const char *ahead = (const char *)job->in + (row * width + first) * sample_bytes;
+            __builtin_prefetch(ahead);
+            __builtin_prefetch(ahead + vectors * lanes * sample_bytes - 1);
+        }
 #pragma GCC unroll 4
         for (size_t v = 0; v < vectors; v++) {
             size_t at = i * per_point * width + first + v * AX_LANES;

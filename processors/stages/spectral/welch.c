@@ -97,21 +97,39 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     return set_output(stage, self, rate);
 }
 
-static ax_status add_windows(ax_stage *stage, const instance *self)
+/* Adds each window that lies within `count` rows, and gives the row at which the next one starts. */
+static ax_status add_windows(ax_stage *stage, const instance *self, const void *rows, size_t count,
+                             size_t *next)
 {
-    size_t held = ax_history_rows(self->rows), length = self->periodograms.length;
-    if (held < length)
+    size_t length = self->periodograms.length,
+           windows = count < length ? 0 : (count - length) / self->step + 1;
+    *next = windows * self->step;
+    if (windows == 0)
         return AX_OK;
-    size_t count = (held - length) / self->step + 1;
     size_t bytes = self->periodograms.bins * self->layout->width * sizeof *self->sums;
     AX_TRY(ax_modify(stage, self->sums, bytes));
     if (*self->averaged == 0)
         memset(self->sums, 0, bytes);
-    AX_TRY(ax_periodograms_add(stage, &self->periodograms, self->sums, ax_history_data(self->rows), count,
-                               self->step));
-    ax_history_drop(self->rows, count * self->step);
-    *self->averaged = (int64_t)fmin((double)*self->averaged + (double)count, MOST_AVERAGED_ROWS);
-    return AX_OK;
+    *self->averaged = (int64_t)fmin((double)*self->averaged + (double)windows, MOST_AVERAGED_ROWS);
+    return ax_periodograms_add(stage, &self->periodograms, self->sums, rows, windows, self->step);
+}
+
+/* Only the windows that start in an earlier chunk are joined in the history. The rest are read where they
+ * lie. */
+static ax_status take_rows(ax_stage *stage, const instance *self, const char *rows, size_t count)
+{
+    size_t held = ax_history_rows(self->rows), start = 0, next;
+    if (held > 0) {
+        size_t lacking = (held - 1) / self->step * self->step + self->periodograms.length - held;
+        AX_TRY(ax_history_push(stage, self->rows, rows, ax_size_min(count, lacking)));
+        AX_TRY(add_windows(stage, self, ax_history_data(self->rows), ax_history_rows(self->rows), &next));
+        ax_history_drop(self->rows, count <= lacking ? next : ax_history_rows(self->rows));
+        if (count <= lacking)
+            return AX_OK;
+        start = next - held;
+    }
+    AX_TRY(add_windows(stage, self, rows + start * self->row_bytes, count - start, &next));
+    return ax_history_push(stage, self->rows, rows + (start + next) * self->row_bytes, count - start - next);
 }
 
 static ax_status write_density(ax_stage *stage, const instance *self, char *out)
@@ -140,8 +158,7 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
         waiting >= self->stretch ? ax_emit_late(stage, in, waiting, waiting / self->stretch) : NULL;
     for (size_t done = 0; done < in->rows;) {
         size_t rows = ax_size_min(in->rows - done, self->stretch - (size_t)*self->taken);
-        AX_TRY(ax_history_push(stage, self->rows, (const char *)in->data + done * self->row_bytes, rows));
-        AX_TRY(add_windows(stage, self));
+        AX_TRY(take_rows(stage, self, (const char *)in->data + done * self->row_bytes, rows));
         done += rows;
         *self->taken += (int64_t)rows;
         if (!out || (size_t)*self->taken < self->stretch)
