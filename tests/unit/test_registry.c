@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "embedded/thread_pool.h"
 #include "engine/text/scanner.h"
 #include "host/registry.h"
 #include "support/allocations.h"
@@ -280,6 +281,31 @@ static void variants(void **state)
     }
 }
 
+/* Real threads seldom meet on so little work. This finds, every time, a part that needs an earlier one. */
+static void run_backward(ax_crew *crew, ax_crew_task *task, const void *context, size_t parts, size_t threads)
+{
+    (void)crew;
+    for (size_t part = parts; part-- > 0;)
+        task(context, part, part % threads);
+}
+
+static void threads(void **state)
+{
+    const example *self = *state;
+    static ax_thread_pool pool; /* a failure leaves this function at once */
+    ax_error error;
+    assert_int_equal(ax_thread_pool_resize(&pool, 2, &error), AX_OK);
+    ax_crew *crews[] = {&pool.crew, &(ax_crew){3, .run = run_backward}, &(ax_crew){7, .run = run_backward}};
+    for (size_t i = 0; i < AX_COUNT(crews); i++) {
+        crews[i]->least_operations = 1;
+        stream run = {usual_layout((const ax_dtype[]){AX_F32, AX_F64, AX_I16}[i], i ? 67 : 33), 0, 600,
+                      .seed = 8 + i, .has_holes = i < 2};
+        compare_and_close(play(rig_open(self->text, NULL), run),
+                          play(rig_open_helped(crews[i], self->text), run));
+    }
+    ax_thread_pool_stop(&pool);
+}
+
 static void feed_or_be_refused(rig *self, const char *input, ax_chunk chunk)
 {
     ax_status status = rig_try(self, input, chunk);
@@ -399,6 +425,7 @@ int main(int argc, char **argv)
         {"table", table},       {"chunking", chunking},       {"reset", reset},
         {"snapshot", snapshot}, {"atomicity", atomicity},     {"allocation", allocation},
         {"variants", variants}, {"odd_layouts", odd_layouts}, {"damaged_state", damaged_state},
+        {"threads", threads},
     };
     enum {
         MOST_TESTS = 4096
