@@ -175,6 +175,8 @@ static int run(const ax_config *config)
         serve(&self);
     else
         ax_log(AX_LOG_ERROR, "start_failed", "%s", error.message);
+    if (self.service)
+        ax_directory_close(&self.service->directory);
     ax_network_stop(self.network);
     ax_service_free(self.service);
     if (!has_started)

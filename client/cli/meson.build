@@ -6,6 +6,7 @@ commands = [
   'processors',
   'demo',
   'bench',
+  'sessions',
   'health',
   'test-plugin',
   'keygen',

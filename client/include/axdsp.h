@@ -301,6 +301,7 @@ typedef struct {
     uint64_t window;            /* how many requests may be pending; the default is 16 */
     bool remap_layout_change;   /* move each channel's state with its label, instead of resetting */
     char reserved[7];           /* zeros */
+    const char *name;           /* by which to subscribe to it; the newest session of a name has it */
 } axdsp_session_options;
 
 /* Something that the caller should know, though it is no error. Beside each list of notices lies a list
@@ -728,6 +729,104 @@ AXDSP_MUST_CHECK axdsp_status axdsp_receive(axdsp_session *session, const axdsp_
 AXDSP_API bool axdsp_wait(axdsp_session *session, double seconds);
 
 AXDSP_API size_t axdsp_pending(const axdsp_session *session);
+
+/* ---- Watching sessions ---- */
+
+typedef struct {
+    const char *name, *processor;
+    axdsp_names inputs, outputs; /* the signals that it reads and writes */
+    bool bypass;
+    double compute_seconds; /* its recent mean time for one of the session's chunks */
+    double sample_rate;     /* of its first output, as is `width`; 0 while that is unknown */
+    size_t width;
+} axdsp_stage_summary;
+
+/* May grow. */
+typedef struct {
+    const char *name; /* empty if it has none */
+    axdsp_names inputs;
+    size_t stage_count;
+    const axdsp_stage_summary *stages;
+    size_t output_count;
+    const axdsp_pipeline_output *outputs;
+    double age, idle; /* since it was opened or restored, and since its last request */
+    uint64_t chunks;
+    double chunk_rate, load; /* recent chunks a second, and the share of one core that they took */
+    const char *layout;      /* of the last chunk, in words */
+    double sample_rate;      /* of the last chunk */
+    size_t subscribers;
+} axdsp_session_summary;
+
+/* May grow. */
+typedef struct {
+    size_t count;
+    const axdsp_session_summary *const *items;
+} axdsp_session_list;
+
+/* Describes the caller's session called `name`, or all of them if that is empty. With several replicas, it
+ * lists those of all that answer. This and axdsp_subscribe need a server. */
+AXDSP_MUST_CHECK axdsp_status axdsp_list_sessions(axdsp_client *client, const char *name,
+                                                  const axdsp_session_list **list, axdsp_error *error);
+
+/* A reader of a named session. Like a session, it has a connection of its own and is for one thread. */
+typedef struct axdsp_subscription axdsp_subscription;
+
+typedef enum {
+    AXDSP_FEED_CHUNKS,
+    AXDSP_FEED_REQUESTS, /* for a recorder: the state, and then each request that changed the session */
+    AXDSP_FEED_REQUESTS_AND_REPLIES
+} axdsp_feed;
+
+typedef struct {
+    size_t struct_size;
+    /* Runs on the server before the chunks are sent. It has one input and one output, and starts afresh after
+     * chunks were dropped. May be NULL. */
+    const axdsp_pipeline *pipeline;
+    size_t queue_bytes; /* how much may wait to be read; the default is 16 MiB, and the server may cap it */
+    axdsp_feed feed;
+    char reserved[4]; /* zeros */
+} axdsp_subscribe_options;
+
+/* One thing that happened in a session. May grow. */
+typedef struct {
+    uint64_t sequence; /* of the request */
+    uint64_t time;     /* when that ran, in nanoseconds since 1970 */
+    uint64_t dropped;  /* the chunks, or in a feed of requests the requests, that were lost just before it */
+    bool starts;       /* it is the first from this session, or from a restored one */
+    /* Empty, or else "closed", "expired" or "replaced". Later items are of the next session of that name. */
+    const char *ended;
+    size_t chunk_count;
+    const axdsp_chunk *chunks;
+    const axdsp_reply *report; /* the request's resets, notices, uncalibrated and so on, without outputs */
+    bool has_offset;
+    double offset;                /* of the chunk that the request brought, on whichever input */
+    const axdsp_trigger *trigger; /* that the request brought, or NULL */
+    axdsp_bytes encoded;          /* in a feed of requests: the whole item, as an axdsp.v1.Item */
+} axdsp_item;
+
+/* Begins to read the session called `name`, which need not exist yet. `stage` is an output, a stage, an input
+ * or a named signal, looked for in that order; empty means the first output. `options` may be NULL. It may be
+ * called from several threads at once. */
+AXDSP_MUST_CHECK axdsp_status axdsp_subscribe(axdsp_client *client, const char *name, const char *stage,
+                                              const axdsp_subscribe_options *options,
+                                              axdsp_subscription **subscription, axdsp_error *error);
+
+/* Waits up to `seconds` for the next item, which lasts until the next call. `*item` is NULL if none came.
+ * It follows the session to another replica. While no server answers it gives AXDSP_UNAVAILABLE, and may be
+ * called again. */
+AXDSP_MUST_CHECK axdsp_status axdsp_next_item(axdsp_subscription *subscription, double seconds,
+                                              const axdsp_item **item, axdsp_error *error);
+
+/* Whether a session of that name was there when a server last answered. */
+AXDSP_API bool axdsp_subscription_is_live(const axdsp_subscription *subscription);
+
+/* Accepts NULL. */
+AXDSP_API void axdsp_unsubscribe(axdsp_subscription *subscription);
+
+/* Runs the `request` of an axdsp.v1.Item in a session that was restored from the state before it. An embedded
+ * session sets `*digest` to that of its reply, and any other to 0. */
+AXDSP_MUST_CHECK axdsp_status axdsp_replay(axdsp_session *session, axdsp_bytes request,
+                                           const axdsp_reply **reply, uint64_t *digest, axdsp_error *error);
 
 #ifdef __cplusplus
 }

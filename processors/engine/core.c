@@ -93,6 +93,22 @@ static ax_status collect_output(ax_context *context, const ax_signal *signal, ax
     return AX_OK;
 }
 
+static ax_status collect_taps(ax_context *context, const ax_plan *plan, const ax_signal *signals)
+{
+    ax_report *report = context->report;
+    ax_names taps = context->host->taps;
+    if (!report->taps &&
+        !(report->taps = ax_arena_zeroed(context->arena, taps.count, sizeof(ax_output), context->error)))
+        return AX_RESOURCE_EXHAUSTED;
+    report->tap_count = taps.count;
+    for (size_t i = 0; i < taps.count; i++) {
+        ax_output *tap = (ax_output *)&report->taps[i];
+        tap->name = taps.items[i];
+        AX_TRY(collect_output(context, &signals[ax_plan_signal(plan, tap->name)], tap));
+    }
+    return AX_OK;
+}
+
 ax_status ax_collect_outputs(ax_context *context, const ax_plan *plan, const ax_signal *signals)
 {
     ax_report *report = context->report;
@@ -107,5 +123,5 @@ ax_status ax_collect_outputs(ax_context *context, const ax_plan *plan, const ax_
         if (signals)
             AX_TRY(collect_output(context, &signals[plan->output_signals[i]], output));
     }
-    return AX_OK;
+    return signals && context->host->taps.count ? collect_taps(context, plan, signals) : AX_OK;
 }

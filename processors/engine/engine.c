@@ -29,6 +29,8 @@ static ax_status take_options(ax_engine *engine, const ax_session_options *given
                             engine->host.max_streams);
     if (given->max_streams == 0 || engine->plan->pipeline.inputs.count > 1)
         options->max_streams = 1;
+    if (!(options->name = ax_arena_text(&engine->arena, given->name ? given->name : "", error)))
+        return error->code;
     ax_names dims = given->streaming_dims.count ? given->streaming_dims : (ax_names){1, usual_dims};
     return ax_names_copy(&engine->arena, dims, &options->streaming_dims, error);
 }
@@ -78,6 +80,11 @@ const ax_session_options *ax_engine_options(const ax_engine *engine)
 const ax_pipeline *ax_engine_pipeline(const ax_engine *engine)
 {
     return &engine->plan->pipeline;
+}
+
+void ax_engine_tap(ax_engine *engine, ax_names signals)
+{
+    engine->host.taps = signals;
 }
 
 static size_t row_bytes_of(const ax_plan *plan, const ax_node *node, const ax_instance *instance)

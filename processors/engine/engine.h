@@ -30,6 +30,10 @@ const ax_pipeline *ax_engine_pipeline(const ax_engine *engine);
  */
 size_t ax_engine_output_row_bytes(const ax_engine *engine);
 
+/* From now on, a report also has the chunks of these signals, each an input or an output of a stage in
+ * ax_engine_pipeline. The names are borrowed until the next such call. */
+void ax_engine_tap(ax_engine *engine, ax_names signals);
+
 /* Runs a chunk, in the order as sent. Its layout is frozen, with any chunk dimension already guessed;
  * passing the same pointer each time is fastest. `input` may be NULL or "" if there is only one. */
 AX_MUST_CHECK ax_status ax_engine_process(ax_engine *engine, ax_transaction *transaction, const char *input,

@@ -15,14 +15,16 @@
 #define DEFAULT_IDLE_SECONDS 300.0
 
 /* What GetServerInfo lists. A client sends nothing newer than the first release unless it is named here. */
-static const char *const known_calls[] = {"open",     "process",    "update",           "reset",
-                                          "snapshot", "read_state", "load_state",       "ping",
-                                          "close",    "check",      "list_processors",  "get_server_info",
-                                          "finish",   "fit",        "read_calibration", "load_calibration"};
+static const char *const known_calls[] = {
+    "open",          "process",    "update",           "reset",
+    "snapshot",      "read_state", "load_state",       "ping",
+    "close",         "check",      "list_processors",  "get_server_info",
+    "finish",        "fit",        "read_calibration", "load_calibration",
+    "list_sessions", "subscribe"};
 static const char *const known_options[] = {
-    "on_layout_change", "gap_tolerance",    "on_gap",  "rate_tolerance", "non_finite",
-    "max_streams",      "streaming_dims",   "window",  "idle_timeout",   "reply_layout_ids",
-    "updates",          "keep_calibration", "channels"};
+    "on_layout_change", "gap_tolerance", "on_gap",       "rate_tolerance",   "non_finite", "max_streams",
+    "streaming_dims",   "window",        "idle_timeout", "reply_layout_ids", "updates",    "keep_calibration",
+    "channels",         "name"};
 
 static void name_numerics(ax_host *host)
 {
@@ -50,8 +52,21 @@ void ax_host_stop(ax_host *host)
     ax_plugins_unload(&host->plugins);
 }
 
+ax_status ax_host_check_name(const char *name, ax_error *error)
+{
+    size_t length = 0;
+    while ((unsigned char)name[length] >= ' ' && name[length] != 0x7f)
+        length++;
+    if (name[length] || length > AX_MAX_SESSION_NAME)
+        return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_option",
+                            "a session's name may have up to %d bytes, and no control character",
+                            AX_MAX_SESSION_NAME);
+    return AX_OK;
+}
+
 ax_status ax_host_settle_options(const ax_host *host, ax_session_options *options, ax_error *error)
 {
+    AX_TRY(ax_host_check_name(options->name ? options->name : "", error));
     if (!(options->idle_timeout >= 0))
         return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_option",
                             "idle_timeout is %g, but must be a positive number of seconds",

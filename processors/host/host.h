@@ -26,6 +26,12 @@ typedef struct {
 AX_MUST_CHECK ax_status ax_host_start(ax_host *host, ax_plugin_request plugins, ax_error *error);
 void ax_host_stop(ax_host *host);
 
+enum {
+    AX_MAX_SESSION_NAME = 128 /* bytes */
+};
+
+AX_MUST_CHECK ax_status ax_host_check_name(const char *name, ax_error *error);
+
 /* Checks the options that are not the engine's business, and fills in their defaults. */
 AX_MUST_CHECK ax_status ax_host_settle_options(const ax_host *host, ax_session_options *options,
                                                ax_error *error);

@@ -25,6 +25,7 @@ host_lib = static_library(
     'plugin/loader.c',
     'plugin/provenance.c',
     'plugin/stage_api.c',
+    'reply_digest.c',
     'seal.c',
     'snapshot_decode.c',
     'snapshot_encode.c',

@@ -54,6 +54,7 @@ typedef struct {
     double idle_timeout;
     bool reply_layout_ids;
     bool remap_layout_change;
+    const char *name;
 } ax_session_options;
 
 typedef struct {

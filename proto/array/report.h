@@ -53,6 +53,8 @@ typedef struct {
     const ax_stage_remap *remaps;
     size_t uncalibrated_count;
     const ax_uncalibrated *uncalibrated;
+    size_t tap_count;
+    const ax_output *taps; /* the signals that ax_engine_tap asked for; never on the wire */
 } ax_report;
 
 typedef struct {

@@ -56,7 +56,7 @@ static void write_trigger(ax_writer *writer, const void *object)
     ax_write_fields(writer, axdsp_v1_Trigger_fields, &fields);
 }
 
-static const ax_message_type trigger_type = {sizeof(ax_trigger), read_trigger, write_trigger};
+const ax_message_type ax_trigger_type = {sizeof(ax_trigger), read_trigger, write_trigger};
 
 static char *new_dense(ax_reader *reader, size_t size)
 {
@@ -258,7 +258,7 @@ static void read_chunk(ax_reader *reader, bool is_request, ax_chunk *chunk)
         return;
     }
     ax_trigger *trigger = ax_read_alloc(reader, 1, sizeof *trigger);
-    ax_read_message(reader, AX_WIRE(trigger), &trigger_type, trigger);
+    ax_read_message(reader, AX_WIRE(trigger), &ax_trigger_type, trigger);
     chunk->layout = ax_layout_of_triggers();
     chunk->rows = 1;
     chunk->trigger = trigger;
@@ -280,7 +280,7 @@ static void write_chunk(ax_writer *writer, bool is_request, const ax_chunk *chun
     axdsp_v1_AxisArray fields = {.attrs = ax_slot_map(chunk->attrs)};
     if (layout->form == AX_FORM_TRIGGER) {
         fields.which_payload = axdsp_v1_AxisArray_trigger_tag;
-        fields.trigger = ax_slot_message(&trigger_type, chunk->trigger);
+        fields.trigger = ax_slot_message(&ax_trigger_type, chunk->trigger);
         ax_write_fields(writer, axdsp_v1_AxisArray_fields, &fields);
         return;
     }

@@ -10,9 +10,9 @@
 #include "codec/wire_walk.h"
 
 _Static_assert(AX_CALL_OPEN == axdsp_v1_StreamRequest_open_tag &&
-                   AX_CALL_LOAD_CALIBRATION == axdsp_v1_StreamRequest_load_calibration_tag,
+                   AX_CALL_SUBSCRIBE == axdsp_v1_StreamRequest_subscribe_tag,
                "ax_call follows the schema's requests");
-_Static_assert(AX_CALL_LOAD_CALIBRATION == axdsp_v1_StreamResponse_load_calibration_tag &&
+_Static_assert(AX_CALL_SUBSCRIBE == axdsp_v1_StreamResponse_subscribe_tag &&
                    AX_CALL_ERROR == axdsp_v1_StreamResponse_error_tag,
                "ax_call follows the schema's responses");
 
@@ -40,6 +40,8 @@ const char *ax_call_name(ax_call call)
         [AX_CALL_ERROR] = "error",
         [AX_CALL_READ_CALIBRATION] = "read_calibration",
         [AX_CALL_LOAD_CALIBRATION] = "load_calibration",
+        [AX_CALL_LIST_SESSIONS] = "list_sessions",
+        [AX_CALL_SUBSCRIBE] = "subscribe",
     };
     return (size_t)call < AX_COUNT(names) && names[call] ? names[call] : "unknown";
 }

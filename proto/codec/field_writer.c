@@ -110,13 +110,12 @@ static void write_text(ax_writer *writer, uint32_t tag, const char *text, size_t
     append(writer, text, size);
 }
 
-static void write_bytes(ax_writer *writer, uint32_t tag, ax_bytes bytes)
+void ax_write_encoded(ax_writer *writer, ax_bytes bytes)
 {
     if (bytes.size < LARGE_BYTES) {
-        write_text(writer, tag, bytes.data, bytes.size);
+        append(writer, bytes.data, bytes.size);
         return;
     }
-    write_field_head(writer, tag, bytes.size);
     if (!count_bytes(writer, bytes.size))
         return;
     ax_transaction *transaction = writer->encoder->transaction;
@@ -128,6 +127,12 @@ static void write_bytes(ax_writer *writer, uint32_t tag, ax_bytes bytes)
     }
     large[writer->large_count++] = (struct ax_large_part){writer->small_size, bytes};
     writer->large = large;
+}
+
+static void write_bytes(ax_writer *writer, uint32_t tag, ax_bytes bytes)
+{
+    write_field_head(writer, tag, bytes.size);
+    ax_write_encoded(writer, bytes);
 }
 
 /* Where the content of a field of unknown length starts. One byte before it is kept for that length. */

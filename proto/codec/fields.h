@@ -131,6 +131,9 @@ void *ax_write_alloc(ax_writer *writer, size_t count, size_t size);
 
 void ax_write_fields(ax_writer *writer, const pb_msgdesc_t *descriptor, const void *fields);
 
+/* Adds fields that are encoded already. */
+void ax_write_encoded(ax_writer *writer, ax_bytes bytes);
+
 /* The half of ax_slot_callback that writes. */
 bool ax_write_slot(ax_writer *writer, const pb_field_t *field);
 

@@ -30,6 +30,8 @@ typedef enum {
     AX_CALL_ERROR, /* only in a response */
     AX_CALL_READ_CALIBRATION,
     AX_CALL_LOAD_CALIBRATION,
+    AX_CALL_LIST_SESSIONS,
+    AX_CALL_SUBSCRIBE,
     AX_CALL_COUNT,
 } ax_call;
 
@@ -106,6 +108,26 @@ typedef struct {
     ax_unknown_options unknown_options;
 } ax_check_request;
 
+typedef enum {
+    AX_FEED_CHUNKS,
+    AX_FEED_REQUESTS,
+    AX_FEED_REQUESTS_AND_REPLIES,
+} ax_feed_kind;
+
+typedef struct {
+    ax_bytes id;
+    uint64_t position;
+    double wait;
+    bool cancel;
+    const char *name, *stage;
+    bool has_pipeline;
+    ax_pipeline pipeline;
+    uint64_t queue_bytes;
+    bool layout_ids;
+    ax_feed_kind feed;
+    uint64_t after_sequence;
+} ax_subscribe_request;
+
 typedef struct {
     ax_call call;
     ax_header header;
@@ -117,6 +139,8 @@ typedef struct {
         ax_snapshot_request snapshot;
         ax_check_request check;
         const char *processor_name; /* of list_processors */
+        const char *session_name;   /* of list_sessions */
+        ax_subscribe_request subscribe;
     };
 } ax_request;
 
@@ -164,6 +188,45 @@ typedef struct {
 } ax_server_info;
 
 typedef struct {
+    ax_stage_spec spec; /* without settings */
+    double compute_seconds, sample_rate;
+    size_t width;
+} ax_listed_stage;
+
+typedef struct {
+    const char *name;
+    ax_names inputs;
+    size_t stage_count;
+    const ax_listed_stage *stages;
+    size_t output_count;
+    const ax_output_spec *outputs;
+    double age, idle;
+    uint64_t chunks;
+    double chunk_rate, load;
+    const char *layout;
+    double sample_rate;
+    uint32_t subscribers;
+} ax_listed_session;
+
+typedef struct {
+    size_t count;
+    const ax_listed_session *items;
+} ax_session_list;
+
+/* An Item, which passes through a response as bytes. */
+typedef struct {
+    ax_bytes bytes;
+    uint64_t dropped; /* to be written: unless 0, it takes the place of the item's own */
+} ax_encoded_item;
+
+typedef struct {
+    uint64_t position;
+    size_t count;
+    const ax_encoded_item *items;
+    bool live;
+} ax_subscribe_response;
+
+typedef struct {
     ax_status code;
     const char *reason, *message;
     uint64_t next_sequence, sequence;
@@ -181,6 +244,8 @@ typedef struct {
         ax_check_report check;
         ax_processor_list processors;
         ax_server_info server_info;
+        ax_session_list sessions;
+        ax_subscribe_response subscribe;
         ax_error_response error;
     };
 } ax_response;

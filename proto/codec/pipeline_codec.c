@@ -57,7 +57,7 @@ static void write_output(ax_writer *writer, const void *object)
     ax_write_fields(writer, axdsp_v1_PipelineOutput_fields, &fields);
 }
 
-static const ax_message_type output_type = {sizeof(ax_output_spec), read_output, write_output};
+const ax_message_type ax_output_spec_type = {sizeof(ax_output_spec), read_output, write_output};
 
 static void read_pipeline(ax_reader *reader, void *object)
 {
@@ -69,7 +69,7 @@ static void read_pipeline(ax_reader *reader, void *object)
         ax_read_list(reader, AX_WIRE(stages), &stage_type, AX_MAX_ITEMS, &pipeline->stage_count);
     pipeline->inputs = ax_read_names(reader, AX_WIRE(inputs), AX_MAX_ITEMS);
     pipeline->outputs =
-        ax_read_list(reader, AX_WIRE(outputs), &output_type, AX_MAX_ITEMS, &pipeline->output_count);
+        ax_read_list(reader, AX_WIRE(outputs), &ax_output_spec_type, AX_MAX_ITEMS, &pipeline->output_count);
     pipeline->arrays = ax_read_map(reader, AX_WIRE(arrays));
 }
 
@@ -80,7 +80,7 @@ static void write_pipeline(ax_writer *writer, const void *object)
         .text = ax_slot_text(pipeline->text),
         .stages = ax_slot_list(&stage_type, pipeline->stages, pipeline->stage_count),
         .inputs = ax_slot_names(pipeline->inputs),
-        .outputs = ax_slot_list(&output_type, pipeline->outputs, pipeline->output_count),
+        .outputs = ax_slot_list(&ax_output_spec_type, pipeline->outputs, pipeline->output_count),
         .arrays = ax_slot_map(pipeline->arrays),
     };
     ax_write_fields(writer, axdsp_v1_Pipeline_fields, &fields);
@@ -132,6 +132,7 @@ static void read_options(ax_reader *reader, void *object)
         .window = fields.window,
         .idle_timeout = read_not_negative(reader, "idle_timeout", fields.idle_timeout),
         .reply_layout_ids = fields.reply_layout_ids,
+        .name = ax_read_text(reader, AX_WIRE(name)),
     };
 }
 
@@ -156,6 +157,7 @@ static void write_options(ax_writer *writer, const void *object)
         .window = options->window,
         .idle_timeout = options->idle_timeout,
         .reply_layout_ids = options->reply_layout_ids,
+        .name = ax_slot_text(options->name),
     };
     ax_write_fields(writer, axdsp_v1_SessionOptions_fields, &fields);
 }

@@ -5,6 +5,7 @@
 #include "codec/fields.h"
 
 extern const ax_message_type ax_pipeline_type;    /* ax_pipeline */
+extern const ax_message_type ax_output_spec_type; /* ax_output_spec */
 extern const ax_message_type ax_options_type;     /* ax_session_options */
 extern const ax_message_type ax_state_block_type; /* ax_state_block */
 extern const ax_message_type ax_stage_state_type; /* ax_stage_state */

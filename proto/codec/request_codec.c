@@ -335,6 +335,66 @@ static void write_list_processors(ax_writer *writer, const void *object)
     ax_write_fields(writer, axdsp_v1_ListProcessorsRequest_fields, &fields);
 }
 
+static void read_list_sessions(ax_reader *reader, void *object)
+{
+    axdsp_v1_ListSessionsRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_ListSessionsRequest_fields, &fields);
+    ((ax_request *)object)->session_name = ax_read_text(reader, AX_WIRE(name));
+}
+
+static void write_list_sessions(ax_writer *writer, const void *object)
+{
+    const ax_request *request = object;
+    axdsp_v1_ListSessionsRequest fields = {.header = header_slot(request),
+                                           .name = ax_slot_text(request->session_name)};
+    ax_write_fields(writer, axdsp_v1_ListSessionsRequest_fields, &fields);
+}
+
+static void read_subscribe(ax_reader *reader, void *object)
+{
+    ax_subscribe_request *subscribe = &((ax_request *)object)->subscribe;
+    axdsp_v1_SubscribeRequest fields = {0};
+    ax_read_fields(reader, axdsp_v1_SubscribeRequest_fields, &fields);
+    if ((unsigned)fields.feed > _axdsp_v1_Feed_MAX)
+        ax_read_fail(reader, "feed", "bad_option", "%u is not a known Feed", (unsigned)fields.feed);
+    if (!(fields.wait >= 0))
+        ax_read_fail(reader, "wait", "bad_option", "is %g, but must be 0 or more", fields.wait);
+    *subscribe = (ax_subscribe_request){
+        .id = ax_read_blob(reader, AX_WIRE(subscription_id)),
+        .position = fields.position,
+        .wait = fields.wait,
+        .cancel = fields.cancel,
+        .name = ax_read_text(reader, AX_WIRE(name)),
+        .stage = ax_read_text(reader, AX_WIRE(stage)),
+        .queue_bytes = fields.queue_bytes,
+        .layout_ids = fields.layout_ids,
+        .feed = (ax_feed_kind)fields.feed,
+        .after_sequence = fields.after_sequence,
+    };
+    subscribe->has_pipeline =
+        ax_read_message(reader, AX_WIRE(pipeline), &ax_pipeline_type, &subscribe->pipeline);
+}
+
+static void write_subscribe(ax_writer *writer, const void *object)
+{
+    const ax_subscribe_request *subscribe = &((const ax_request *)object)->subscribe;
+    axdsp_v1_SubscribeRequest fields = {
+        .header = header_slot(object),
+        .subscription_id = ax_slot_bytes(subscribe->id),
+        .position = subscribe->position,
+        .wait = subscribe->wait,
+        .cancel = subscribe->cancel,
+        .name = ax_slot_text(subscribe->name),
+        .stage = ax_slot_text(subscribe->stage),
+        .pipeline = ax_slot_message(&ax_pipeline_type, subscribe->has_pipeline ? &subscribe->pipeline : NULL),
+        .queue_bytes = subscribe->queue_bytes,
+        .layout_ids = subscribe->layout_ids,
+        .feed = (axdsp_v1_Feed)subscribe->feed,
+        .after_sequence = subscribe->after_sequence,
+    };
+    ax_write_fields(writer, axdsp_v1_SubscribeRequest_fields, &fields);
+}
+
 /* Ping, close and get_server_info have only a header. */
 static void read_header_alone(ax_reader *reader, void *object)
 {
@@ -365,4 +425,6 @@ const ax_message_type ax_request_types[AX_CALL_COUNT] = {
     [AX_CALL_FIT] = {sizeof(ax_request), read_stage_request, write_stage_request},
     [AX_CALL_READ_CALIBRATION] = {sizeof(ax_request), read_stream_request, write_stream_request},
     [AX_CALL_LOAD_CALIBRATION] = {sizeof(ax_request), read_stream_request, write_stream_request},
+    [AX_CALL_LIST_SESSIONS] = {sizeof(ax_request), read_list_sessions, write_list_sessions},
+    [AX_CALL_SUBSCRIBE] = {sizeof(ax_request), read_subscribe, write_subscribe},
 };

@@ -6,6 +6,7 @@
 #include "codec/pipeline_codec.h"
 #include "codec/request_codec.h"
 #include "codec/value_codec.h"
+#include "codec/watch_codec.h"
 
 static void read_notice(ax_reader *reader, void *object)
 {
@@ -151,7 +152,7 @@ static void write_metadata(ax_writer *writer, const void *object)
     ax_write_fields(writer, axdsp_v1_ReplyMetadata_fields, &fields);
 }
 
-static const ax_message_type metadata_type = {sizeof(ax_change_response), read_metadata, write_metadata};
+const ax_message_type ax_metadata_type = {sizeof(ax_change_response), read_metadata, write_metadata};
 
 static void read_output(ax_reader *reader, void *object)
 {
@@ -182,7 +183,7 @@ static void read_change(ax_reader *reader, void *object)
     ax_change_response *change = &((ax_response *)object)->change;
     axdsp_v1_ProcessResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_ProcessResponse_fields, &fields);
-    ax_read_message(reader, AX_WIRE(metadata), &metadata_type, change);
+    ax_read_message(reader, AX_WIRE(metadata), &ax_metadata_type, change);
     change->report.outputs =
         ax_read_list(reader, AX_WIRE(outputs), &output_type, AX_MAX_ITEMS, &change->report.output_count);
 }
@@ -191,7 +192,7 @@ static void write_change(ax_writer *writer, const void *object)
 {
     const ax_response *response = object;
     const ax_report *report = &response->change.report;
-    axdsp_v1_ProcessResponse fields = {.metadata = ax_slot_message(&metadata_type, &response->change)};
+    axdsp_v1_ProcessResponse fields = {.metadata = ax_slot_message(&ax_metadata_type, &response->change)};
     if (response->call == AX_CALL_PROCESS || response->call == AX_CALL_FINISH)
         fields.outputs = ax_slot_list(&output_type, report->outputs, report->output_count);
     ax_write_fields(writer, axdsp_v1_ProcessResponse_fields, &fields);
@@ -202,7 +203,7 @@ static void read_fit(ax_reader *reader, void *object)
     ax_change_response *change = &((ax_response *)object)->change;
     axdsp_v1_FitResponse fields = {0};
     ax_read_fields(reader, axdsp_v1_FitResponse_fields, &fields);
-    ax_read_message(reader, AX_WIRE(metadata), &metadata_type, change);
+    ax_read_message(reader, AX_WIRE(metadata), &ax_metadata_type, change);
     change->fit = (ax_fit_result){fields.rows, fields.score, ax_read_map(reader, AX_WIRE(facts))};
 }
 
@@ -210,7 +211,7 @@ static void write_fit(ax_writer *writer, const void *object)
 {
     const ax_change_response *change = &((const ax_response *)object)->change;
     axdsp_v1_FitResponse fields = {
-        .metadata = ax_slot_message(&metadata_type, change),
+        .metadata = ax_slot_message(&ax_metadata_type, change),
         .rows = change->fit.rows,
         .score = change->fit.score,
         .facts = ax_slot_map(change->fit.facts),
@@ -457,4 +458,6 @@ const ax_message_type ax_response_types[AX_CALL_COUNT] = {
     [AX_CALL_ERROR] = {sizeof(ax_response), read_error, write_error},
     [AX_CALL_READ_CALIBRATION] = {sizeof(ax_response), read_calibration, write_calibration},
     [AX_CALL_LOAD_CALIBRATION] = {sizeof(ax_response), read_change, write_change},
+    [AX_CALL_LIST_SESSIONS] = {sizeof(ax_response), ax_read_session_list, ax_write_session_list},
+    [AX_CALL_SUBSCRIBE] = {sizeof(ax_response), ax_read_subscribe_response, ax_write_subscribe_response},
 };

@@ -4,6 +4,8 @@
 
 #include "codec/fields.h"
 
+extern const ax_message_type ax_metadata_type; /* ax_change_response, without outputs */
+
 /* Each reads and writes a whole ax_response. */
 extern const ax_message_type ax_response_types[AX_CALL_COUNT];
 

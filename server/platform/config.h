@@ -51,6 +51,7 @@ typedef struct {
     double drain_timeout;
 
     size_t max_sessions, max_sessions_per_subject;
+    size_t max_subscriptions, max_subscriptions_per_subject, max_queue_bytes;
     size_t max_memory, max_subject_memory, max_session_memory; /* bytes */
     size_t max_stages, max_pipeline_bytes, max_streams, max_window;
     double max_work;         /* operations in one request */

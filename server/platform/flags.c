@@ -91,6 +91,12 @@ static const ax_option session_limits[] = {
      .help = "One session, with its cached replies and the working memory of its first chunk. A later "
              "request may take as much again.",
      64 * KIB, MOST_MEMORY},
+    {COUNT("max-subscriptions", max_subscriptions), .preset = "256", .help = "Subscriptions.", 1, 65536},
+    {COUNT("max-subscriptions-per-subject", max_subscriptions_per_subject), .preset = "64",
+     .help = "Subscriptions of one token subject.", 1, 65536},
+    {BYTES("max-queue-bytes", max_queue_bytes), .preset = "256MiB",
+     .help = "What may wait for one subscriber. It is also held to a quarter of --max-subject-memory.",
+     4 * KIB, MOST_MEMORY},
     {COUNT("max-stages", max_stages), .preset = "128", .help = "Stages in a pipeline.", 1, 4096},
     {BYTES("max-pipeline-bytes", max_pipeline_bytes), .preset = "64KiB", .help = "A pipeline's text.", 1,
      GIB},

@@ -34,6 +34,8 @@ void ax_caller_free(ax_caller *caller)
 {
     if (!caller)
         return;
+    if (caller->has_subscribed)
+        ax_directory_forget_caller(&caller->service->directory, caller);
     ax_subjects_leave(&caller->membership);
     pthread_mutex_destroy(&caller->queue.lock);
     ax_budget_free(caller);

@@ -10,7 +10,8 @@ typedef struct {
     ax_queue queue; /* of its requests that belong to no session */
     ax_membership membership;
     ax_grant grant;
-    ax_error failure; /* why the grant is empty */
+    ax_error failure;    /* why the grant is empty */
+    bool has_subscribed; /* written by its requests, while its queue is held */
 } ax_caller;
 
 /* `connection` is any address that all the callers of one connection share and no others do, by which a

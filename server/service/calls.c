@@ -31,6 +31,8 @@ static const struct {
     [AX_CALL_CHECK] = {ax_serve_question, NO_SESSION},
     [AX_CALL_LIST_PROCESSORS] = {ax_serve_question, NO_SESSION},
     [AX_CALL_GET_SERVER_INFO] = {ax_serve_question, NO_SESSION},
+    [AX_CALL_LIST_SESSIONS] = {ax_serve_list_sessions, NO_SESSION},
+    [AX_CALL_SUBSCRIBE] = {ax_serve_subscribe, NO_SESSION},
 };
 
 bool ax_call_may_name_session(ax_call call)

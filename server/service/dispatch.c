@@ -117,9 +117,10 @@ static ax_status check_still_wanted(ax_server_request *request, uint64_t now)
 static bool run(ax_server_request *request)
 {
     request->needs_worker = false;
-    if (check_still_wanted(request, request->started) == AX_OK && ax_calls_run(request) == AX_OK)
+    bool is_served = check_still_wanted(request, request->started) == AX_OK && ax_calls_run(request) == AX_OK;
+    if (is_served && !request->holder)
         answer(request);
-    else if (!request->needs_worker)
+    else if (!is_served && !request->needs_worker)
         refuse(request);
     return !request->needs_worker;
 }
@@ -128,7 +129,8 @@ static void let_go(ax_server_request *request)
 {
     ax_budget_free(request->message_copy);
     ax_session_release(request->session);
-    ax_metrics_observe(AX_TIMING_REQUEST, ax_clock_now() - request->arrived);
+    if (!request->was_held)
+        ax_metrics_observe(AX_TIMING_REQUEST, ax_clock_now() - request->arrived);
 }
 
 /* ---- On a worker ---- */
@@ -152,9 +154,31 @@ static void run_item(ax_queue_item *item)
     end(request);
 }
 
+static ax_workers *workers_for(ax_service *service, ax_call call)
+{
+    ax_workers *own = call == AX_CALL_SUBSCRIBE ? service->directory.workers : NULL;
+    return own ? own : service->workers;
+}
+
+/* The request may run again on another thread before this returns. */
+static void hold(ax_server_request *request)
+{
+    ax_subscription *holder = request->holder;
+    request->holder = NULL;
+    request->was_held = true;
+    ax_mailbox_hold(&holder->mailbox,
+                    (ax_waiter){&request->caller->queue, workers_for(request->service, AX_CALL_SUBSCRIBE),
+                                &request->item, &request->cancelled, &request->held_until});
+    ax_subscription_release(holder);
+}
+
 static void finish_item(ax_queue_item *item)
 {
     ax_server_request *request = request_of(item);
+    if (request->holder) {
+        hold(request);
+        return;
+    }
     let_go(request);
     if (!request->session)
         ax_subject_release(request->subject);
@@ -194,7 +218,9 @@ static ax_status admit(ax_server_request *request)
 /* Runs a request that has begun, or queues it. Returns whether it has finished. */
 static bool run_or_queue(ax_server_request *request)
 {
-    ax_workers *workers = request->service->workers;
+    ax_workers *workers = workers_for(request->service, request->envelope.call);
+    /* A subscriber's request may be held, which only a worker does. */
+    request->has_own_thread &= request->envelope.call != AX_CALL_SUBSCRIBE;
     ax_served_session *session = request->session;
     ax_queue *queue = session ? &session->queue : &request->caller->queue;
     if (!ax_queue_try_enter(queue)) {
@@ -257,6 +283,8 @@ static bool dispatch(ax_server_request *request, const ax_error *refusal)
     request->session = NULL;
     request->encoded = NULL;
     request->message_copy = NULL;
+    request->holder = NULL;
+    request->was_held = false;
     request->arrived = ax_clock_now();
     ax_status status = begin(request, request->arrived);
     if (status != AX_OK)

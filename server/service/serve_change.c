@@ -91,6 +91,7 @@ static void record(ax_server_request *request, const ax_chunk *chunk, const ax_c
     if (request->envelope.call == AX_CALL_FIT)
         ax_metrics_add(AX_METRIC_FITS, 1);
     ax_activity_note_report(&session->activity, report, now);
+    ax_profile_note_request(&session->audience.profile, ax_engine_pipeline(session->hosted.engine), chunk);
 }
 
 ax_status ax_serve_change(ax_server_request *request)
@@ -110,15 +111,21 @@ ax_status ax_serve_change(ax_server_request *request)
     AX_TRY(ax_server_request_decode(request, &decoded));
     const ax_chunk *chunk = decoded.call == AX_CALL_PROCESS ? &decoded.process.chunk : NULL;
     bool is_cheap = chunk && decoded.process.update.count == 0 && ax_cost_is_low(&session->cost, chunk);
-    request->needs_worker = request->is_inline && !is_cheap;
+    request->needs_worker =
+        request->is_inline && (!is_cheap || ax_audience_wants_state(&session->audience, expected));
     if (request->needs_worker)
         return AX_ABORTED;
 
     ax_response response;
+    bool is_watched = ax_audience_prepare(&session->audience, &session->hosted, expected, &request->arena);
     ax_status status = apply_and_reply(request, &decoded, &response);
-    if (status == AX_OK)
-        record(request, chunk, &response.change);
-    else
+    if (status != AX_OK) {
         ax_cost_learn(&session->cost, NULL, false, ax_clock_now() - request->started);
-    return status;
+        return status;
+    }
+    record(request, chunk, &response.change);
+    /* Nothing can fail from here on, so subscribers never see a request that is undone. */
+    if (is_watched)
+        ax_audience_publish(&session->audience, &decoded, &response);
+    return AX_OK;
 }

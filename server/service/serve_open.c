@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "platform/event_log.h"
 #include "platform/metrics.h"
 #include "service/serve.h"
@@ -85,10 +86,33 @@ static ax_status open_hosted(ax_server_request *request, ax_served_session *sess
     return status;
 }
 
+static ax_status prepare_audience(ax_server_request *request, ax_served_session *session, bool is_restored,
+                                  ax_open_response *open)
+{
+    ax_audience *audience = &session->audience;
+    audience->is_restored = is_restored;
+    ax_text_format(audience->name, sizeof audience->name, "%s", open->options.name);
+    AX_TRY(ax_profile_init(&audience->profile, ax_engine_pipeline(session->hosted.engine), &session->budget,
+                           &request->error));
+    if (is_restored || !ax_directory_has_name(session->directory, session->subject, audience->name))
+        return AX_OK;
+    ax_notice *notices =
+        ax_arena_alloc(&request->arena, open->notice_count + 1, sizeof *notices, &request->error);
+    if (!notices)
+        return request->error.code;
+    for (size_t index = 0; index < open->notice_count; index++)
+        notices[index] = open->notices[index];
+    notices[open->notice_count++] = (ax_notice){
+        .kind = "name_taken", .message = "an older session had this name; it goes on without one"};
+    open->notices = notices;
+    return AX_OK;
+}
+
 static ax_status build(ax_server_request *request, ax_served_session *session, const ax_open_request *asked)
 {
     ax_open_response open;
     AX_TRY(open_hosted(request, session, asked, &open));
+    AX_TRY(prepare_audience(request, session, asked->kind == AX_OPEN_RESTORE, &open));
     AX_TRY(ax_reply_cache_init(&session->replies, ax_session_keeper(session), open.options.window,
                                open.next_sequence, &request->error));
     session->idle_nanos = (uint64_t)(open.options.idle_timeout * 1e9) + 1;
@@ -124,6 +148,7 @@ static ax_status publish(ax_server_request *request, ax_served_session *session,
     ax_served_session *earlier = ax_session_table_add(request->service->sessions, session);
     if (earlier)
         return repeat_reply(request, earlier);
+    ax_directory_add_session(session->directory, &session->audience);
     ax_metrics_add(is_restored ? AX_METRIC_SESSIONS_RESTORED : AX_METRIC_SESSIONS_OPENED, 1);
     const char *subject = request->subject->name;
     ax_log(AX_LOG_INFO, is_restored ? "session_restored" : "session_opened", "session %" PRIu64 " was %s%s%s",
@@ -139,6 +164,7 @@ static ax_status start_session(ax_server_request *request, const ax_open_request
     if (!session)
         return request->error.code;
     session->open_key = key;
+    session->directory = &request->service->directory;
     session->connection = request->caller->membership.connection;
     ax_open_request whole = *asked;
     if (asked->kind == AX_OPEN_RESTORE) {

@@ -5,12 +5,14 @@
 
 #include "platform/metrics.h"
 
-static void time_stage(void *context, int processor)
+static void time_stage(void *context, const ax_stage_run *run)
 {
     ax_served_session *session = context;
     uint64_t now = ax_clock_now();
-    if (processor >= 0)
-        ax_metrics_add_processor_time((size_t)processor, now - session->stage_started);
+    if (run) {
+        ax_metrics_add_processor_time((size_t)run->processor, now - session->stage_started);
+        ax_profile_note_stage(&session->audience.profile, run, now - session->stage_started);
+    }
     session->stage_started = now;
 }
 
@@ -31,6 +33,7 @@ ax_served_session *ax_session_new(const ax_host *host, ax_subject *subject, ax_e
                    .parent = &subject->budget},
         .queue = AX_EMPTY_QUEUE,
         .activity.lock = PTHREAD_MUTEX_INITIALIZER,
+        .audience = {subject, &session->activity, &session->last_active, .lock = PTHREAD_MUTEX_INITIALIZER},
         .epoch = 1,
     };
     ax_host_session_init(&session->hosted, host, &session->budget);
@@ -54,6 +57,8 @@ void ax_session_release(ax_served_session *session)
     if (!session || --session->references)
         return;
     ax_subject *subject = session->subject;
+    ax_profile_free(&session->audience.profile);
+    pthread_mutex_destroy(&session->audience.lock);
     ax_host_session_close(&session->hosted);
     ax_reply_cache_free(&session->replies);
     drop_reply(session, session->opening.reply);

@@ -7,6 +7,7 @@
 #include "service/activity.h"
 #include "service/allowance.h"
 #include "service/cost.h"
+#include "service/directory.h"
 #include "service/replies.h"
 #include "service/subjects.h"
 
@@ -44,6 +45,7 @@ typedef struct ax_served_session {
     char id[AX_SESSION_ID_LENGTH + 1];
     uint64_t number;
     ax_subject *subject;
+    ax_directory *directory;
     uint64_t idle_nanos;
     ax_open_key open_key;
     ax_kept_reply opening;
@@ -56,6 +58,7 @@ typedef struct ax_served_session {
     ax_budget budget;
     ax_queue queue;
     ax_activity activity;
+    ax_audience audience;
 
     /* Under the table's lock. */
     struct ax_served_session *older, *newer, *next_by_id, *next_by_key;

@@ -41,6 +41,9 @@ struct ax_server_request {
     void *message_copy;
     uint64_t arrived, sequence;
     bool is_refused;
+    ax_subscription *holder; /* a reference, from being served until it is held there */
+    bool was_held;
+    uint64_t held_until; /* by ax_clock_now */
     ax_queue_item item;
     uint8_t refusal[AX_MAX_ERROR_BYTES];
 

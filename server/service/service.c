@@ -45,6 +45,7 @@ ax_status ax_service_new(const ax_config *config, ax_service **made, ax_error *e
                  .max_window = config->max_window,
                  .max_idle_timeout = config->max_idle_timeout},
         .budget = {.name = "the server (--max-memory)", .limit = config->max_memory},
+        .directory = {.lock = PTHREAD_MUTEX_INITIALIZER, .config = config},
         .uploads.lock = PTHREAD_MUTEX_INITIALIZER,
         .keyring.lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -65,6 +66,7 @@ void ax_service_sweep(ax_service *service)
 {
     uint64_t now = ax_clock_now();
     ax_session_table_expire(service->sessions, now);
+    ax_directory_sweep(&service->directory, false);
     ax_uploads_expire(&service->uploads, now);
     ax_subjects_collect(&service->subjects);
     if (now - service->last_trim < TRIM_NANOS)
@@ -87,6 +89,8 @@ void ax_service_free(ax_service *service)
 {
     if (!service)
         return;
+    ax_directory_close(&service->directory);
+    ax_workers_stop(service->directory.workers);
     ax_workers_stop(service->workers);
     ax_session_table_free(service->sessions);
     ax_uploads_expire(&service->uploads, UINT64_MAX);

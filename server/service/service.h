@@ -14,6 +14,7 @@ typedef struct {
     uint64_t started;
     atomic_bool is_draining;
     ax_session_table *sessions;
+    ax_directory directory;
     ax_workers *workers;
     ax_budget budget; /* of the whole server */
     ax_arenas arenas;

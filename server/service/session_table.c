@@ -65,6 +65,7 @@ void ax_session_table_free(ax_session_table *table)
     while (table && table->oldest) {
         ax_served_session *session = table->oldest;
         table->oldest = session->newer;
+        ax_directory_remove_session(session->directory, &session->audience, NULL);
         ax_session_release(session);
     }
     free(table);
@@ -185,6 +186,8 @@ void ax_session_table_close(ax_session_table *table, ax_served_session *session)
     unlink_session(table, session, false);
     pthread_mutex_unlock(&table->lock);
     session->is_closed = true;
+    ax_directory_remove_session(session->directory, &session->audience,
+                                session->is_handed_over ? NULL : "closed");
     ax_log(AX_LOG_INFO, "session_closed", "session %" PRIu64 " was closed", session->number);
     ax_session_release(session);
 }
@@ -205,6 +208,8 @@ void ax_session_table_expire(ax_session_table *table, uint64_t now)
     while (expired) {
         ax_served_session *session = expired;
         expired = session->next_by_id;
+        ax_directory_remove_session(session->directory, &session->audience,
+                                    session->is_handed_over ? NULL : "expired");
         ax_log(AX_LOG_INFO, "session_expired", "session %" PRIu64 " expired after %g s", session->number,
                (double)session->idle_nanos * 1e-9);
         ax_session_release(session);

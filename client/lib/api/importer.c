@@ -240,6 +240,7 @@ ax_session_options ax_import_options(ax_importer *importer, const axdsp_session_
                                            : DEFAULT_WINDOW,
         .idle_timeout = from.idle_timeout,
         .reply_layout_ids = true,
+        .name = ax_import_text(from.name),
     };
 }
 

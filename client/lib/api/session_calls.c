@@ -1,6 +1,7 @@
 /* The public calls on a session. A blocking call that has a number is a send and a receive. */
 #include "api/arrays.h"
 #include "api/strides.h"
+#include "codec/codec.h"
 #include "common/forks.h"
 #include "common/handles.h"
 
@@ -141,6 +142,47 @@ static axdsp_status receive_after(ax_status status, axdsp_session *session, ax_e
     if (reply)
         *reply = received;
     return ax_publish_status(status, cause, error);
+}
+
+static ax_status send_recorded(axdsp_session *session, ax_bytes bytes, ax_transaction *transaction)
+{
+    ax_error *error = transaction->error;
+    if (!session->replayed_layouts) {
+        if (!(session->replayed_layouts = ax_budget_alloc(NULL, 1, sizeof(ax_layout_table), error)))
+            return error->code;
+        *session->replayed_layouts = (ax_layout_table){0};
+    }
+    ax_envelope envelope;
+    AX_TRY(ax_envelope_decode(bytes, AX_CALL_NONE, transaction->arena, &envelope, error));
+    if (!ax_call_is_numbered(envelope.call))
+        return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_message", "a recording holds no %s request",
+                            ax_call_name(envelope.call));
+    axdsp_names dims = session->info.options->streaming_dims;
+    ax_decoder decoder = {transaction, NULL, session->replayed_layouts, {dims.count, dims.items}};
+    ax_request request;
+    AX_TRY(ax_request_decode(&decoder, &envelope, &request));
+    request.header = (ax_header){0};
+    return session->calls->send(session, &request, error);
+}
+
+axdsp_status axdsp_replay(axdsp_session *session, axdsp_bytes request, const axdsp_reply **reply,
+                          uint64_t *digest, axdsp_error *error)
+{
+    ax_error cause;
+    if (digest)
+        *digest = 0;
+    ax_status status = require_idle(session, &cause);
+    if (status == AX_OK)
+        status = ax_require(request.bytes, "the request", &cause);
+    if (status == AX_OK) {
+        ax_transaction transaction = {.arena = &session->arguments, .error = &cause};
+        session->digest = digest;
+        status = send_recorded(session, (ax_bytes){request.bytes, request.size}, &transaction);
+        session->digest = NULL;
+        (status == AX_OK ? ax_transaction_commit : ax_transaction_rollback)(&transaction);
+        ax_arena_rewind(&session->arguments, KEPT_ARGUMENT_BYTES);
+    }
+    return receive_after(status, session, &cause, reply, error);
 }
 
 static axdsp_status send_and_receive(axdsp_session *session, const change_arguments *given,
@@ -362,6 +404,9 @@ void axdsp_detach(axdsp_session *session)
     if (!session)
         return;
     ax_arena_free(&session->arguments);
+    if (session->replayed_layouts)
+        ax_layout_table_clear(session->replayed_layouts);
+    ax_budget_free(session->replayed_layouts);
     session->calls->detach(session);
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "axdsp.h"
-#include "codec/messages.h"
+#include "codec/layout_table.h"
 
 /* The public calls have checked their arguments and the order of calls before they come here. A request need
  * only last until the call returns. An `answer` is the public form that ax_result_export gives. */
@@ -46,9 +46,11 @@ struct axdsp_session {
     axdsp_session_info info;
     uint64_t sequence; /* of the last reply that the caller was given */
 
-    /* These two belong to the public calls. */
-    unsigned generation; /* see ax_fork_generation */
-    ax_arena arguments;  /* holds a request's plain form while it is sent */
+    /* These belong to the public calls. */
+    ax_layout_table *replayed_layouts; /* the ids of a recording; NULL until the first replay */
+    uint64_t *digest;                  /* if set, an embedded session stores that of each reply there */
+    unsigned generation;               /* see ax_fork_generation */
+    ax_arena arguments;                /* holds a request's plain form while it is sent */
 };
 
 static inline axdsp_error ax_error_export(const ax_error *error)

@@ -149,6 +149,7 @@ static const void *export_session_info(ax_exporter *exporter, const ax_open_resp
         .idle_timeout = given->idle_timeout,
         .window = given->window ? given->window : 1,
         .remap_layout_change = given->remap_layout_change,
+        .name = ax_export_text(exporter, given->name),
     };
     axdsp_session_info info = {
         .id = ax_export_text(exporter, open->session_id),

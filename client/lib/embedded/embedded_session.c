@@ -8,6 +8,7 @@
 
 #include "embedded/admission.h"
 #include "embedded/thread_modes.h"
+#include "host/reply_digest.h"
 
 typedef struct outcome {
     struct outcome *next;
@@ -157,7 +158,10 @@ static ax_status serve(embedded_session *self, ax_request *request, ax_result *r
     case AX_CALL_PING:
         return AX_OK;
     default:
-        return ax_host_session_apply(&stored->host, request, transaction, &result->response);
+        AX_TRY(ax_host_session_apply(&stored->host, request, transaction, &result->response));
+        return self->handle.digest
+                   ? ax_reply_digest(&result->response.change, transaction, self->handle.digest)
+                   : AX_OK;
     }
 }
 

@@ -12,6 +12,7 @@ enum {
     UPDATES,
     KEEP_CALIBRATION,
     CHANNELS,
+    NAME,
     ABILITY_COUNT,
 };
 
@@ -28,13 +29,15 @@ static const struct {
     [UPDATES] = {.option = "updates", "updates with a chunk"},
     [KEEP_CALIBRATION] = {.option = "keep_calibration", "keep_calibration"},
     [CHANNELS] = {.option = "channels", "state with channels or outputs"},
+    [NAME] = {.option = "name", "a session's name"},
 };
 
 ax_abilities ax_abilities_needed(const ax_request *request)
 {
     switch (request->call) {
     case AX_CALL_OPEN:
-        return (ax_abilities)request->open.options.remap_layout_change << REMAP;
+        return (ax_abilities)request->open.options.remap_layout_change << REMAP |
+               (ax_abilities)(request->open.options.name && *request->open.options.name) << NAME;
     case AX_CALL_PROCESS:
         return (ax_abilities)(request->process.update.count > 0) << UPDATES;
     case AX_CALL_RESET:

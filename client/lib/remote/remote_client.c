@@ -70,10 +70,21 @@ static void disconnect(axdsp_client *handle)
     ax_budget_free(client);
 }
 
+static const ax_client_calls calls = {ask, set_token, open_session, disconnect};
+
+ax_replicas *ax_remote_replicas(axdsp_client *handle)
+{
+    return handle->calls == &calls ? ((remote_client *)handle)->channel.replicas : NULL;
+}
+
+ax_result *ax_remote_result(axdsp_client *handle)
+{
+    return &((remote_client *)handle)->result;
+}
+
 ax_status ax_remote_connect(const axdsp_client_options *options, const ax_remote_lists *lists,
                             axdsp_client **handle, ax_error *error)
 {
-    static const ax_client_calls calls = {ask, set_token, open_session, disconnect};
     remote_client *client = ax_budget_alloc(NULL, 1, sizeof *client, error);
     if (!client)
         return error->code;

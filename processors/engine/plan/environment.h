@@ -16,6 +16,13 @@ typedef struct ax_crew {
     void (*run)(struct ax_crew *crew, ax_crew_task *task, const void *context, size_t parts, size_t threads);
 } ax_crew;
 
+/* A primitive stage that has just run. */
+typedef struct {
+    int processor;           /* its position in the catalog */
+    size_t stage;            /* the position in the pipeline of the stage that it is, or is a part of */
+    const ax_layout *output; /* its first; NULL while unknown */
+} ax_stage_run;
+
 /* A limit of 0 means none. */
 typedef struct {
     ax_catalog catalog; /* outlives the engine */
@@ -29,10 +36,12 @@ typedef struct {
 
     ax_crew *crew; /* optional; outlives the engine, and may change between requests */
 
-    /* Optional. Called after each stage has run, with its processor's position in the catalog, and with -1
-     * before the first: the host can time the stages between calls. */
-    void (*on_stage)(void *context, int processor);
+    /* Optional. Called with NULL before the first primitive stage, and then after each: the host can time the
+     * stages between calls. */
+    void (*on_stage)(void *context, const ax_stage_run *run);
     void *on_stage_context;
+
+    ax_names taps; /* see ax_engine_tap */
 } ax_engine_host;
 
 #endif

@@ -25,6 +25,7 @@ typedef struct {
     ax_plan *plan;
     const ax_plan *reused; /* while adding a stage that an update left alone: the plan that has its nodes */
     const char *owner;
+    size_t stage; /* the owner's position */
 } compiler;
 
 #define REFUSE_PLAN(...) ax_error_set(self->context->error, AX_INVALID_ARGUMENT, "bad_pipeline", __VA_ARGS__)
@@ -91,8 +92,12 @@ static ax_status add_node(compiler *self, const char *name, ax_settings *setting
     if (self->reused && twin < self->reused->node_count)
         settings = self->reused->nodes[twin].settings;
     ax_node *node = &nodes[plan->node_count++];
-    *node = (ax_node){name, self->owner, ax_settings_retain(settings), input_count,
-                      .first_output = plan->signal_count};
+    *node = (ax_node){name,
+                      self->owner,
+                      ax_settings_retain(settings),
+                      input_count,
+                      .first_output = plan->signal_count,
+                      .stage = self->stage};
     for (unsigned port = 0; port < input_count; port++) {
         node->inputs[port] = inputs[port].number;
         node->fed_by[port] = inputs[port].fed_by;
@@ -200,6 +205,18 @@ static ax_status find_last_readers(ax_context *context, ax_plan *plan)
     return AX_OK;
 }
 
+static ax_status keep_signal_names(ax_plan *plan, const scope *names, ax_error *error)
+{
+    plan->signal_names = (ax_names){
+        names->count, ax_arena_copy(&plan->arena, names->names, names->count, sizeof *names->names, error)};
+    plan->named_signals = ax_arena_alloc(&plan->arena, names->count, sizeof(size_t), error);
+    if (!plan->signal_names.items || !plan->named_signals)
+        return AX_RESOURCE_EXHAUSTED;
+    for (size_t i = 0; i < names->count; i++)
+        plan->named_signals[i] = names->signals[i].number;
+    return AX_OK;
+}
+
 /* Adds the nodes of a plan whose stages all have their settings. On failure, `*failed` is the stage at
  * fault, if one is. */
 static ax_status add_nodes(ax_context *context, ax_plan *plan, const ax_plan *earlier, size_t *failed)
@@ -213,6 +230,7 @@ static ax_status add_nodes(ax_context *context, ax_plan *plan, const ax_plan *ea
     AX_TRY(open_scope(&self, wired, inputs, &names));
     for (size_t i = 0; i < wired->stage_count; i++) {
         self.owner = wired->stages[i].name;
+        self.stage = i;
         self.reused = earlier && earlier->stage_settings[i] == plan->stage_settings[i] ? earlier : NULL;
         if (add_stage(&self, &names, &wired->stages[i], self.owner, plan->stage_settings[i]) != AX_OK) {
             *failed = i;
@@ -226,6 +244,7 @@ static ax_status add_nodes(ax_context *context, ax_plan *plan, const ax_plan *ea
         AX_TRY(find_signal(&self, &names, wired->outputs[i].signal, &output));
         plan->output_signals[i] = output.number;
     }
+    AX_TRY(keep_signal_names(plan, &names, context->error));
     return find_last_readers(context, plan);
 }
 

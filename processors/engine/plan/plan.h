@@ -15,6 +15,7 @@ typedef struct {
     size_t inputs[AX_MAX_PORTS];
     unsigned fed_by[AX_MAX_PORTS]; /* bit i: the pipeline's input i reaches this port */
     size_t first_output;           /* its signals are consecutive */
+    size_t stage;                  /* the owner's position in the pipeline */
 } ax_node;
 
 /* Immutable. The pipeline's inputs are its first signals. */
@@ -26,8 +27,10 @@ typedef struct {
     ax_node *nodes;
     size_t signal_count;
     size_t *output_signals;
-    size_t *last_readers; /* for each signal, the last node that reads it; AX_ALL_STEPS for an output */
-    unsigned read_inputs; /* bit i: some node reads input i */
+    ax_names signal_names; /* those that the user can name */
+    size_t *named_signals; /* the number of each */
+    size_t *last_readers;  /* for each signal, the last node that reads it; AX_ALL_STEPS for an output */
+    unsigned read_inputs;  /* bit i: some node reads input i */
 } ax_plan;
 
 AX_MUST_CHECK ax_status ax_plan_new(ax_context *context, const ax_pipeline *pipeline, ax_plan **plan);
@@ -41,6 +44,12 @@ void ax_plan_free(void *plan);
 
 /* The index of the node called `name`, or node_count. */
 size_t ax_plan_find_node(const ax_plan *plan, const char *name);
+
+/* The number of a signal that is among signal_names. */
+static inline size_t ax_plan_signal(const ax_plan *plan, const char *name)
+{
+    return plan->named_signals[ax_names_find(plan->signal_names, name)];
+}
 
 /* These fail with the nearest name. An input of NULL or "" is the only one. */
 AX_MUST_CHECK ax_status ax_plan_find_stage(const ax_plan *plan, const char *name, size_t *index,

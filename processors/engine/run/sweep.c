@@ -12,6 +12,7 @@ typedef struct {
     const ax_plan *plan;
     ax_load **loads;
     const ax_sweep *sweep;
+    const size_t *last_readers; /* the plan's, but a tapped signal lasts as an output does */
     const ax_node *node;
     ax_instance **slot;
 } visit;
@@ -228,7 +229,7 @@ static ax_status end_callback(const visit *self, callback *call, ax_status statu
     AX_TRY(ax_stage_end(&call->run.handle.stage, status));
     for (unsigned port = 0; port < output_count(self); port++)
         ax_signal_settle(self->context, &call->run.outputs[port], call->since[port], in,
-                         self->plan->last_readers[self->node->first_output + port]);
+                         self->last_readers[self->node->first_output + port]);
     return call->run.other_input_follows ? AX_OK : ax_instance_settle(self->context, *self->slot);
 }
 
@@ -344,7 +345,7 @@ static ax_status visit_nodes(visit each, ax_chain *chain)
     ax_context *context = each.context;
     const ax_engine_host *host = context->host;
     if (host->on_stage)
-        host->on_stage(host->on_stage_context, -1);
+        host->on_stage(host->on_stage_context, NULL);
     ax_buffers_restart(&context->buffers);
     for (size_t i = 0; i < each.plan->node_count; i++) {
         each.node = &each.plan->nodes[i];
@@ -353,9 +354,23 @@ static ax_status visit_nodes(visit each, ax_chain *chain)
             return ax_blame_stage(context->error, each.node->name);
         ax_buffers_end_step(&context->buffers);
         if (host->on_stage)
-            host->on_stage(host->on_stage_context, each.node->settings->position);
+            host->on_stage(
+                host->on_stage_context,
+                &(ax_stage_run){each.node->settings->position, each.node->stage, outputs_of(&each)->layout});
     }
     return AX_OK;
+}
+
+static const size_t *last_readers_with_taps(const ax_context *context, const ax_plan *plan)
+{
+    ax_names taps = context->host->taps;
+    if (taps.count == 0)
+        return plan->last_readers;
+    size_t *readers = ax_arena_copy(context->arena, plan->last_readers, plan->signal_count, sizeof *readers,
+                                    context->error);
+    for (size_t i = 0; readers && i < taps.count; i++)
+        readers[ax_plan_signal(plan, taps.items[i])] = AX_ALL_STEPS;
+    return readers;
 }
 
 ax_status ax_sweep_chain(ax_context *context, const ax_plan *plan, ax_load **loads, ax_chain *chain,
@@ -372,9 +387,12 @@ ax_status ax_sweep_chain(ax_context *context, const ax_plan *plan, ax_load **loa
     }
     if (plan->node_count == 0)
         return AX_OK;
+    const size_t *last_readers = last_readers_with_taps(context, plan);
+    if (!last_readers)
+        return AX_RESOURCE_EXHAUSTED;
     /* So that a dead channel costs no more than a live one, and every thread gives the same bits. */
     unsigned long mode = ax_flush_denormals();
-    ax_status status = visit_nodes((visit){context, plan, loads, sweep}, chain);
+    ax_status status = visit_nodes((visit){context, plan, loads, sweep, last_readers}, chain);
     ax_restore_denormals(mode);
     return status;
 }

@@ -24,6 +24,8 @@ static const ax_method methods[] = {
     {"/" AX_SIGNAL_SERVICE "/Check", AX_METHOD_UNARY, AX_CALL_CHECK},
     {"/" AX_SIGNAL_SERVICE "/ListProcessors", AX_METHOD_UNARY, AX_CALL_LIST_PROCESSORS},
     {"/" AX_SIGNAL_SERVICE "/GetServerInfo", AX_METHOD_UNARY, AX_CALL_GET_SERVER_INFO},
+    {"/" AX_SIGNAL_SERVICE "/ListSessions", AX_METHOD_UNARY, AX_CALL_LIST_SESSIONS},
+    {"/" AX_SIGNAL_SERVICE "/Subscribe", AX_METHOD_UNARY, AX_CALL_SUBSCRIBE},
     {"/grpc.health.v1.Health/Check", AX_METHOD_UNARY, .local_service = ax_health_check},
     {"/grpc.health.v1.Health/Watch", AX_METHOD_WATCH, .local_service = ax_health_watch},
     {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", AX_METHOD_STREAM,

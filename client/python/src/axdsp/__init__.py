@@ -11,7 +11,7 @@ from types import ModuleType
 from axdsp import aio
 from axdsp._offline.applying import apply
 from axdsp.array import AxisArray, CoordinateAxis, LinearAxis, Trigger
-from axdsp.client import Client, Session, connect
+from axdsp.client import Client, Session, Subscription, connect
 from axdsp.client import open as open  # Not in __all__, where it would hide the built-in one.
 from axdsp.config import Failover, Tls
 from axdsp.errors import Error
@@ -32,6 +32,7 @@ from axdsp.results import (
     StageState,
     Uncalibrated,
 )
+from axdsp.watching import Item, SessionSummary, StageSummary
 
 __version__ = "0.1.0"
 
@@ -42,6 +43,7 @@ __all__ = [
     "Error",
     "Failover",
     "FitReply",
+    "Item",
     "LinearAxis",
     "Notice",
     "Options",
@@ -54,10 +56,13 @@ __all__ = [
     "Reset",
     "ServerInfo",
     "Session",
+    "SessionSummary",
     "SettingInfo",
     "Stage",
     "StageReport",
     "StageState",
+    "StageSummary",
+    "Subscription",
     "Tls",
     "Trigger",
     "Uncalibrated",

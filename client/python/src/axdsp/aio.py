@@ -26,6 +26,7 @@ from axdsp._core import connecting
 from axdsp._core.client import ClientCore, ClientFacts
 from axdsp._core.plugins import PluginFiles, PluginOptions
 from axdsp._core.session import SessionCore, SessionFacts
+from axdsp._core.subscription import SubscriptionCore
 from axdsp._embedded.session import ADDRESS as EMBEDDED
 from axdsp._transport import forks
 from axdsp._transport.runtimes import AsyncioRuntime
@@ -34,11 +35,12 @@ from axdsp.config import Failover, Tls, Token
 from axdsp.errors import Error
 from axdsp.pipeline import Options, PipelineLike
 from axdsp.results import Reply
+from axdsp.watching import Item
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["Client", "Opening", "Session", "connect", "open"]
+__all__ = ["Client", "Opening", "Session", "Subscription", "connect", "open"]
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -213,12 +215,63 @@ def _starts_session(
     return call
 
 
+class Subscription:
+    """A reader of a named session, for one task at a time. Iterating stops after the session ends."""
+
+    def __init__(self, core: SubscriptionCore) -> None:
+        self._core = core
+        self._has_ended = False
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a session of that name was there when a server last answered."""
+        return self._core.is_live
+
+    async def receive(self, timeout: float | None = None) -> Item | None:
+        """The next item, or None if none comes within `timeout` seconds."""
+        return await self._core.receive(timeout)
+
+    async def close(self) -> None:
+        await self._core.close()
+
+    def __aiter__(self) -> Subscription:
+        return self
+
+    async def __anext__(self) -> Item:
+        item = None if self._has_ended else await self.receive()
+        self._has_ended = bool(item and item.ended)
+        if item is None:
+            raise StopAsyncIteration
+        return item
+
+    async def __aenter__(self) -> Subscription:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def _starts_subscription(
+    method: Callable[Concatenate[ClientCore, P], Coroutine[Any, Any, SubscriptionCore]],
+) -> Callable[Concatenate[Client, P], Opening[Subscription]]:
+    @functools.wraps(method, updated=())
+    def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Opening[Subscription]:
+        async def start() -> Subscription:
+            return Subscription(await method(self._core, *args, **kwargs))
+
+        return Opening(start)
+
+    return call
+
+
 class Client(ClientFacts):
     """The way to one server or to a set of replicas. Tasks of one event loop may share it."""
 
     open = _starts_session(ClientCore.open)
     restore = _starts_session(ClientCore.restore)
     resume = _starts_session(ClientCore.resume)
+    subscribe = _starts_subscription(ClientCore.subscribe)
+    sessions = _client_call(ClientCore.sessions)
     check = _client_call(ClientCore.check)
     processors = _client_call(ClientCore.processors)
     server_info = _client_call(ClientCore.server_info)

@@ -11,6 +11,7 @@ from axdsp._core import connecting
 from axdsp._core.client import ClientCore, ClientFacts
 from axdsp._core.plugins import PluginFiles, PluginOptions
 from axdsp._core.session import SessionCore, SessionFacts, Updates
+from axdsp._core.subscription import SubscriptionCore
 from axdsp._embedded.session import ADDRESS as EMBEDDED
 from axdsp._embedded.session import EmbeddedSession
 from axdsp._transport import forks
@@ -19,6 +20,7 @@ from axdsp.array import Chunk
 from axdsp.config import Failover, Tls, Token
 from axdsp.pipeline import Options, PipelineLike
 from axdsp.results import Reply
+from axdsp.watching import Item
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -133,12 +135,60 @@ def _starts_session(
     return call
 
 
+class Subscription:
+    """A reader of a named session, for one thread at a time. Iterating stops after the session ends."""
+
+    def __init__(self, core: SubscriptionCore) -> None:
+        self._core = core
+        self._has_ended = False
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a session of that name was there when a server last answered."""
+        return self._core.is_live
+
+    def receive(self, timeout: float | None = None) -> Item | None:
+        """The next item, or None if none comes within `timeout` seconds."""
+        return run_to_end(self._core.receive(timeout))
+
+    def close(self) -> None:
+        run_to_end(self._core.close())
+
+    def __iter__(self) -> Subscription:
+        return self
+
+    def __next__(self) -> Item:
+        item = None if self._has_ended else self.receive()
+        self._has_ended = bool(item and item.ended)
+        if item is None:
+            raise StopIteration
+        return item
+
+    def __enter__(self) -> Subscription:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _starts_subscription(
+    method: Callable[Concatenate[ClientCore, P], Coroutine[Any, Any, SubscriptionCore]],
+) -> Callable[Concatenate[Client, P], Subscription]:
+    @functools.wraps(method, updated=())
+    def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Subscription:
+        return Subscription(run_to_end(method(self._core, *args, **kwargs)))
+
+    return call
+
+
 class Client(ClientFacts):
     """The way to one server, to a set of replicas, or to the engine in this process. Threads may share it."""
 
     open = _starts_session(ClientCore.open)
     restore = _starts_session(ClientCore.restore)
     resume = _starts_session(ClientCore.resume)
+    subscribe = _starts_subscription(ClientCore.subscribe)
+    sessions = _client_call(ClientCore.sessions)
     check = _client_call(ClientCore.check)
     processors = _client_call(ClientCore.processors)
     server_info = _client_call(ClientCore.server_info)

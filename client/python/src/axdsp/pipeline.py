@@ -58,4 +58,5 @@ class Options(TypedDict, total=False):
     streaming_dims: Sequence[str]
     window: int
     idle_timeout: float
+    name: str
     threads: int

@@ -16,7 +16,8 @@ _SPELLINGS = {_REMAP: 'on_layout_change="remap"', "channels": "state with channe
 
 
 def needs_of(options: SessionOptions) -> set[str]:
-    return {_REMAP} if options.on_layout_change == BREAK_POLICY_REMAP else set()
+    needs = {_REMAP: options.on_layout_change == BREAK_POLICY_REMAP, "name": bool(options.name)}
+    return {name for name, is_needed in needs.items() if is_needed}
 
 
 async def server_info(connection: Connection) -> GetServerInfoResponse:

@@ -11,13 +11,16 @@ from google.protobuf.message import Message
 
 from axdsp._codec import messages
 from axdsp._codec.layouts import encode_layout
+from axdsp._core.connection import Dialer
 from axdsp._core.session import SessionCore
+from axdsp._core.subscription import SubscriptionCore, list_sessions
 from axdsp.array import ArrayLike
 from axdsp.config import Token
-from axdsp.errors import invalid
+from axdsp.errors import Error, invalid
 from axdsp.pipeline import Options, PipelineLike
 from axdsp.results import PipelineReport, ProcessorInfo, ServerInfo
 from axdsp.v1 import pipeline_pb2, service_pb2
+from axdsp.watching import SessionSummary
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -109,6 +112,39 @@ class ClientCore(ABC):
         """Describes every processor, or the one that is named."""
         response = await self._call("list_processors", service_pb2.ListProcessorsRequest(name=name))
         return [messages.decode_processor(processor) for processor in response.list_processors.processors]
+
+    def _servers(self) -> Dialer:
+        raise Error(
+            "UNIMPLEMENTED", "unknown_call", "only sessions on a server can be listed or subscribed to"
+        )
+
+    async def sessions(self, name: str = "") -> list[SessionSummary]:
+        """Describes the caller's sessions on every replica, or those of one name."""
+        return [session for _, session in await list_sessions(self._servers(), name)]
+
+    async def subscribe(
+        self,
+        name: str,
+        stage: str = "",
+        *,
+        pipeline: PipelineLike | None = None,
+        arrays: Mapping[str, Any] | None = None,
+        queue_bytes: int = 0,
+    ) -> SubscriptionCore:
+        """Begins to read an output, stage or input of the session called `name`, which need not exist yet.
+
+        `pipeline` runs on the server before the chunks are sent. `queue_bytes` is how much may wait to be read.
+        """
+        own = None if pipeline is None else messages.encode_pipeline(pipeline, arrays)
+        try:
+            request = service_pb2.SubscribeRequest(
+                name=name, stage=stage, pipeline=own, queue_bytes=queue_bytes, layout_ids=True
+            )
+        except (TypeError, ValueError) as error:
+            raise invalid("bad_option", f"cannot subscribe with these arguments: {error}") from None
+        subscription = SubscriptionCore(self._servers(), request)
+        await subscription.begin()
+        return subscription
 
     async def server_info(self) -> ServerInfo:
         """The server's release, instruction set and limits."""

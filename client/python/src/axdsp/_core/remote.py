@@ -166,6 +166,9 @@ class RemoteClient(ClientCore):
     def set_token(self, token: Token) -> None:
         self._dialer.token = token
 
+    def _servers(self) -> Dialer:
+        return self._dialer
+
     async def greet(self) -> None:
         """One round, with no waiting, so that a wrong address or token shows at once."""
         await self._call_in(self._search(is_patient=False), "ping", service_pb2.PingRequest())
