@@ -145,6 +145,10 @@ static ax_status matches_layout(ax_context *context, const ax_instance *instance
     if (state->layout_hash == ax_frame_hash(instance) &&
         (matching || !labels.count || !state->channels.count || ax_names_equal(labels, state->channels)))
         return AX_OK;
+    /* The first release saved no labels, and keyed filterbank_design on its rate alone. */
+    if (port->seen && !state->channels.count &&
+        state->layout_hash == ax_layout_hash(port->seen, (ax_hash_rule){.chunk_dim_only = true}))
+        return AX_OK;
     if (instance->first_calibration && port->binds_to_model && state->channels.count)
         return AX_OK;
     if (matching && !matching->added.count && !matching->removed.count)
