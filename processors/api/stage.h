@@ -101,6 +101,9 @@ void ax_narrow_lineage(ax_stage *stage, unsigned port, const ax_layout *draft);
 /* An output has none of this input's samples, as when that only gives times or training targets. */
 void ax_exclude_lineage(ax_stage *stage, unsigned output, unsigned port);
 
+/* What it declared with ax_state or ax_counter is made of no samples, like a clock, so "remap" keeps it. */
+void ax_mark_state_shared(ax_stage *stage);
+
 /* Instead of all else: chunks pass unchanged, in their own dtype, and `run` is not called. State that was
  * declared before this call is kept meanwhile. */
 ax_status ax_pass_through(ax_stage *stage);

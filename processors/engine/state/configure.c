@@ -93,6 +93,11 @@ void ax_mark_mixing(ax_stage *stage)
     instance_of(stage)->mixes_channels = true;
 }
 
+void ax_mark_state_shared(ax_stage *stage)
+{
+    instance_of(stage)->has_shared_state = true;
+}
+
 void ax_exclude_lineage(ax_stage *stage, unsigned output, unsigned port)
 {
     instance_of(stage)->excluded_ports[output] |= 1U << port;

@@ -31,7 +31,7 @@ typedef struct {
 
     bool is_configured; /* false while it waits to learn the length of a chunk */
     void *self;
-    bool passes_through, mixes_channels, holds_back, accepts_int16;
+    bool passes_through, mixes_channels, has_shared_state, holds_back, accepts_int16;
     const ax_layout *outputs[AX_MAX_PORTS];
     unsigned excluded_ports[AX_MAX_PORTS]; /* for each output, bit i: it has none of input i's samples */
     size_t block_count;

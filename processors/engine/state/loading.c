@@ -112,8 +112,9 @@ static ax_status match_channels(ax_context *context, const ax_instance *instance
     ax_names labels;
     AX_TRY(ax_instance_labels(instance, 0, context->arena, &labels, context->error));
     bool is_calibration = has_only_calibration(instance, state);
-    bool mixes = state->block_count && !(is_calibration ? ax_instance_has_channel_state(instance)
-                                                        : ax_instance_follows_labels(instance));
+    bool mixes =
+        state->block_count && !instance->has_shared_state &&
+        !(is_calibration ? ax_instance_has_channel_state(instance) : ax_instance_follows_labels(instance));
     if (mixes || !labels.count || !state->channels.count || ax_names_equal(labels, state->channels))
         return AX_OK;
     ax_matching *found = ax_arena_alloc(context->arena, 1, sizeof *found, context->error);

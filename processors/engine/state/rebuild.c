@@ -59,7 +59,8 @@ static ax_status try_remap(succession *self, unsigned port, const char **obstacl
         before->rule.extra != after->rule.extra)
         return AX_OK;
     AX_TRY(ax_remap_find(self->context, before->seen, after->seen, &remap));
-    bool can_move = ax_instance_follows_labels(self->heir) || self->heir->block_count == 0;
+    bool can_move = ax_instance_follows_labels(self->heir) || self->heir->has_shared_state ||
+                    self->heir->block_count == 0;
     *obstacle = remap.obstacle || can_move ? remap.obstacle : "it mixes channels";
     if (*obstacle)
         return AX_OK;

@@ -144,6 +144,8 @@ static ax_status declare_state(ax_stage *stage, ax_formula *self, const ax_formu
     }
     if (graph->reads_time)
         self->clock = ax_state(stage, "clock", AX_F64, 2);
+    if (!reads_y)
+        ax_mark_state_shared(stage);
     return ax_status_of(stage);
 }
 

@@ -190,6 +190,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     if (self->dim == in[0]->chunk_dim) {
         self->origin = ax_state(stage, "origin", AX_F64, 1);
         self->has_origin = ax_counter(stage, "has_origin", 1, 0, 1);
+        ax_mark_state_shared(stage);
         ax_mark_chunk_sensitive(stage);
         ax_layout_replace_dim(&draft, self->dim, 0, (ax_axis){AX_AXIS_NONE});
     } else {

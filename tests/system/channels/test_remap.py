@@ -189,3 +189,17 @@ def test_a_refused_chunk_leaves_nothing_in_a_channel_that_has_just_joined(client
         with pytest.raises(axdsp.Error, match="rows ahead"):
             session.process(chunk(noise(100, 3), "ABC", 10), input="a")
         np.testing.assert_array_equal(session.read_state("steps").blocks["last"], before)
+
+
+@pytest.mark.parametrize(
+    "stage", ['expr(formula="x * sin(60 * t)")', "ranged_aggregate(axis=time, bands=[[0, 0.015]])"]
+)
+def test_a_clock_that_all_channels_share_goes_on(client, stage):
+    data = noise(20, 3)
+    with client.open(stage, on_layout_change="remap") as session, client.open(stage) as unbroken:
+        for each in (session, unbroken):
+            each.process(chunk(data[:10], "ABC"))
+        reply = session.process(chunk(data[10:, :0:-1], "CB", 10))
+        expected = data_of(unbroken.process(chunk(data[10:], "ABC", 10)))
+    assert not reply.resets
+    np.testing.assert_array_equal(data_of(reply), expected[:, :0:-1])
