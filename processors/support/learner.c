@@ -71,8 +71,9 @@ static ax_status count_targets(ax_stage *stage, ax_learner *self, const char *bl
     return AX_OK;
 }
 
-ax_status ax_learner_open(ax_stage *stage, ax_learner *self, const ax_method *method, const void *settings,
-                          const ax_layout *const in[], size_t width, const char *block_by_targets)
+ax_status ax_learner_open(ax_stage *stage, ax_learner *self, const ax_learning_method *method,
+                          const void *settings, const ax_layout *const in[], size_t width,
+                          const char *block_by_targets)
 {
     *self = (ax_learner){method, settings, in[0], in[1], width, .least_rows = 2};
     if (in[0] && in[0]->width == 0)
@@ -143,7 +144,7 @@ static ax_status solve_from_sums(ax_stage *stage, const ax_learner *self, ax_fit
 
 static ax_status solve(ax_stage *stage, const ax_learner *self, ax_fit_result *result)
 {
-    const ax_method *method = self->method;
+    const ax_learning_method *method = self->method;
     ax_training_set set = {0};
     if (self->tallies && method->keeps_rows)
         AX_TRY(ax_kept_rows_read(stage, &self->kept, &set));

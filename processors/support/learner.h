@@ -73,10 +73,10 @@ typedef struct {
 
     /* Fills a row of `out` for each row. */
     ax_status (*predict)(ax_stage *stage, const void *instance, ax_features rows, double *out);
-} ax_method;
+} ax_learning_method;
 
 typedef struct {
-    const ax_method *method;
+    const ax_learning_method *method;
     const ax_learning *given;
     const ax_layout *layout, *target_layout; /* either may be unknown */
     size_t width, target_width;              /* of a row of features, and of a target; 0 if unknown */
@@ -104,7 +104,7 @@ ax_status ax_learner_fit(ax_stage *stage, const void *instance, ax_fit_result *r
 /* `width` is the number of features in a row, or 0 while the first input is unknown. A learner of numbers
  * names a block of its model that has `width` values for each target, as a loaded model may be all that tells
  * their number. Leaves the scope at the first input's. */
-AX_MUST_CHECK ax_status ax_learner_open(ax_stage *stage, ax_learner *self, const ax_method *method,
+AX_MUST_CHECK ax_status ax_learner_open(ax_stage *stage, ax_learner *self, const ax_learning_method *method,
                                         const void *settings, const ax_layout *const in[], size_t width,
                                         const char *block_by_targets);
 

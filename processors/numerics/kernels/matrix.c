@@ -253,9 +253,9 @@ enum {
 typedef struct {
     size_t first, depth, column, width;
     ax_wide values[STRIP_DEPTH][2];
-} strip;
+} product_strip;
 
-static void fill_strip(strip *self, ax_strided right)
+static void fill_strip(product_strip *self, ax_strided right)
 {
     size_t width = self->width;
     for (size_t k = 0; k < self->depth; k++) {
@@ -271,7 +271,7 @@ static void fill_strip(strip *self, ax_strided right)
     }
 }
 
-AX_INLINE void add_tile(size_t rows, const ax_product *product, const strip *right, size_t first_row)
+AX_INLINE void add_tile(size_t rows, const ax_product *product, const product_strip *right, size_t first_row)
 {
     size_t row_step = product->left.row_step, column_step = product->left.column_step, width = right->width;
     const double *left = product->left.values + first_row * row_step + right->first * column_step;
@@ -303,7 +303,7 @@ AX_INLINE void add_tile(size_t rows, const ax_product *product, const strip *rig
 
 static void add_product(const ax_product *product)
 {
-    strip right;
+    product_strip right;
     for (right.first = 0; right.first < product->depth; right.first += STRIP_DEPTH) {
         right.depth = ax_size_min(product->depth - right.first, STRIP_DEPTH);
         for (right.column = 0; right.column < product->columns; right.column += STRIP_WIDTH) {

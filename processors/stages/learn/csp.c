@@ -256,8 +256,9 @@ static ax_status solve(ax_stage *stage, const void *memory, const ax_training_se
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
-    static const ax_method method = {AX_LEARNS_CLASSES,    .keeps_rows = true, .changes_meaning = true,
-                                     .prepare = summarise, .solve = solve,     .predict = predict};
+    static const ax_learning_method method = {AX_LEARNS_CLASSES,       .keeps_rows = true,
+                                              .changes_meaning = true, .prepare = summarise,
+                                              .solve = solve,          .predict = predict};
     instance *self = memory;
     self->given = options;
     if (in[0])

@@ -66,10 +66,10 @@ static ax_status predict(ax_stage *stage, const void *memory, ax_features rows, 
 /* Room for one class. */
 typedef struct {
     double *deviations, *covariance, *scales;
-} workspace;
+} class_scratch;
 
 /* Rows of `deviations` are scaled by the roots of their shares of the weight. */
-static void shrink_by_rule(const workspace *work, const ax_row_set *rows, size_t width)
+static void shrink_by_rule(const class_scratch *work, const ax_row_set *rows, size_t width)
 {
     double *covariance = work->covariance, *scales = work->scales;
     double weight = ax_row_set_weight(rows), fourth_moment = 0, squared_shares = 0;
@@ -93,7 +93,7 @@ static void shrink_by_rule(const workspace *work, const ax_row_set *rows, size_t
 }
 
 static ax_status estimate_class(ax_stage *stage, const instance *self, const ax_row_set *rows,
-                                const double *mean, const workspace *work)
+                                const double *mean, const class_scratch *work)
 {
     size_t width = self->learner.width;
     double weight = ax_row_set_weight(rows);
@@ -118,7 +118,8 @@ static ax_status pool_classes(ax_stage *stage, const instance *self, const ax_tr
     size_t width = self->learner.width, most = 0;
     for (size_t i = 0; i < set->classes.count; i++)
         most = ax_size_max(most, set->by_class[i].count);
-    workspace work = {ax_zeros(stage, most, width), ax_zeros(stage, width, width), ax_zeros(stage, 1, width)};
+    class_scratch work = {ax_zeros(stage, most, width), ax_zeros(stage, width, width),
+                          ax_zeros(stage, 1, width)};
     for (size_t i = 0; i < set->classes.count; i++) {
         const double *mean = ax_row_set_mean(stage, &set->by_class[i], width);
         double prior = ax_row_set_weight(&set->by_class[i]) / ax_row_set_weight(&set->all);
@@ -186,8 +187,8 @@ static ax_status resume(ax_stage *stage, const void *memory)
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
-    static const ax_method method = {AX_LEARNS_CLASSES, .keeps_rows = true, .solve = solve,
-                                     .predict = predict};
+    static const ax_learning_method method = {AX_LEARNS_CLASSES, .keeps_rows = true, .solve = solve,
+                                              .predict = predict};
     instance *self = memory;
     size_t width = in[0] ? in[0]->width : 0;
     read_shrinkage(options, &self->shrinkage);

@@ -64,8 +64,8 @@ static ax_status resume(ax_stage *stage, const void *memory)
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
-    static const ax_method method = {AX_LEARNS_CLASSES, .keeps_rows = true, .solve = solve,
-                                     .predict = predict};
+    static const ax_learning_method method = {AX_LEARNS_CLASSES, .keeps_rows = true, .solve = solve,
+                                              .predict = predict};
     instance *self = memory;
     if (in[0])
         AX_TRY(ax_require_matrices(stage, in[0], &self->dim));

@@ -84,7 +84,7 @@ static ax_status set_output(ax_stage *stage, const instance *self)
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
-    static const ax_method method = {
+    static const ax_learning_method method = {
         .keeps_rows = true, .changes_meaning = true, .solve = solve, .predict = predict};
     instance *self = memory;
     AX_TRY(ax_require_matrices(stage, in[0], &self->dim));
