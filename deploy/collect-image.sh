@@ -22,3 +22,8 @@ for module in gconv-modules CP1252.so UTF-16.so UTF-32.so; do
     install -D -m 644 "$modules/$module" "$image$modules/$module"
 done
 install -D -m 644 LICENSE "$image/usr/share/doc/axdsp/copyright"
+
+# These are linked in.
+for package in liblapack-dev libblas-dev; do
+    install -D -m 644 "/usr/share/doc/$package/copyright" "$image/usr/share/doc/$package/copyright"
+done

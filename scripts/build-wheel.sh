@@ -8,8 +8,8 @@ tools=$PWD/build-wheel/tools machine=$(uname -m)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# Debian's static libraries, for what conda-forge lacks. They call nothing that an old glibc does not have.
-static_packages=(libnanopb-dev)
+# Debian's static libraries, which conda-forge has not. They call nothing that an old glibc does not have.
+static_packages=(libnanopb-dev liblapack-dev libblas-dev)
 
 install_tools() {
     local packages

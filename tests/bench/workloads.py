@@ -38,16 +38,17 @@ def without_loop(step: Any) -> Callable[[Any], Any]:
     return lambda message: result_of(step.__acall__(message)) if next(count) else step(message)
 
 
-def spike_chain(threshold: float = -3.5) -> str:
-    return f"""
+def spike_chain(threshold: float = -3.5, with_power: bool = True) -> str:
+    counts = f"""
 filtered = input | common_rereference | butterworth_filter(order=4, cuton=250)
 counts = filtered | threshold_crossing(threshold={threshold}, output_format=dense)
                   | binned_aggregate(bin_duration=0.02, operation=sum)
-power = filtered | pow(exponent=2) | binned_aggregate(bin_duration=0.02, operation=mean)
 """
+    power = "power = filtered | pow(exponent=2) | binned_aggregate(bin_duration=0.02, operation=mean)\n"
+    return counts + power if with_power else counts
 
 
-def reference_spike_chain() -> Callable[[Any], Any]:
+def reference_spike_chain(with_power: bool = True) -> Callable[[Any], Any]:
     average = CommonRereferenceTransformer()
     high_pass = ButterworthFilterTransformer(order=4, cuton=250, coef_type="sos")
     threshold = ThresholdCrossingTransformer(threshold=-3.5, output_format=OutputFormat.DENSE)
@@ -57,7 +58,8 @@ def reference_spike_chain() -> Callable[[Any], Any]:
 
     def run(message: Any) -> Any:
         filtered = high_pass(average(message))
-        return counts(threshold(filtered)), power(square(filtered))
+        binned = counts(threshold(filtered))
+        return (binned, power(square(filtered))) if with_power else binned
 
     return run
 

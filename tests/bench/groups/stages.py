@@ -37,6 +37,8 @@ OURS_ALONE |= {
     "snippets",
     "spatial_highpass",
 }
+OURS_ALONE |= {"covariance", "csp", "decide", "kalman", "lda", "lrr", "mdm", "pca", "ridge", "tangent_space"}
+OURS_ALONE |= {"whiten"}
 # Nearly all of the reference's time for these is one BLAS call.
 BLAS = {"affine_transform"}
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import probes
 
 FILTER = "butterworth_filter(order=4, cuton=5, cutoff=20)"
+RIDGE = "inputs rates, intent; (rates, intent) | ridge(alpha=2)"
 REMAP = ["--rate", 100, "--on-layout-change", "remap"]
 
 
@@ -148,3 +149,55 @@ def test_what_cannot_be_fitted_is_refused(private, tmp_path, noise):
     assert "a stage that learns" in private(*words, "abs", stdin=noise.tobytes(), status=2).stderr
     text = "place_channels(pitch=20) | repair_channels"
     assert "only once" in private(*words, text, stdin=noise.tobytes(), status=2).stderr
+
+
+def least_squares(features, targets, alpha):
+    centred = features - features.mean(0)
+    weights = np.linalg.solve(centred.T @ centred + alpha * np.eye(features.shape[1]), centred.T @ targets)
+    return centred @ weights + targets.mean(0)
+
+
+@pytest.fixture
+def reach(tmp_path, noise):
+    velocity = noise @ [[1, 0], [2, -1], [0, 3]] + np.random.default_rng(4).normal(5, 0.1, (500, 2))
+    save(tmp_path / "reach.csv", np.c_[noise[:, :1], velocity, noise[:, 1:]], "a,vx,vy,b,c")
+    save(tmp_path / "rates.csv", noise, "a,b,c")
+    save(tmp_path / "cursor.csv", velocity, "vx,vy")
+    return velocity
+
+
+@pytest.mark.parametrize(
+    "source", [["reach.csv", "--targets", "v?"], ["rates.csv", "--input", "intent=cursor.csv"]]
+)
+def test_a_fitted_calibration_predicts_from_channels_in_another_order(
+    private, tmp_path, noise, reach, source
+):
+    words = ["--rate", 100, "-p", RIDGE]
+    (fit,) = private.json("run", *source, *words, "--fit", "--save-calibration", "model")["fits"]
+    assert (fit["stage"], fit["rows"]) == ("ridge", 500) and fit["score"] > 0.99
+    summary = private.json(
+        "run", "rates.csv", "--select", "c,a,b", *words, "--load-calibration", "model", "-o", "out.npz"
+    )
+    saved = np.load(tmp_path / "out.npz")
+    assert list(saved["ch"]) == ["vx", "vy"] and summary["uncalibrated"] == []
+    assert_allclose(saved["data"], least_squares(noise, reach, 2), atol=1e-9)
+
+
+def test_each_learner_of_a_chain_has_a_pass(private, tmp_path, noise, reach):
+    text = "inputs rates, intent; few = rates | pca(components=2); (few, intent) | ridge(alpha=2)"
+    words = ["--rate", 100, "--targets", "vx,vy", "-p", text]
+    summary = private.json("run", "reach.csv", *words, "--fit", "-o", "out.npy")
+    assert [(fit["stage"], fit["rows"]) for fit in summary["fits"]] == [("few", 500), ("ridge", 500)]
+    scores = noise @ np.linalg.svd(noise - noise.mean(0), full_matrices=False)[2][:2].T
+    assert_allclose(np.load(tmp_path / "out.npy"), least_squares(scores, reach, 2), atol=1e-9)
+
+
+@pytest.mark.usefixtures("reach")
+def test_what_is_not_fitted_is_reported(private, tmp_path):
+    words = ["run", "reach.csv", "--rate", 100, "--targets", "vx,vy", "-p", RIDGE]
+    (lack,) = private.json(*words)["uncalibrated"]
+    assert (lack["stage"], lack["channels"]) == ("ridge", [])
+    assert "a stage that learns" in private(*words[:4], "-p", "abs", "--fit", status=2).stderr
+    piped = ["run", "-", "--rate", 100, "-p", "pca(components=2)", "--fit", "-o", "out.npy"]
+    assert "only once" in private(*piped, stdin=(tmp_path / "rates.csv").read_bytes(), status=2).stderr
+    assert "rates.csv: " in private(*words, "--load-calibration", "rates.csv", status=1).stderr

@@ -86,6 +86,12 @@ def test_a_page_of_python_prints_what_it_shows(execute, page):
     assert printed == "".join(text for language, text in blocks if language == "text")
 
 
+@pytest.mark.slow
+def test_the_closed_loop(execute, tmp_path):
+    test_a_page_of_python_prints_what_it_shows(execute, "docs/decoders.md")
+    assert (tmp_path / "cursor.svg").read_text().count('<g id="line2d_') == 8
+
+
 def runs_alone(command):
     """Whether it is a use of axdsp that needs no server elsewhere."""
     return re.match(r"axdsp (?!health)", command) and "--server" not in command
