@@ -61,13 +61,14 @@ static void commit_instance(void *object)
 ax_status ax_instance_replace(ax_context *context, const ax_node *node, const ax_inputs *inputs,
                               ax_instance **slot)
 {
+    static ax_block no_blocks[1]; /* so that a loop may add 0 to the empty list, as it may not to NULL */
     ax_arena arena = {.budget = context->host->budget};
     ax_instance *fresh = ax_arena_alloc(&arena, 1, sizeof *fresh, context->error);
     if (!fresh)
         return AX_RESOURCE_EXHAUSTED;
     /* A rollback frees it, so nothing in it needs undoing. */
     *fresh = (ax_instance){arena, ax_settings_retain(node->settings), .forgotten = inputs->forgotten,
-                           .progress.is_protected = true};
+                           .blocks = no_blocks, .progress.is_protected = true};
     ax_instance_handle handle = {ax_stage_begin(context, node->owner, node->input_count), fresh, *slot,
                                  inputs->model};
     handle.stage.is_rebuilt = *slot != NULL;
