@@ -24,7 +24,8 @@ static ax_status answer_used_number(ax_server_request *request)
     return AX_OK;
 }
 
-/* Only the first chunk is held to this, so that a stream is refused at its start or not at all. */
+/* Only a new session's first chunk is held to this, so that a stream is refused at its start or not at all.
+ * After a restore, the next chunk is from the middle of one. */
 static ax_status check_session_fits(ax_server_request *request, size_t working_bytes)
 {
     const ax_budget *budget = &request->session->budget;
@@ -43,7 +44,7 @@ static ax_status set_memory_aside(ax_server_request *request, const ax_report *r
     bool has_configured = report->reset_count || report->remap_count || !session->allowance.for_chunks.whole;
     /* The arena's first block is the pool's, and the request's budget has paid for any others. */
     size_t working_bytes = request->arena.used + request->budget.used + request->encoded->size;
-    if (!session->allowance.for_chunks.whole)
+    if (!session->allowance.for_chunks.whole && !session->is_restored)
         AX_TRY(check_session_fits(request, working_bytes));
     if (has_configured) {
         size_t row_bytes = ax_engine_output_row_bytes(session->hosted.engine);

@@ -142,8 +142,9 @@ static ax_status repeat_reply(ax_server_request *request, ax_served_session *ear
     return AX_OK;
 }
 
-static ax_status publish(ax_server_request *request, ax_served_session *session, bool is_restored)
+static ax_status publish(ax_server_request *request, ax_served_session *session)
 {
+    bool is_restored = session->is_restored;
     /* The same request may have come on another connection meanwhile. */
     ax_served_session *earlier = ax_session_table_add(request->service->sessions, session);
     if (earlier)
@@ -163,6 +164,7 @@ static ax_status start_session(ax_server_request *request, const ax_open_request
     ax_served_session *session = ax_session_new(&request->service->host, request->subject, &request->error);
     if (!session)
         return request->error.code;
+    session->is_restored = asked->kind == AX_OPEN_RESTORE;
     session->open_key = key;
     session->directory = &request->service->directory;
     session->connection = request->caller->membership.connection;
@@ -175,7 +177,7 @@ static ax_status start_session(ax_server_request *request, const ax_open_request
     /* The transaction refers to the session, so it ends before that is freed or seen by other threads. */
     if (status == AX_OK) {
         ax_server_request_commit(request);
-        status = publish(request, session, asked->kind == AX_OPEN_RESTORE);
+        status = publish(request, session);
     } else {
         ax_server_request_rollback(request);
     }

@@ -47,6 +47,7 @@ typedef struct ax_served_session {
     ax_subject *subject;
     ax_directory *directory;
     uint64_t idle_nanos;
+    bool is_restored;
     ax_open_key open_key;
     ax_kept_reply opening;
 

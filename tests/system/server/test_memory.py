@@ -125,6 +125,18 @@ def test_a_first_chunk_is_refused_if_its_successors_would_not_fit(start_server, 
     accepted(session.process(chunk(noise(1000))))
 
 
+def test_a_restored_stream_is_not_judged_as_a_new_one(start_server):
+    """Its first chunk gave no window, and so needed less working memory than the later ones."""
+    chunks = [signal(noise(20, 2048), offset=n / 50) for n in range(4)]
+    with axdsp.connect(start_server("--max-session-memory", "1MiB").url) as client:
+        session = client.open("window(window_dur=0.04, window_shift=0.02, zero_pad_until=none) | abs")
+        for each in chunks[:3]:
+            session.process(each)
+        restored = client.restore(session.snapshot())
+        windows = [each.process(chunks[3]).outputs["output"][0].data for each in (session, restored)]
+    np.testing.assert_array_equal(*windows)
+
+
 @pytest.fixture
 def shared(start_server, tmp_path):
     """A server of 64 MiB with 16 for each subject, and the issuer of its tokens."""
