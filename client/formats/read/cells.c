@@ -79,6 +79,13 @@ bool ax_next_cell(const char **cursor, char separator, ax_cell *cell)
     return true;
 }
 
+char *ax_undouble_quotes(char *text)
+{
+    for (char *quote = text; quote && (quote = strstr(quote, "\"\"")); quote++)
+        memmove(quote, quote + 1, strlen(quote));
+    return text;
+}
+
 /* The size of a mark between thousands at `text`, which three digits and no more must follow, or 0. */
 static size_t group_mark_size(const char *text, const char *end, char decimal)
 {

@@ -21,6 +21,9 @@ typedef struct {
 /* Takes the cell at `*cursor`, which starts at the line. Returns false when there are no more. */
 bool ax_next_cell(const char **cursor, char separator, ax_cell *cell);
 
+/* Makes each doubled quote in a copy of a cell a single one, and returns `text`. */
+char *ax_undouble_quotes(char *text);
+
 typedef enum {
     AX_CELL_EMPTY,   /* its value is NaN */
     AX_CELL_MISSING, /* NA, null and the like: NaN too */

@@ -187,8 +187,6 @@ static ax_status find_first_row(ax_recording *reader, ax_table *table)
 /* Splits "Fz (µV)" or "Fz [µV]" into label and unit. */
 static void set_label(ax_recorded_signal *signal, char *label)
 {
-    for (char *quote = label; (quote = strstr(quote, "\"\"")); quote++)
-        memmove(quote, quote + 1, strlen(quote));
     label += label[0] == '\'' && label[1] && strchr("=+-@", label[1]); /* as our own CSV guards formulas */
     signal->label = label;
     char *last = label + strlen(label) - (*label != '\0'), closing = *last;
@@ -210,7 +208,7 @@ static ax_status read_names(ax_recording *reader, const char *line, char separat
         char *label = ax_recording_text(reader, cell.text, cell.length);
         if (!label)
             return reader->error->code;
-        set_label(&reader->signals[column], label);
+        set_label(&reader->signals[column], ax_undouble_quotes(label));
     }
     return AX_OK;
 }

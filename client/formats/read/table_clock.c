@@ -65,16 +65,11 @@ bool ax_label_is_time(const char *label, double *scale)
            ax_word_is_among(label, "sec secs seconds ms msec millis milliseconds micros microseconds");
 }
 
-static bool agrees(double step, double scale, double rate)
-{
-    return fabs(step * scale * rate - 1) <= 0.01;
-}
-
 /* The seconds in the unit in which `step` is a sample at `rate`, or 0. */
 static double unit_that_agrees(double step, double rate)
 {
     for (size_t i = 0; i < AX_COUNT(time_units); i++)
-        if (agrees(step, time_units[i].seconds, rate))
+        if (fabs(step * time_units[i].seconds * rate - 1) <= 0.01)
             return time_units[i].seconds;
     return 0;
 }
@@ -153,7 +148,7 @@ static ax_status guess_unnamed_column(ax_recording *reader, ax_table *table, dou
                    grid->stray < grid->step / 5;
     bool named = signal->label && *signal->label;
     bool is_time = is_even && !named && grid->resolution < 1 &&
-                   (rate > 0 ? agrees(grid->step, 1, rate) : grid->step < 1);
+                   (rate > 0 ? unit_that_agrees(grid->step, rate) == 1 : grid->step < 1);
     table->time_column = is_time ? first : AX_NO_COLUMN;
     if (is_time)
         ax_recording_note(reader,
@@ -274,7 +269,8 @@ static ax_status use_times(ax_recording *reader, ax_table *table, double *rate)
     *rate = *rate > 0 ? *rate : fitted;
     double span = (double)grid->longest * grid->step * scale,
            parting = fabs(span - (double)grid->longest / *rate);
-    if (fitted > 0 && scale > 0 && (agrees(grid->step, scale, *rate) || parting <= 7 * grid->stray * scale)) {
+    if (fitted > 0 && scale > 0 &&
+        (unit_that_agrees(grid->step * scale, *rate) == 1 || parting <= 7 * grid->stray * scale)) {
         reader->has_clock = table->kinds[table->time_column] != AX_COLUMN_CLOCK && !table->device->counter;
         if (grid->wanders)
             ax_recording_note(reader, "its clock wanders, and is typically %.2g s from the even rate",

@@ -45,7 +45,7 @@ static bool is_named(const char *cell, const char *names)
 {
     char letters[64] = "";
     for (size_t length = 0; *cell && length < sizeof letters - 1; cell++)
-        if (!strchr(" _-.#", *cell))
+        if (!strchr(" _-.#\xC2\xA0", *cell))
             letters[length++] = *cell;
     return ax_word_is_among(letters, names);
 }
@@ -62,7 +62,12 @@ static size_t find_column(const char **cells, size_t count, const char *names)
 static void find_labels(trigger_file *file, const char **cells, size_t count)
 {
     size_t *column = &file->column_of[VALUE], spare = AX_NO_COLUMN, spares = 0;
-    *column = find_column(cells, count, "value label trialtype");
+    static const char usual[] = "value label trialtype";
+    *column = find_column(cells, count, usual);
+    if (*column != AX_NO_COLUMN &&
+        find_column(cells + *column + 1, count - *column - 1, usual) != AX_NO_COLUMN)
+        file->table.note =
+            "has more than one of the columns value, label and trial_type; the first gives the labels";
     if (*column == AX_NO_COLUMN)
         *column =
             find_column(cells, count, "description annotation condition event eventtype eventid marker code");
@@ -79,21 +84,31 @@ static void find_labels(trigger_file *file, const char **cells, size_t count)
         file->table.note = "has no column called value, label or trial_type, so its triggers have no labels";
 }
 
+/* "onset", "Onsets" or "Onset Time", perhaps with a unit as in "onset_ms". A number of samples is no time. */
+static bool is_onset(const char *cell, double *scale)
+{
+    cell += strspn(cell, "# ");
+    if (strncasecmp(cell, "onset", 5) != 0 || strcasestr(cell, "sample"))
+        return false;
+    char label[64];
+    ax_text_format(label, sizeof label, "time %s", cell + 5);
+    return ax_label_is_time(label, scale);
+}
+
 /* Takes the roles from a line if it names a column of times. */
 static bool read_header(trigger_file *file, const char **cells, size_t count)
 {
     size_t *time = &file->column_of[TIME];
-    *time = find_column(cells, count, "onset onset(s) onset[s] onsets");
+    double scale = 0;
+    *time = AX_NO_COLUMN;
+    for (size_t i = 0; i < count && *time == AX_NO_COLUMN; i++)
+        *time = is_onset(cells[i], &scale) ? i : AX_NO_COLUMN;
     file->table.counts_samples = *time != AX_NO_COLUMN;
-    for (size_t i = 0; i < count && *time == AX_NO_COLUMN; i++) {
-        double scale;
-        if (ax_label_is_time(cells[i], &scale)) {
-            *time = i;
-            file->scale = scale > 0 ? scale : 1;
-        }
-    }
+    for (size_t i = 0; i < count && *time == AX_NO_COLUMN; i++)
+        *time = ax_label_is_time(cells[i], &scale) ? i : AX_NO_COLUMN;
     if (*time == AX_NO_COLUMN)
         return false;
+    file->scale = scale > 0 ? scale : 1;
     file->column_of[START] = find_column(cells, count, "start");
     file->column_of[END] = find_column(cells, count, "end");
     find_labels(file, cells, count);
@@ -170,12 +185,14 @@ static ax_status read_line(trigger_file *file, const char *line)
         file->separator = strchr(line, '\t')               ? '\t'
                           : strchr(line, ';')              ? ';'
                           : strchr(line, ',')              ? ','
+                          : strchr(line, '|')              ? '|'
                           : ax_label_is_time(line, &scale) ? '\0'
                                                            : ' ';
     const char *cells[MOST_COLUMNS] = {""}, *cursor = line;
     size_t count = 0;
     for (ax_cell cell; count < MOST_COLUMNS && ax_next_cell(&cursor, file->separator, &cell); count++)
-        if (!(cells[count] = ax_clean_text(file->arena, cell.text, cell.length, file->error)))
+        if (!(cells[count] =
+                  ax_undouble_quotes(ax_clean_text(file->arena, cell.text, cell.length, file->error))))
             return file->error->code;
     bool is_row = true;
     if (file->columns == 0) {

@@ -128,3 +128,21 @@ def test_triggers_follow_the_rows_when_a_given_rate_is_not_quite_the_clocks(axds
     table = f"time\n{times[19000] - 1e-3}\n"
     for words in [[], ["--rate", 250]]:
         assert first_samples(axdsp, tmp_path, "in.csv", table, *words)[0] == [19000]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ('Onset (ms),Condition\n1500,left\n2500,"5"" bar"\n', ""),
+        ('rt|trial\xa0type|Onset Time\n1|left|1.5\n1|5" bar|2.5\n', ""),
+        ('onset_s\ttrial_type\tvalue\n1.5\tleft\t1\n2.5\t5" bar\t2\n', "the first gives the labels"),
+    ],
+)
+def test_trigger_tables_as_people_write_them(private, tmp_path, text, note):
+    np.save(tmp_path / "in.npy", np.arange(300.0)[:, None])
+    (tmp_path / "events.txt").write_text(text)
+    words = ["run", "in.npy", "--rate", 100, "--triggers", "events.txt", "-o", "out.npz", "-p"]
+    told = private(*words, "inputs eeg, events; (eeg, events) | epochs(start=0, end=0.01)").stderr
+    result = np.load(tmp_path / "out.npz")
+    assert list(result["data"][:, 0, 0]) == [150, 250] and list(result["label"]) == ["left", '5" bar']
+    assert note in told if note else "note" not in told
