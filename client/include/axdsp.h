@@ -13,7 +13,8 @@
  * pointer for a result may be NULL if it is not wanted.
  *
  * Threads. A handle is for one thread at a time. Each session has a connection of its own, so different
- * sessions may be used at once. Layouts may be shared. The library starts no thread and raises no signal.
+ * sessions may be used at once. Layouts may be shared. The library raises no signal, and starts no thread
+ * unless a session is given `threads`.
  *
  * Processes. A session belongs to the process that started it. After a fork, the child's copy refuses every
  * request with the reason "forked", and closing it only frees memory. The child may start sessions of
@@ -302,6 +303,7 @@ typedef struct {
     bool remap_layout_change;   /* move each channel's state with its label, instead of resetting */
     char reserved[7];           /* zeros */
     const char *name;           /* by which to subscribe to it; the newest session of a name has it */
+    uint64_t threads;           /* as for axdsp_set_threads */
 } axdsp_session_options;
 
 /* Something that the caller should know, though it is no error. Beside each list of notices lies a list
@@ -492,6 +494,11 @@ AXDSP_MUST_CHECK axdsp_status axdsp_resume(axdsp_client *client, const char *ses
 /* Starts a session that goes on from a snapshot. */
 AXDSP_MUST_CHECK axdsp_status axdsp_restore(axdsp_client *client, axdsp_bytes snapshot,
                                             axdsp_session **session, axdsp_error *error);
+
+/* Lets an embedded session share heavy kernels among this many threads, the caller's included. 0 means 1, and
+ * the most is 1,024. The output is the same at any number. A snapshot does not hold it, so a restored session
+ * starts with 1. A session on a server refuses more than 1. */
+AXDSP_MUST_CHECK axdsp_status axdsp_set_threads(axdsp_session *session, uint64_t threads, axdsp_error *error);
 
 /* Ends the session and frees the handle, also if the server cannot be told. Accepts NULL. */
 AXDSP_API axdsp_status axdsp_close(axdsp_session *session, axdsp_error *error);

@@ -2,7 +2,9 @@
 #include "cli/run/run.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "base/machine.h"
 #include "cli/common/connection_options.h"
 #include "cli/common/pipeline_options.h"
 #include "cli/run/file_updates.h"
@@ -14,6 +16,18 @@
 #include "cli/run/survey.h"
 #include "cli/run/training.h"
 #include "formats/common/system.h"
+
+static ax_status set_threads(ax_run *run)
+{
+    const double most = 1024;
+    bool is_embedded = strcmp(axdsp_session_describe(run->session)->address, ax_embedded.items[0]) == 0;
+    double threads = ax_option_number(run->arguments, "threads",
+                                      is_embedded ? fmin((double)ax_machine_cpus(""), most) : 1);
+    axdsp_error failure;
+    if (ax_adopt(axdsp_set_threads(run->session, (uint64_t)threads, &failure), &failure, run->error) != AX_OK)
+        return ax_usage_error(run->error, "%s", failure.message);
+    return AX_OK;
+}
 
 static ax_status open_session(ax_run *run, const axdsp_pipeline *pipeline, axdsp_bytes *state)
 {
@@ -28,6 +42,7 @@ static ax_status open_session(ax_run *run, const axdsp_pipeline *pipeline, axdsp
     else
         AX_TRY(ax_adopt(axdsp_open(run->client, pipeline, &options, &run->session, &failure), &failure,
                         run->error));
+    AX_TRY(set_threads(run));
     const axdsp_session_info *info = axdsp_session_describe(run->session);
     ax_journal_notices(&run->journal, NAN, info->notice_count, info->notices, info->notice_values);
     AX_TRY(ax_copy_names(run->files.arena, info->inputs, &run->inputs, run->error));

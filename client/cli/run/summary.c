@@ -8,7 +8,7 @@
 #include "formats/common/system.h"
 
 /* Where a part went, or NULL if nowhere. */
-static const char *path_of(const ax_file_writer *writer, const ax_part *part)
+static const char *path_of(const ax_file_writer *writer, const ax_written_part *part)
 {
     return part->sink && part->layout ? ax_files_path(writer->files, part->sink) : NULL;
 }
@@ -33,7 +33,7 @@ static void print_words(const ax_run *run, bool interrupted)
     }
     for (size_t i = 0; i < run->outputs.count; i++) {
         const ax_file_writer *writer = &run->writers[i];
-        for (const ax_part *part = writer->parts; part < writer->parts + writer->part_count; part++) {
+        for (const ax_written_part *part = writer->parts; part < writer->parts + writer->part_count; part++) {
             const char *path = path_of(writer, part);
             ax_say("%s %s: %" PRIu64 " rows%s%s", path ? "wrote " : "made  ",
                    path ? path : run->outputs.items[i], part->rows, part->layout ? " of " : "",
@@ -74,7 +74,7 @@ static json_t *json_of_outputs(const ax_run *run)
     json_t *outputs = json_array();
     for (size_t i = 0; i < run->outputs.count; i++) {
         const ax_file_writer *writer = &run->writers[i];
-        for (const ax_part *part = writer->parts; part < writer->parts + writer->part_count; part++)
+        for (const ax_written_part *part = writer->parts; part < writer->parts + writer->part_count; part++)
             ax_json_append(&outputs,
                            json_pack("{so so sI so so}", "name", ax_json_text(run->outputs.items[i]), "file",
                                      ax_json_text(path_of(writer, part)), "rows", (json_int_t)part->rows,

@@ -40,7 +40,7 @@ static const char *part_path(const ax_file_writer *writer, size_t number, ax_err
 static ax_status add_part(ax_file_writer *writer, ax_error *error)
 {
     ax_arena *arena = writer->files->arena;
-    ax_part *parts = ax_arena_grow(arena, writer->parts, writer->part_count, sizeof *parts, error);
+    ax_written_part *parts = ax_arena_grow(arena, writer->parts, writer->part_count, sizeof *parts, error);
     if (!parts)
         return error->code;
     writer->parts = parts;
@@ -181,7 +181,7 @@ ax_status ax_file_writer_append(ax_file_writer *writer, const axdsp_chunk *chunk
         AX_TRY(change_layout(writer, chunk->layout, error));
     if (!view->layout)
         AX_TRY(begin_part(writer, chunk, error));
-    ax_part *part = &writer->parts[writer->part_count - 1];
+    ax_written_part *part = &writer->parts[writer->part_count - 1];
     if (part->rows == 0 && ax_view_rows(view, chunk) > 0)
         part->start = ax_view_time(view, chunk, 0);
     for (size_t i = 0; i < writer->file.field_count; i++)

@@ -10,7 +10,7 @@ typedef struct {
     const axdsp_layout *layout; /* NULL if it never became known */
     uint64_t rows;
     double start; /* the time of the first row */
-} ax_part;
+} ax_written_part;
 
 typedef struct {
     ax_file_set *files;
@@ -21,7 +21,7 @@ typedef struct {
     ax_event_table table;
     const axdsp_layout *rowless; /* of the last chunk without rows */
     ax_encoding_file file;
-    ax_part *parts;
+    ax_written_part *parts;
     size_t part_count;
 } ax_file_writer;
 

@@ -153,8 +153,17 @@ axdsp_status axdsp_open(axdsp_client *client, const axdsp_pipeline *pipeline,
     ax_request request = {.call = AX_CALL_OPEN,
                           .open = {.pipeline = ax_import_pipeline(&importer, pipeline),
                                    .options = ax_import_options(&importer, options)}};
+    axdsp_session_options given;
+    AX_IMPORT_SIZED(&importer, axdsp_session_options, options, &given);
+    /* Before a server hears of it, since a session that is opened takes its name from any other. */
+    if (importer.status == AX_OK && given.threads > 1 && client && !client->calls->has_threads)
+        importer.status = ax_error_no_threads(&cause);
     axdsp_status status = start(client, &request, importer.status, &cause, session, error);
     ax_arena_free(&arena);
+    if (status == AXDSP_OK && (status = axdsp_set_threads(*session, given.threads, error)) != AXDSP_OK) {
+        axdsp_close(*session, NULL);
+        *session = NULL;
+    }
     return status;
 }
 

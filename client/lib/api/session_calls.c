@@ -399,6 +399,17 @@ uint64_t axdsp_sequence(const axdsp_session *session)
     return session ? session->sequence : 0;
 }
 
+axdsp_status axdsp_set_threads(axdsp_session *session, uint64_t threads, axdsp_error *error)
+{
+    ax_error cause;
+    ax_status status = require_own(session, &cause);
+    if (status == AX_OK && session->calls->set_threads)
+        status = session->calls->set_threads(session, threads, &cause);
+    else if (status == AX_OK && threads > 1)
+        status = ax_error_no_threads(&cause);
+    return ax_publish_status(status, &cause, error);
+}
+
 void axdsp_detach(axdsp_session *session)
 {
     if (!session)

@@ -17,6 +17,7 @@ typedef struct {
     ax_status (*open)(axdsp_client *client, const ax_request *request, axdsp_session **session,
                       ax_error *error);
     void (*disconnect)(axdsp_client *client);
+    bool has_threads; /* its sessions have `set_threads` */
 } ax_client_calls;
 
 typedef struct {
@@ -33,6 +34,9 @@ typedef struct {
     /* Closing ends the session itself. Detaching frees the handle, whether or not the session was closed. */
     ax_status (*close)(axdsp_session *session, ax_error *error);
     void (*detach)(axdsp_session *session);
+
+    /* NULL for a session on a server. */
+    ax_status (*set_threads)(axdsp_session *session, uint64_t threads, ax_error *error);
 } ax_session_calls;
 
 /* The remote and the embedded client and session each begin with one of these. */
@@ -62,6 +66,12 @@ static inline axdsp_error ax_error_export(const ax_error *error)
     memcpy(exported.reason, error->reason, sizeof exported.reason);
     memcpy(exported.message, error->message, sizeof exported.message);
     return exported;
+}
+
+static inline ax_status ax_error_no_threads(ax_error *error)
+{
+    return ax_error_set(error, AX_INVALID_ARGUMENT, "bad_option",
+                        "threads is for embedded sessions; a server gives each session one core");
 }
 
 /* What a receive gives for a request that was sent behind a refused one. */

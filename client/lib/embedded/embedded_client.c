@@ -61,7 +61,7 @@ static ax_status open_session(axdsp_client *client, const ax_request *request, a
     return ax_embedded_session_open(((embedded_client *)client)->shared, request, session, error);
 }
 
-static const ax_client_calls calls = {ask, ignore_token, open_session, disconnect};
+static const ax_client_calls calls = {ask, ignore_token, open_session, disconnect, .has_threads = true};
 
 ax_status ax_embedded_connect(ax_map limits, ax_plugin_request plugins, axdsp_client **client,
                               ax_error *error)

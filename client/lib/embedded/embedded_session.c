@@ -26,6 +26,8 @@ typedef struct {
     ax_admission admission;
     ax_layout_cache output_layouts;
 
+    axdsp_session_options options; /* those of the handle's info */
+
     outcome *opened; /* holds the handle's info */
     outcome *given;  /* the caller's result */
     outcome *spare;  /* used again, so that a steady stream allocates nothing */
@@ -287,8 +289,21 @@ static void detach(axdsp_session *session)
     ax_budget_free(self);
 }
 
+static ax_status set_threads(axdsp_session *session, uint64_t threads, ax_error *error)
+{
+    embedded_session *self = (embedded_session *)session;
+    pthread_mutex_lock(&self->stored->mutex);
+    ax_status status = require_possession(self, error);
+    if (status == AX_OK)
+        status = ax_thread_pool_resize(&self->stored->pool, threads, error);
+    if (status == AX_OK)
+        self->options.threads = self->stored->pool.crew.threads;
+    pthread_mutex_unlock(&self->stored->mutex);
+    return status;
+}
+
 static const ax_session_calls calls = {send_request, receive_reply, wait_for_reply, count_pending,
-                                       call,         close_session, detach};
+                                       call,         close_session, detach,         set_threads};
 
 static ax_status start(embedded_session *self, const ax_request *request, ax_error *error)
 {
@@ -304,6 +319,11 @@ static ax_status start(embedded_session *self, const ax_request *request, ax_err
     axdsp_session_info *info = &self->handle.info;
     *info = *(const axdsp_session_info *)self->opened->result.exported;
     info->address = "embedded";
+    self->options = *info->options;
+    pthread_mutex_lock(&self->stored->mutex);
+    self->options.threads = ax_size_max(self->stored->pool.crew.threads, 1);
+    pthread_mutex_unlock(&self->stored->mutex);
+    info->options = &self->options;
     self->admission.streaming_dims =
         (ax_names){info->options->streaming_dims.count, info->options->streaming_dims.items};
     return AX_OK;

@@ -199,6 +199,9 @@ static ax_status convert(visit *self, unsigned port, ax_message *message, ax_dty
 static ax_status present(visit *self, unsigned port, ax_message *message, ax_chunk *chunk)
 {
     const ax_port *input = &(*self->slot)->ports[port];
+    if (chunk->layout->dtype == AX_I16 && (*self->slot)->accepts_int16 && !input->binding &&
+        !(*self->slot)->progress.newcomers)
+        return AX_OK;
     if (chunk->layout->dtype != input->seen->dtype) {
         if (!message->converted)
             AX_TRY(convert(self, port, message, input->seen->dtype));

@@ -29,6 +29,7 @@ class Session(AbstractContextManager):
         self.inputs, self.outputs, self.stages = map(names_of, (info.inputs, info.outputs, info.stages))
 
     pending = property(lambda self: lib.axdsp_pending(self._handle))
+    threads = property(lambda self: lib.axdsp_session_describe(self._handle).options.threads)
     sequence = property(lambda self: lib.axdsp_sequence(self._handle))
 
     def _change(self, function, *arguments):
@@ -103,6 +104,9 @@ class Session(AbstractContextManager):
 
     def snapshot(self):
         return bytes_of(call(lib.axdsp_snapshot, self._handle, result="axdsp_bytes"))
+
+    def set_threads(self, count):
+        call(lib.axdsp_set_threads, self._handle, count)
 
     def ping(self):
         call(lib.axdsp_keep_alive, self._handle)
