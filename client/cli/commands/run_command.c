@@ -25,6 +25,8 @@ static const ax_option stream_options[] = {
     {"start", AX_OPTION_NUMBER, "SECONDS", "The time of the first sample, if the file's times count from 0.",
      -1e12, 1e12},
     {"realtime", AX_OPTION_SWITCH, NULL, "Send no faster than a device would."},
+    {"threads", AX_OPTION_COUNT, "COUNT",
+     "How many threads share the heavy stages. Without --server, by default one for each CPU.", 1, 1024},
     {"update", AX_OPTION_TEXT, "RECORDING:STAGE.SETTING=FILE",
      "Give a setting a new array, or true or false, together with the first chunk of that recording.",
      .repeats = true},
