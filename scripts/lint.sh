@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 mapfile -t c_files < <(git ls-files '*.c' '*.h')
 
 if [[ ${1:-} == --format ]]; then
-    clang-format -i "${c_files[@]}" && ruff format -q . && buf format -w proto
+    clang-format -i "${c_files[@]}" && ruff format -q . && buf format -w proto && scripts/lint-page.sh --format
     exit
 fi
 
@@ -26,5 +26,6 @@ check buf format --diff --exit-code proto
 # shellcheck disable=SC2046
 check shellcheck -x dev .ci/run $(git ls-files '*.sh')
 check python scripts/tidy.py build
+check scripts/lint-page.sh
 check scripts/lint-examples.sh
 exit $status

@@ -5,6 +5,7 @@ commands = [
   'info',
   'processors',
   'demo',
+  'watch',
   'bench',
   'sessions',
   'health',
@@ -38,6 +39,7 @@ cli_sources = files(
   'run/training.c',
   'trial/trial.c',
 )
+subdir('scope')
 command_list = ''
 foreach command : commands
   cli_sources += files('commands/@0@_command.c'.format(command.underscorify()))

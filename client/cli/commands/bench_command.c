@@ -68,7 +68,8 @@ static ax_status prepare(bench *it)
     AX_TRY(ax_make_layout(spec, it->rate, 1, NULL, &it->layout, it->error));
     AX_TRY(ax_load_pipeline(it->arguments, &pipeline, it->error));
     AX_TRY(ax_connect(it->arguments, (axdsp_client_options){0}, &it->client, it->error));
-    axdsp_session_options options = {AXDSP_INIT(axdsp_session_options), .window = it->window};
+    axdsp_session_options options = {AXDSP_INIT(axdsp_session_options), .window = it->window,
+                                     .name = ax_option_text(it->arguments, "name")};
     return ax_adopt(axdsp_open(it->client, &pipeline, &options, &it->session, &failure), &failure, it->error);
 }
 
@@ -262,6 +263,7 @@ static const ax_option options[] = {
     {"dtype", AX_OPTION_TEXT, "TYPE", "The type of a sample. The default is float32."},
     {"duration", AX_OPTION_NUMBER, "SECONDS", "How long to measure. The default is 2.", 1e-3, 86400},
     {"count", AX_OPTION_COUNT, "N", "How many requests to measure, in place of a duration.", 1, MOST_TRIPS},
+    {"name", AX_OPTION_NAME, "NAME", "Name the session, so that it can be watched or recorded."},
     {"json", AX_OPTION_SWITCH, NULL, "Print the figures as JSON."},
     {0},
 };

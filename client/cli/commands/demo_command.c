@@ -5,6 +5,7 @@
 
 #include "cli/common/connection_options.h"
 #include "cli/common/console.h"
+#include "cli/scope/demo_rig.h"
 #include "formats/common/measure.h"
 #include "formats/common/system.h"
 #include "formats/write/file_writer.h"
@@ -164,6 +165,10 @@ static ax_status save_sample(const ax_arguments *arguments, const char *path, ax
 
 static ax_status run(const ax_arguments *arguments, ax_error *error)
 {
+    if (ax_option_text(arguments, "watch") && ax_option_text(arguments, "save"))
+        return ax_usage_error(error, "give --watch or --save, not both");
+    if (ax_option_text(arguments, "watch"))
+        return ax_run_demo_rig(arguments, error);
     if (ax_option_text(arguments, "save"))
         return save_sample(arguments, ax_option_text(arguments, "save"), error);
     demo *it = ax_arena_zeroed(arguments->arena, 1, sizeof *it, error);
@@ -180,6 +185,8 @@ static ax_status run(const ax_arguments *arguments, ax_error *error)
 }
 
 static const ax_option options[] = {
+    {"watch", AX_OPTION_SWITCH, NULL,
+     "Instead, stream a made-up rig until Ctrl-C, and show it in a browser."},
     {"save", AX_OPTION_FILE, "FILE", "Instead, write 12 s of made-up EEG to try the other commands on."},
     {0},
 };

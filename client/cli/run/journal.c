@@ -87,14 +87,6 @@ static bool note_resets(ax_journal *journal, const ax_chunk_origin *origin, cons
     return true;
 }
 
-static json_t *json_of_names(axdsp_names names)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < names.count; i++)
-        ax_json_append(&array, ax_json_text(names.items[i]));
-    return array;
-}
-
 /* Such as "none", "C3, C4" or "C3, C4, Cz, Fz, Pz, Oz and 58 more". */
 static ax_label list_names(axdsp_names names)
 {
@@ -116,8 +108,8 @@ static void note_remaps(ax_journal *journal, const ax_chunk_origin *origin, cons
         keep(journal, AX_ENTRY_REMAP,
              json_pack("{so so so so so so so}", "time", ax_json_number(origin->time), "input",
                        ax_json_text(origin->input), "file", ax_json_text(origin->file), "stage",
-                       ax_json_text(remap->stage), "kept", json_of_names(remap->kept), "added",
-                       json_of_names(remap->added), "removed", json_of_names(remap->removed)));
+                       ax_json_text(remap->stage), "kept", ax_json_names(remap->kept), "added",
+                       ax_json_names(remap->added), "removed", ax_json_names(remap->removed)));
     }
     mark(journal, origin->time, "remap", NULL);
     if (count_entry(journal, AX_ENTRY_REMAP))
@@ -140,10 +132,10 @@ static void note_uncalibrated(ax_journal *journal, const ax_chunk_origin *origin
 {
     if (same_names(json_object_get(journal->uncalibrated, lack->stage), lack->channels))
         return;
-    json_object_set_new(journal->uncalibrated, lack->stage, json_of_names(lack->channels));
+    json_object_set_new(journal->uncalibrated, lack->stage, ax_json_names(lack->channels));
     keep(journal, AX_ENTRY_UNCALIBRATED,
          json_pack("{so so so so}", "time", ax_json_number(origin->time), "file", ax_json_text(origin->file),
-                   "stage", ax_json_text(lack->stage), "channels", json_of_names(lack->channels)));
+                   "stage", ax_json_text(lack->stage), "channels", ax_json_names(lack->channels)));
     if (count_entry(journal, AX_ENTRY_UNCALIBRATED))
         ax_say("uncalibrated at %.3f s in %s: %s has no calibration%s%s", origin->time, origin->file,
                lack->stage, lack->channels.count ? " for " : "",

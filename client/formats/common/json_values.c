@@ -91,6 +91,14 @@ json_t *ax_json_map(axdsp_map map)
     return object;
 }
 
+json_t *ax_json_names(axdsp_names names)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < names.count; i++)
+        ax_json_append(&array, ax_json_text(names.items[i]));
+    return array;
+}
+
 json_t *ax_json_layout(const axdsp_layout *layout)
 {
     if (!layout)
