@@ -46,7 +46,7 @@ def recorded(seconds):
     return np.tile(background(int(RATE), TABLE).astype(np.int16), (seconds, 1))
 
 
-def probe_chunks(rows=3000):
+def probe_chunks(rows=1000):
     return list(chunks_of(recorded(4), RATE, rows, labels=TABLE))
 
 
