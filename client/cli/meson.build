@@ -8,6 +8,8 @@ commands = [
   'watch',
   'bench',
   'sessions',
+  'record',
+  'replay',
   'health',
   'test-plugin',
   'keygen',

@@ -76,6 +76,6 @@ void ax_audience_remove(ax_audience *audience, ax_publisher *publisher, const ch
         link = &(*link)->next;
     *link = publisher->next;
     audience->count--;
-    ax_publisher_detach(publisher, ended);
+    ax_publisher_detach(publisher, ended, audience->next_sequence);
     pthread_mutex_unlock(&audience->lock);
 }

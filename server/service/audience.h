@@ -24,6 +24,7 @@ typedef struct ax_audience {
     pthread_mutex_t lock; /* of the publishers, and all that is in them */
     ax_publisher *publishers;
     atomic_uint count;
+    _Atomic uint64_t next_sequence; /* a copy of the session's, which its queue keeps up */
 } ax_audience;
 
 /* These are for whoever holds the session's queue. */

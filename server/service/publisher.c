@@ -64,6 +64,14 @@ static void lose(ax_publisher *self, uint64_t count)
     ax_metrics_add(AX_METRIC_SUBSCRIPTION_DROPS, (int64_t)count);
 }
 
+/* Counts the requests that ran elsewhere, or before this subscription, since the last that it saw. */
+static void catch_up(ax_publisher *self, uint64_t next_sequence)
+{
+    if (self->last_sequence && next_sequence > self->last_sequence + 1)
+        lose(self, next_sequence - self->last_sequence - 1);
+    self->last_sequence = next_sequence - 1;
+}
+
 void ax_publisher_attach(ax_publisher *self, const char *signal, bool is_restored)
 {
     self->signal = signal;
@@ -75,12 +83,13 @@ void ax_publisher_attach(ax_publisher *self, const char *signal, bool is_restore
     ax_mailbox_set_live(self->mailbox, true);
 }
 
-void ax_publisher_detach(ax_publisher *self, const char *ended)
+void ax_publisher_detach(ax_publisher *self, const char *ended, uint64_t next_sequence)
 {
     /* The session pays for the layouts, so none may be kept beyond it. */
     forget_layouts(self);
     ax_error error;
     if (ended) {
+        catch_up(self, next_sequence);
         ax_item item = {.sequence = self->last_sequence, .time = ax_wall_clock(), .ended = ended};
         /* A mailbox of requests that is not read must not grow with each session that passes. */
         if (self->feed != AX_FEED_CHUNKS && self->mailbox->bytes - self->mailbox->state_bytes >
@@ -92,14 +101,6 @@ void ax_publisher_detach(ax_publisher *self, const char *ended)
         self->last_sequence = self->bytes_since_alone = 0;
     }
     ax_mailbox_set_live(self->mailbox, false);
-}
-
-/* Counts the requests that ran elsewhere, or before this subscription, since the last that it saw. */
-static void catch_up(ax_publisher *self, uint64_t next_sequence)
-{
-    if (self->last_sequence && next_sequence > self->last_sequence + 1)
-        lose(self, next_sequence - self->last_sequence - 1);
-    self->last_sequence = next_sequence - 1;
 }
 
 /* ---- A feed of requests ---- */

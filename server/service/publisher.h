@@ -38,7 +38,7 @@ typedef struct ax_publisher {
 void ax_publisher_attach(ax_publisher *publisher, const char *signal, bool is_restored);
 
 /* `ended` is the word for the subscriber, or NULL if the session goes on elsewhere. */
-void ax_publisher_detach(ax_publisher *publisher, const char *ended);
+void ax_publisher_detach(ax_publisher *publisher, const char *ended, uint64_t next_sequence);
 
 /* Whether the state is to be taken before this request. */
 bool ax_publisher_wants_state(const ax_publisher *publisher, uint64_t next_sequence);

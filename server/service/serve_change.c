@@ -92,6 +92,8 @@ static void record(ax_server_request *request, const ax_chunk *chunk, const ax_c
     if (request->envelope.call == AX_CALL_FIT)
         ax_metrics_add(AX_METRIC_FITS, 1);
     ax_activity_note_report(&session->activity, report, now);
+    atomic_store_explicit(&session->audience.next_sequence, session->replies.next_sequence,
+                          memory_order_relaxed);
     ax_profile_note_request(&session->audience.profile, ax_engine_pipeline(session->hosted.engine), chunk);
 }
 

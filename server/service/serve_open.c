@@ -91,6 +91,7 @@ static ax_status prepare_audience(ax_server_request *request, ax_served_session 
 {
     ax_audience *audience = &session->audience;
     audience->is_restored = is_restored;
+    audience->next_sequence = open->next_sequence;
     ax_text_format(audience->name, sizeof audience->name, "%s", open->options.name);
     AX_TRY(ax_profile_init(&audience->profile, ax_engine_pipeline(session->hosted.engine), &session->budget,
                            &request->error));

@@ -17,6 +17,7 @@ GROUPS = {
     "kernels": "IIR, FIR, FFT and matrix stages beside specialised libraries",
     "transport": "round trips from C; the parts are echo, tls, spikes and paced",
     "lanes": "round trips from C on a lane; the parts are echo, spikes and minute",
+    "subscribers": "what a stalled subscriber and a recorder cost a loop; the parts are stalled and recorder",
     "clients": "the parts are python, lane, ezmsg, go, failover and pause",
     "failover": "its cost by the size of the state, and a partition; the parts are state and partition",
     "files": "axdsp run, which needs 1 GB of temporary space",

@@ -99,6 +99,8 @@ static void start_service(void)
         ax_log(AX_LOG_ERROR, "start_failed", "%s", error.message);
         abort();
     }
+    /* Nothing here sweeps, so a subscriber's request would be held for ever. */
+    ax_directory_close(&service->directory);
 }
 
 /* Waits for a request or ends a write, whichever the link awaits. */

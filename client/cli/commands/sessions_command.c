@@ -81,7 +81,7 @@ static ax_status run(const ax_arguments *arguments, ax_error *error)
     ax_status status = axdsp_list_sessions(client, arguments->operand_count ? arguments->operands[0] : NULL,
                                            &list, &cause) == AXDSP_OK
                            ? print_list(list, ax_option_text(arguments, "json"), error)
-                           : ax_error_set(error, (ax_status)cause.code, cause.reason, "%s", cause.message);
+                           : ax_adopt(cause.code, &cause, error);
     axdsp_disconnect(client);
     return status;
 }

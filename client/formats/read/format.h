@@ -167,7 +167,7 @@ typedef struct ax_format {
     void (*close)(ax_recording *reader);
 } ax_format;
 
-extern const ax_format ax_brainvision_format, ax_edf_format, ax_npy_format, ax_npz_format,
+extern const ax_format ax_brainvision_format, ax_edf_format, ax_mcap_format, ax_npy_format, ax_npz_format,
     ax_open_ephys_format, ax_raw_format, ax_spikeglx_format, ax_table_format, ax_wav_format, ax_wfdb_format;
 
 /* Returns INVALID_ARGUMENT. */

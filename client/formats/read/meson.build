@@ -1,5 +1,5 @@
 # The readers call nothing of libaxdsp, so that the fuzzer can link them alone.
-formats_read_deps = [formats_common_dep, dependency('sndfile'), dependency('libzip'), dependency('expat')]
+formats_read_deps = [formats_common_dep, codec_dep, dependency('sndfile'), dependency('libzip'), dependency('expat')]
 formats_read_lib = static_library(
   'ax_formats_read',
   files(
@@ -19,6 +19,8 @@ formats_read_lib = static_library(
     'ini.c',
     'label_list.c',
     'lines.c',
+    'mcap_items.c',
+    'mcap_reader.c',
     'neuropixels.c',
     'npy_array.c',
     'npy_reader.c',

@@ -16,8 +16,9 @@ enum {
 };
 
 static const ax_format *const formats[] = {
-    &ax_npy_format, &ax_edf_format,   &ax_brainvision_format, &ax_wav_format,      &ax_wfdb_format,
-    &ax_raw_format, &ax_table_format, &ax_npz_format,         &ax_spikeglx_format, &ax_open_ephys_format,
+    &ax_npy_format,      &ax_edf_format,        &ax_brainvision_format, &ax_wav_format,
+    &ax_wfdb_format,     &ax_raw_format,        &ax_table_format,       &ax_npz_format,
+    &ax_spikeglx_format, &ax_open_ephys_format, &ax_mcap_format,
 };
 
 /* Files that people are likely to try, and what to do instead. */
@@ -94,8 +95,9 @@ static ax_status open_reader(ax_recording *reader)
     if (!reader->format)
         AX_TRY(find_format(reader));
     if (options->stream && !reader->format->has_streams)
-        return ax_recording_fail(reader, "--stream is for Open Ephys and .npz files, and this one is %s",
-                                 reader->format->name);
+        return ax_recording_fail(
+            reader, "--stream is for Open Ephys and .npz files and recorded sessions, and this one is %s",
+            reader->format->name);
     if (options->dims && !ax_word_is_among(reader->format->name, "npy npz raw"))
         return ax_recording_fail(reader, "--dims is for .npy and raw files, and this one is %s",
                                  reader->format->name);

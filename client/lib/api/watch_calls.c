@@ -6,6 +6,9 @@
 #include "remote/following.h"
 #include "remote/remote_client.h"
 
+/* A recorder that fetched each request by itself would wake two threads beside every one of the session's. */
+static const double recorder_pause = 0.01;
+
 struct axdsp_subscription {
     ax_following following;
     unsigned generation; /* see ax_fork_generation */
@@ -144,6 +147,7 @@ static ax_status subscribe(ax_importer *importer, axdsp_client *client, ax_subsc
     *self = (axdsp_subscription){{.channel.replicas = ax_remote_replicas(client)},
                                  ax_fork_generation(),
                                  options.feed != AXDSP_FEED_CHUNKS};
+    self->following.pause = self->gives_bytes ? recorder_pause : 0;
     self->following.channel.replicas->references++;
     return ax_following_begin(&self->following, &request, error);
 }

@@ -8,6 +8,11 @@
 
 #include "base/clock.h"
 #include "remote/attempts.h"
+#include "remote/deadline.h"
+
+enum {
+    SMALL_BATCH_BYTES = 1 << 20
+};
 
 static const double usual_wait = 5, wait_among_replicas = 0.1, search_interval_while_live = 1;
 
@@ -107,6 +112,7 @@ static ax_status take_response(ax_following *self, double deadline, ax_error *er
     }
     AX_TRY(status);
     self->asked = 0;
+    self->rests_until = body.size < SMALL_BATCH_BYTES ? ax_clock_seconds() + self->pause : 0;
     status = ax_channel_decode(&self->channel, body, AX_CALL_SUBSCRIBE, NULL, &self->batch, error);
     ax_connection_consume(&self->channel.connection);
     AX_TRY(status);
@@ -136,6 +142,8 @@ static ax_status fetch_once(ax_following *self, double deadline, ax_error *error
     bool has_others = channel->replicas->count > 1;
     if (!ax_channel_is_open(channel))
         AX_TRY(connect_from(self, search(self), error));
+    if (self->asked == 0 && self->pause > 0)
+        ax_wait_until(-1, 0, fmin(self->rests_until, deadline));
     if (self->asked == 0)
         AX_TRY(ask(self, has_others ? wait_among_replicas : usual_wait, false, error));
     AX_TRY(take_response(self, deadline, error));

@@ -15,6 +15,8 @@ typedef struct {
     uint64_t last_sequence; /* the caller keeps it: that of the last item, or 0 if its session has ended */
     double asked, searched; /* by ax_clock_seconds; `asked` is 0 while no request is under way */
     bool is_live;
+    double pause; /* the caller may set it: how long items gather after a small batch */
+    double rests_until;
     ax_result batch; /* the last response */
 } ax_following;
 

@@ -8,6 +8,8 @@ endforeach
 
 install_data(schema_files, install_dir: get_option('includedir') / 'axdsp/v1', install_tag: 'devel')
 
+embed_descriptors = [find_program('python3'), files('../../codec/embed_descriptors.py')]
+
 nanopb_plugin = find_program('protoc-gen-nanopb')
 nanopb_options = meson.project_source_root() / 'proto/codec/nanopb.options'
 

@@ -37,7 +37,7 @@ descriptors = custom_target(
 server_sources += custom_target(
   input: descriptors,
   output: 'descriptors.h',
-  command: [find_program('python3'), files('embed.py'), '@INPUT@', '@OUTPUT@'],
+  command: [embed_descriptors, '@INPUT@', '@OUTPUT@'],
 )
 server_sources += files(
   'flood.c',

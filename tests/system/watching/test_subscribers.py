@@ -1,6 +1,7 @@
 """Subscribers, through the Python client and bare stubs."""
 
 import asyncio
+import contextlib
 import json
 import os
 import subprocess
@@ -15,10 +16,12 @@ from axdsp.v1 import service_pb2
 from support import raw
 from support.paths import CLI
 from support.raw import RawClient
+from support.server import wait_until
 from support.tokens import Issuer, write_key_file
 
 RATE = 1000.0
-PIPELINE = "low = butterworth_filter(order=2, cutoff=100)\nlow | scale(scale=3) | abs | log | abs | downsample(factor=2)"
+PIPELINE = "low = butterworth_filter(order=2, cutoff=100)\n"
+PIPELINE += "low | scale(scale=3) | abs | log | abs | downsample(factor=2)"
 
 
 def chunk(index, rows=10, labels="abcd"):
@@ -235,3 +238,28 @@ def test_a_subscriber_follows_a_failover_and_sees_each_request_once(start_server
         reader.close()
     assert [(item.sequence, item.dropped) for item in items] == [(n, 0) for n in range(1, 9)]
     assert [item.starts for item in items].count(True) == 2
+
+
+def test_a_held_request_does_not_keep_the_server_from_stopping(start_server):
+    running = start_server()
+    with RawClient(running.url) as bare, axdsp.connect(running.url) as client:
+        request = service_pb2.SubscribeRequest(subscription_id=os.urandom(16), name="rig", wait=20)
+        answers = []
+
+        def ask():
+            with contextlib.suppress(Exception):
+                answers.append(bare.call(subscribe=request))
+
+        with client.open("", name="rig"):
+            threading.Thread(target=ask, daemon=True).start()
+            wait_until(lambda: client.sessions()[0].subscribers, "the subscription")
+            assert not answers
+            running.stop()
+
+
+def test_an_embedded_session_keeps_its_name_for_a_server(remote, name):
+    with axdsp.connect("embedded") as embedded, embedded.open("abs", name=name) as session:
+        with pytest.raises(axdsp.Error, match="UNIMPLEMENTED"):
+            embedded.subscribe(name)
+        with remote.restore(session.snapshot()):
+            assert len(remote.sessions(name)) == 1

@@ -133,7 +133,7 @@ class ClientCore(ABC):
     ) -> SubscriptionCore:
         """Begins to read an output, stage or input of the session called `name`, which need not exist yet.
 
-        `pipeline` runs on the server before the chunks are sent. `queue_bytes` is how much may wait to be read.
+        `pipeline` runs on the server before chunks are sent. `queue_bytes` is how much may wait to be read.
         """
         own = None if pipeline is None else messages.encode_pipeline(pipeline, arrays)
         try:

@@ -1,4 +1,4 @@
-"""Turns protoc's descriptor set into a C array: embed.py INPUT OUTPUT."""
+"""Turns protoc's descriptor set into a C array: embed_descriptors.py INPUT OUTPUT."""
 
 import sys
 from pathlib import Path
