@@ -1,8 +1,8 @@
 /* Finds the server's program, starts it and stops it. */
 #include "remote/private_server.h"
 
-#include <dlfcn.h>
 #include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
