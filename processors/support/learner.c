@@ -222,7 +222,12 @@ static ax_status advance(ax_stage *stage, const ax_learner *self, ax_training_ro
                      : position[LAST_NUMBER] == 0 ? 0
                                                   : row.time - position[LAST_TIME];
     self->tallies[SECONDS] += fmax(seconds, 0);
-    self->tallies[SECONDS_SINCE_FIT] += fmax(seconds, 0);
+    /* After a long pause the count starts again, or a refit would have one new row and only faded ones beside
+     * it. Two pauses running are just targets that come seldom. */
+    double *since_fit = &self->tallies[SECONDS_SINCE_FIT];
+    bool has_paused = row.number > position[LAST_NUMBER] + 1 && seconds > self->given->refit_every;
+    bool had_paused = *since_fit == 0 && self->tallies[ROWS_SINCE_FIT] > 0;
+    *since_fit = has_paused && !had_paused ? 0 : *since_fit + fmax(seconds, 0);
     position[LAST_NUMBER] = row.number;
     position[LAST_TIME] = gain > 0 ? 0 : row.time;
     return AX_OK;

@@ -12,8 +12,24 @@ enum {
     MOST_MODEL_ROWS = 1 << 16
 };
 
+/* A matrix that was loaded the other way round has the right number of values. */
+static void check_loaded_shape(ax_stage *stage, const char *name, size_t rows, size_t columns)
+{
+    const ax_stage_state *model = ax_model(stage);
+    for (size_t i = 0; model && i < model->block_count && ax_status_of(stage) == AX_OK; i++) {
+        const ax_tensor *given = &model->blocks[i].value;
+        bool is_matrix = given->rank == 2 && given->shape[0] > 1 && given->shape[1] > 1;
+        if (is_matrix && strcmp(model->blocks[i].name, name) == 0 && given->shape[0] != rows &&
+            ax_tensor_count(given) == ax_size_multiply(rows, columns))
+            (void)ax_fail_as(stage, AX_INVALID_ARGUMENT, "bad_state",
+                             "the `%s` that was loaded is %zu x %zu, but must be %zu x %zu", name,
+                             given->shape[0], given->shape[1], rows, columns);
+    }
+}
+
 double *ax_model_array(ax_stage *stage, const char *name, size_t rows, size_t columns)
 {
+    check_loaded_shape(stage, name, rows, columns);
     ax_scope_state(stage, AX_KEEP_AS_CALIBRATION);
     return ax_state(stage, name, AX_F64, ax_size_multiply(rows, columns));
 }

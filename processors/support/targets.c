@@ -44,6 +44,12 @@ static void drop_targets(const ax_targets *self, size_t count)
     ax_history_drop(self->targets, ax_size_multiply(count, 1 + self->widths[1]));
 }
 
+/* Where either input has no times, leaving out a row or a target would shift every later pair. */
+static bool pairs_in_order(const ax_targets *self)
+{
+    return isnan(self->clocks[0][1]) || isnan(self->clocks[1][1]);
+}
+
 /* Makes room before a chunk is added, so that the newest is always held whole. */
 static void trim(ax_stage *stage, const ax_targets *self, unsigned port)
 {
@@ -51,7 +57,8 @@ static void trim(ax_stage *stage, const ax_targets *self, unsigned port)
     if (count <= self->capacities[port] || ax_other_input_follows(stage))
         return;
     if (port == 1) {
-        drop_targets(self, count - self->capacities[1]);
+        if (!pairs_in_order(self))
+            drop_targets(self, count - self->capacities[1]);
         return;
     }
     ax_history_drop(self->rows, count - self->capacities[0]);
@@ -97,6 +104,12 @@ ax_status ax_targets_add(ax_stage *stage, const ax_targets *self, const double *
                          size_t count)
 {
     size_t width = self->widths[1];
+    bool is_full = count_targets(self) > self->capacities[1] && !ax_other_input_follows(stage);
+    if (pairs_in_order(self) && (is_full || *self->has_warned))
+        return ax_fail_as(stage, AX_RESOURCE_EXHAUSTED, "buffer_full",
+                          "its inputs pair in order, as one has no times, and the %s are too far ahead; "
+                          "reset it, and send the two in turn",
+                          is_full ? "targets" : "rows");
     double *target = ax_history_extend(stage, self->targets, count * (1 + width));
     for (size_t i = 0; target && i < count; i++, target += 1 + width) {
         target[0] = times[i];

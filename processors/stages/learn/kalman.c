@@ -156,6 +156,13 @@ static ax_status write_derived(ax_stage *stage, const instance *self, const kalm
     return AX_OK;
 }
 
+static bool is_all_zero(const double *values, size_t count)
+{
+    while (count > 0 && values[count - 1] == 0)
+        count--;
+    return count == 0;
+}
+
 /* A model may have been loaded without the rest, or changed since that was worked out. */
 static ax_status resume(ax_stage *stage, const void *memory)
 {
@@ -163,6 +170,10 @@ static ax_status resume(ax_stage *stage, const void *memory)
     kalman_model model = self->model;
     if (!ax_is_calibrated(stage) || *self->solved_for == hash_of(self, &model))
         return AX_OK;
+    size_t square = self->learner.target_width * self->learner.target_width;
+    if (is_all_zero(model.process_noise, square))
+        return ax_fail_as(stage, AX_INVALID_ARGUMENT, "bad_state",
+                          "its model has no `process_noise`, so the features would never move its state");
     AX_TRY(ax_judge_loaded_model(stage, derive(stage, self, &model)));
     return write_derived(stage, self, &model);
 }

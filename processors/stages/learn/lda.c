@@ -66,6 +66,7 @@ static ax_status predict(ax_stage *stage, const void *memory, ax_features rows, 
 /* Room for one class. */
 typedef struct {
     double *deviations, *covariance, *scales;
+    const bool *is_constant; /* in all classes */
 } class_scratch;
 
 /* Rows of `deviations` are scaled by the roots of their shares of the weight. */
@@ -101,7 +102,8 @@ static ax_status estimate_class(ax_stage *stage, const instance *self, const ax_
     for (size_t row = 0; row < rows->count; row++) {
         double root = sqrt(rows->weights[row] / weight);
         for (size_t i = 0; i < width; i++)
-            work->deviations[row * width + i] = root * (rows->rows[row][i] - mean[i]);
+            work->deviations[row * width + i] =
+                work->is_constant[i] ? 0 : root * (rows->rows[row][i] - mean[i]);
     }
     ax_mean_products(stage, work->covariance, work->deviations, rows->count, width, 1);
     if (isnan(self->shrinkage))
@@ -113,13 +115,13 @@ static ax_status estimate_class(ax_stage *stage, const instance *self, const ax_
 
 /* Gives each class's mean and the logarithm of its prior, and their covariance. */
 static ax_status pool_classes(ax_stage *stage, const instance *self, const ax_training_set *set,
-                              double *means, double *log_priors, double *pooled)
+                              const bool *is_constant, double *means, double *log_priors, double *pooled)
 {
     size_t width = self->learner.width, most = 0;
     for (size_t i = 0; i < set->classes.count; i++)
         most = ax_size_max(most, set->by_class[i].count);
     class_scratch work = {ax_zeros(stage, most, width), ax_zeros(stage, width, width),
-                          ax_zeros(stage, 1, width)};
+                          ax_zeros(stage, 1, width), is_constant};
     for (size_t i = 0; i < set->classes.count; i++) {
         const double *mean = ax_row_set_mean(stage, &set->by_class[i], width);
         double prior = ax_row_set_weight(&set->by_class[i]) / ax_row_set_weight(&set->all);
@@ -131,12 +133,13 @@ static ax_status pool_classes(ax_stage *stage, const instance *self, const ax_tr
     return AX_OK;
 }
 
+/* A filter turns a constant into one that varies in its last digits. */
 static void find_constants(const ax_row_set *rows, bool *is_constant, size_t width)
 {
     memset(is_constant, true, width);
     for (size_t row = 1; row < rows->count; row++) {
         for (size_t i = 0; i < width; i++)
-            is_constant[i] &= rows->rows[row][i] == rows->rows[0][i];
+            is_constant[i] &= fabs(rows->rows[row][i] - rows->rows[0][i]) <= 1e-13 * fabs(rows->rows[0][i]);
     }
 }
 
@@ -150,8 +153,8 @@ static ax_status solve(ax_stage *stage, const void *memory, const ax_training_se
     double *intercept = ax_zeros(stage, 1, count), *pooled = ax_zeros(stage, width, width);
     bool *is_constant = ax_scratch(stage, width, sizeof *is_constant);
     AX_TRY(ax_status_of(stage));
-    AX_TRY(pool_classes(stage, self, set, means, intercept, pooled));
     find_constants(&set->all, is_constant, width);
+    AX_TRY(pool_classes(stage, self, set, is_constant, means, intercept, pooled));
     for (size_t i = 0; i < count * width; i++)
         weights[i] = is_constant[i % width] ? 0 : means[i];
     AX_TRY(ax_solve_symmetric(stage, pooled, width, weights, count, NULL));

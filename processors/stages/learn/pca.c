@@ -65,6 +65,15 @@ static ax_status solve(ax_stage *stage, const void *memory, const ax_training_se
     return ax_write_model(stage, self->variances, variances, self->count);
 }
 
+static ax_status resume(ax_stage *stage, const void *memory)
+{
+    const instance *self = memory;
+    if (self->given->whiten && ax_is_calibrated(stage) && !(self->variances[0] > 0))
+        return ax_fail_as(stage, AX_INVALID_ARGUMENT, "bad_state",
+                          "whiten=true needs `variances` in its model");
+    return AX_OK;
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     static const ax_learning_method method = {.changes_meaning = true, .solve = solve, .predict = predict};
@@ -97,4 +106,4 @@ AX_PROCESSOR(
                         "pca(whiten=true, refit_every=0.3, half_life=0.5)"),
     .settings = table, .settings_size = sizeof(settings), .instance_size = sizeof(instance),
     .state_version = 1, .key = ax_learner_key, .configure = configure, .run = ax_learner_run,
-    .fit = ax_learner_fit);
+    .fit = ax_learner_fit, .resume = resume);

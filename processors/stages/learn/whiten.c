@@ -49,6 +49,11 @@ static ax_status solve(ax_stage *stage, const void *memory, const ax_training_se
             i < width - rank ? 0 : 1 / sqrt(eigen.values[i] / ax_scatter_weight(sums) + self->given->eps);
     ax_eigen_compose(stage, &eigen, matrix);
     AX_TRY(ax_require_model(stage, matrix, width * width));
+    if (rank < width)
+        ax_notify(stage, "rank_deficient",
+                  "%zu of its %zu directions have next to no variance, as after a common average or with "
+                  "channels in very different units, and become 0",
+                  width - rank, width);
     result->score = (double)rank / (double)width;
     AX_TRY(ax_write_model(stage, self->weights, matrix, width * width));
     AX_TRY(ax_write_model(stage, self->mean, mean, width));
