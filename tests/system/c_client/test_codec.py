@@ -76,6 +76,7 @@ OPTIONS = {
     "window": 16,
     "idle_timeout": 2.5,
     "reply_layout_ids": True,
+    "name": "rig-3",
 }
 STAGE = {
     "name": "n",
@@ -184,6 +185,13 @@ REQUESTS = [
         ("snapshot", {"offset": 1, "snapshot_id": 2}),
         ("read_state", {"stage": "s", "key": "k"}),
         ("load_state", {"stage": "s", "state": STATE}),
+        ("list_sessions", {"name": "n"}),
+        ("subscribe", {"subscription_id": bytes(16), "position": 3, "wait": 0.5, "cancel": True}),
+        (
+            "subscribe",
+            {"name": "n", "stage": "s", "pipeline": PIPELINE, "queue_bytes": 9, "layout_ids": True},
+        ),
+        ("subscribe", {"feed": "FEED_REQUESTS", "after_sequence": 4}),
         ("ping", {}),
         ("close", {}),
         (
@@ -193,6 +201,36 @@ REQUESTS = [
         ("list_processors", {"name": "pow"}),
         ("get_server_info", {}),
     ]
+]
+LISTED = {
+    "name": "n",
+    "inputs": ["i"],
+    "outputs": [{"name": "o", "signal": "s"}],
+    "age": 1,
+    "idle": 2,
+    "chunks": 3,
+    "chunk_rate": 4,
+    "load": 5,
+    "layout": "l",
+    "sample_rate": 6,
+    "subscribers": 7,
+    "stages": [
+        {
+            "name": "s",
+            "processor": "p",
+            "inputs": ["i"],
+            "outputs": ["s"],
+            "bypass": True,
+            "compute_seconds": 1,
+            "sample_rate": 2,
+            "width": 3,
+        }
+    ],
+}
+ITEMS = [
+    {"sequence": 1, "time": 2, "dropped": 3, "starts": True, "chunks": CHUNKS, "metadata": METADATA},
+    {"offset": 0.0, "trigger": {"timestamp": 1}, "ended": "closed"},
+    {"state": PART, "options": OPTIONS, "request": {"ping": {}}, "reply": {"close": {}}, "digest": 4},
 ]
 RESPONSES = [
     StreamResponse(open=OPENED),
@@ -209,6 +247,8 @@ RESPONSES = [
     StreamResponse(snapshot={"part": PART, "snapshot_id": 1, "next_sequence": 2}),
     StreamResponse(read_state={"state": STATE}),
     StreamResponse(ping={"next_sequence": 1, "draining": True}),
+    StreamResponse(list_sessions={"sessions": [LISTED]}),
+    StreamResponse(subscribe={"position": 1, "items": ITEMS, "live": True}),
     StreamResponse(close={}),
     StreamResponse(check={"stages": [REPORT], "inputs": ["i"], "outputs": NAMED, "notices": NOTICES}),
     StreamResponse(list_processors={"processors": [PROCESSOR]}),
@@ -271,6 +311,10 @@ def test_fields_may_be_shuffled_split_and_mixed_with_groups(recode, kind, messag
     for message, variant, answer in zip(messages, variants, recode(kind, variants), strict=True):
         googles = type(message).FromString(variant)
         googles.DiscardUnknownFields()
+        if kind == "responses" and message.HasField("subscribe"):  # Items pass through as bytes.
+            parsed = StreamResponse.FromString(answer)
+            parsed.DiscardUnknownFields()
+            answer = parsed.SerializeToString()
         assert answer == googles.SerializeToString() == message.SerializeToString()
 
 

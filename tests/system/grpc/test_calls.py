@@ -129,6 +129,7 @@ def test_every_unary_method_answers_as_its_field_of_the_stream_does(channel, stu
         "read_state": {"stage": "absent"},
         "load_state": {"stage": "absent", "state": {}},
         "snapshot": {"offset": 5},
+        "list_sessions": {"name": "absent"},
     }
     with StreamCall(channel) as call:
         for method in methods:
