@@ -6,6 +6,10 @@
 #include "array/matching.h"
 #include "support/cast.h"
 
+enum {
+    RUN_LENGTH = 384
+};
+
 ax_status ax_require_epochs(ax_stage *stage, const ax_layout *in, ax_epoch_shape *shape)
 {
     int channel_dim = ax_layout_channel_dim(in), sample_dim = 0;
@@ -32,21 +36,37 @@ void ax_read_epoch(const ax_stage *stage, const ax_epoch_shape *shape, ax_dtype 
         ax_transpose(samples, spare, shape->channels, shape->samples, sizeof *samples);
 }
 
-void ax_centre_columns(const ax_stage *stage, double *samples, size_t rows, size_t columns, double *means)
+/* Takes `row` off each row, and gives the columns' sums. A row may be too short for a kernel, so it takes a
+ * run of them at a time, from as many copies of `row`. */
+static void take_off(const ax_stage *stage, double *samples, size_t count, const double *row, size_t columns,
+                     double *sums)
 {
     const ax_matrix_kernels *kernels = ax_algebra_kernels(stage);
+    size_t run = ax_size_max(RUN_LENGTH / columns, 1) * columns;
+    double copies[AX_MOST_COVARYING], partial[AX_MOST_COVARYING];
+    for (size_t at = 0; at < run; at += columns)
+        memcpy(copies + at, row, columns * sizeof *row);
+    memset(partial, 0, run * sizeof *partial);
+    for (size_t at = 0; at < count; at += run) {
+        kernels->add_scaled(samples + at, -1, copies, ax_size_min(run, count - at));
+        if (sums)
+            kernels->add_scaled(partial, 1, samples + at, ax_size_min(run, count - at));
+    }
+    for (size_t at = 0; sums && at < run; at += columns)
+        kernels->add_scaled(sums, 1, partial + at, columns);
+}
+
+void ax_centre_columns(const ax_stage *stage, double *samples, size_t rows, size_t columns, double *means)
+{
+    double first[AX_MOST_COVARYING];
+    memcpy(first, samples, columns * sizeof *first);
     memset(means, 0, columns * sizeof *means);
-    for (double *row = samples + columns; row < samples + rows * columns; row += columns) {
-        kernels->add_scaled(row, -1, samples, columns);
-        kernels->add_scaled(means, 1 / (double)rows, row, columns);
-    }
-    for (double *row = samples + columns; row < samples + rows * columns; row += columns)
-        kernels->add_scaled(row, -1, means, columns);
-    for (size_t i = 0; i < columns; i++) {
-        double first = samples[i];
-        samples[i] = -means[i];
-        means[i] += first;
-    }
+    take_off(stage, samples, rows * columns, first, columns, means);
+    for (size_t i = 0; i < columns; i++)
+        means[i] /= (double)rows;
+    take_off(stage, samples, rows * columns, means, columns, NULL);
+    for (size_t i = 0; i < columns; i++)
+        means[i] += first[i];
 }
 
 void ax_mean_products(const ax_stage *stage, double *out, const double *samples, size_t rows, size_t columns,

@@ -53,10 +53,10 @@ def kalman():
     yield from race("a Kalman step, 512 channels, full mode", calls(ours, chunks, 500), peers, rounds=5)
 
 
-def loop():
-    """By the mean, which takes in the sums. The peer has its cheaper gain, and gathers nothing."""
+def loop_in_mode(steady_state):
+    """By the mean, which takes in the sums. The peer gathers nothing."""
     lap, front = noise_lap(1024), reference_spike_chain(with_power=False)
-    decoder = reference_kalman(*reaching(2000, 1024), steady_state=True)
+    decoder = reference_kalman(*reaching(2000, 1024), steady_state=steady_state)
     model = decoder.state.model
     blocks = {
         "observation": model.H_observation_matrix,
@@ -64,9 +64,8 @@ def loop():
         "transition": model.A_state_transition_matrix,
         "process_noise": model.W_process_noise_covariance,
     }
-    session = axdsp.open(
-        f"inputs input, intent{spike_chain(with_power=False)}velocity = (counts, intent) | kalman(steady_state=true)"
-    )
+    decoding = f"velocity = (counts, intent) | kalman(steady_state={str(steady_state).lower()})"
+    session = axdsp.open(f"inputs input, intent{spike_chain(with_power=False)}{decoding}")
     session.load_state("velocity", axdsp.StageState(blocks))
 
     def steps():
@@ -89,10 +88,16 @@ def loop():
     given = [row for step in itertools.islice(chunks, 100) for row in ours(step)]
     expected = [row for message in itertools.islice(messages, 100) for row in theirs(message)]
     np.testing.assert_allclose(np.vstack(given), np.vstack(expected), atol=1e-6)
-    peers = {"ezmsg-sigproc and ezmsg-learn": (calls(theirs, messages, 200), 20)}
-    work = "raw samples to velocity while learning, 1,024 channels, 1 ms"
+    peers = {"ezmsg-sigproc and ezmsg-learn": (calls(theirs, messages, 200 if steady_state else 20), 20)}
+    mode = "steady gain" if steady_state else "full mode"
+    work = f"raw samples to velocity while learning, 1,024 channels, 1 ms, {mode}"
     yield from race(work, calls(ours, chunks, 1280), peers, "mean", rounds=5)
     assert session.read_state("velocity").blocks["tallies"][1] > 380, "it must have gathered"
+
+
+def loop():
+    for steady_state in (False, True):
+        yield from loop_in_mode(steady_state)
 
 
 def ridge():

@@ -11,7 +11,8 @@ from support.samples import essence
 
 PIPELINE = """
 inputs raw, intent
-features = raw | butterworth_filter(order=2, cuton=250) | threshold_crossing(threshold=-4, output_format=dense)
+features = raw | butterworth_filter(order=2, cuton=250)
+               | threshold_crossing(threshold=-4, output_format=dense)
                | binned_aggregate(bin_duration=0.02, operation=sum)
 velocity = (features, intent) | kalman(half_life=20)
 """

@@ -1,4 +1,4 @@
-"""The example decoders on public recordings: trained on one part, and scored on the rest beside their references."""
+"""The example decoders on public recordings: trained on one part, and scored on the rest."""
 
 import numpy as np
 import pytest
