@@ -29,6 +29,7 @@ GROUPS = {
     "eeg": "the parts are stages, beside SciPy, and evoked, an hour beside MNE, which needs 4 GB of memory",
     "probes": "Neuropixels on one core; the parts are first_chain, destriping and peaks",
     "threads": "one session on two threads; the parts are first_chain, matrix, others and command",
+    "decoders": "learners from Python; the parts are kalman, loop, ridge and riemann",
     "soak": "ten minutes of 200 sessions; the parts are other numbers of seconds and of sessions",
 }
 CHARTED = ("engine", "embedded_python", "kernels", "transport", "lanes", "clients", "files")
