@@ -1,6 +1,8 @@
 /* Decodes each letter, runs its chunks, and writes a letter for each of them that has news. */
 #include "service/viewer.h"
 
+#include <string.h>
+
 enum {
     KEPT_BYTES = 4 << 20
 };
@@ -8,8 +10,11 @@ enum {
 ax_status ax_viewer_open(ax_viewer *viewer, const ax_pipeline *pipeline, ax_transaction *transaction)
 {
     ax_open_response opened;
-    AX_TRY(ax_host_session_open(&viewer->session, &(ax_open_request){.pipeline = *pipeline},
-                                (ax_snapshot_owner){.subject = ""}, transaction, &opened));
+    /* The session may send the chunks of several keys in turn, and each needs a state of its own. */
+    ax_open_request request = {.pipeline = *pipeline,
+                               .options.max_streams = (uint32_t)viewer->session.allowed.max_streams};
+    AX_TRY(ax_host_session_open(&viewer->session, &request, (ax_snapshot_owner){.subject = ""}, transaction,
+                                &opened));
     if (opened.inputs.count != 1 || opened.outputs.count != 1)
         return ax_error_set(transaction->error, AX_INVALID_ARGUMENT, "bad_pipeline",
                             "a subscription's pipeline has one input and one output, not %zu and %zu",
@@ -25,6 +30,18 @@ typedef struct {
     ax_error *error;
 } viewing;
 
+/* No session has so many keys at once, so with one too many, some have gone. */
+static ax_status process(ax_engine *engine, const ax_chunk *chunk, ax_transaction *transaction,
+                         ax_report *report)
+{
+    ax_status status = ax_engine_process(engine, transaction, NULL, chunk, report);
+    if (status != AX_RESOURCE_EXHAUSTED || strcmp(transaction->error->reason, "stream_limit") != 0)
+        return status;
+    transaction->error->code = AX_OK;
+    AX_TRY(ax_engine_reset(engine, transaction, NULL, NULL, false, report));
+    return ax_engine_process(engine, transaction, NULL, chunk, report);
+}
+
 /* Runs `chunk` unless it is NULL, and gives the item what comes of it. */
 static ax_status run_and_write(viewing *self, ax_item item, const ax_chunk *chunk,
                                ax_transaction *transaction)
@@ -37,7 +54,7 @@ static ax_status run_and_write(viewing *self, ax_item item, const ax_chunk *chun
     viewer->owed.starts |= item.starts;
     item.chunk_count = 0;
     if (chunk) {
-        AX_TRY(ax_engine_process(viewer->session.engine, transaction, NULL, chunk, &report));
+        AX_TRY(process(viewer->session.engine, chunk, transaction, &report));
         item.chunk_count = report.outputs[0].chunk_count;
         item.chunks = report.outputs[0].chunks;
     }

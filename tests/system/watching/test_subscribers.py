@@ -125,6 +125,23 @@ def test_a_subscription_has_a_pipeline_of_its_own(remote, name):
         )
 
 
+@pytest.mark.parametrize(("keys", "max_streams"), [("xyxyxy", 2), ("xxyyzz", 1)])
+def test_that_pipeline_keeps_each_key_apart(start_server, keys, max_streams):
+    data = np.random.default_rng(0).normal(size=(6, 10, 2))
+    with (
+        axdsp.connect(start_server("--max-streams", "2").url) as client,
+        client.subscribe("rig", "input", pipeline="downsample(factor=7)") as reader,
+    ):
+        with client.open("abs", name="rig", max_streams=max_streams) as session:
+            for index, key in enumerate(keys):
+                offset = keys[:index].count(key) * 10 / RATE
+                session.process(axdsp.AxisArray.from_samples(data[index], RATE, offset=offset, key=key))
+        chunks = [each for item in reader for each in item.chunks]
+    for key in set(keys):
+        sent = np.concatenate(data[[each == key for each in keys]])
+        np.testing.assert_array_equal(np.concatenate([c.data for c in chunks if c.key == key]), sent[::7])
+
+
 def test_mistakes_are_named_and_never_reach_the_session(remote, name):
     early = remote.subscribe(name, "lwo")
     with remote.open(PIPELINE, name=name) as session:
