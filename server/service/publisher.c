@@ -76,7 +76,7 @@ void ax_publisher_attach(ax_publisher *self, const char *signal, bool is_restore
 {
     self->signal = signal;
     self->skips_until = is_restored ? self->last_sequence : 0;
-    self->skipped_digest = 0;
+    self->skipped_digest = self->skipped = 0;
     self->tables[0].budget = self->tables[1].budget = self->arena.budget;
     self->starts = true;
     self->needs_state = self->feed != AX_FEED_CHUNKS;
@@ -89,6 +89,9 @@ void ax_publisher_detach(ax_publisher *self, const char *ended, uint64_t next_se
     forget_layouts(self);
     ax_error error;
     if (ended) {
+        /* Failover runs all of them again, so these were other requests under the old numbers. */
+        if (next_sequence <= self->skips_until)
+            lose(self, self->skipped);
         catch_up(self, next_sequence);
         ax_item item = {.sequence = self->last_sequence, .time = ax_wall_clock(), .ended = ended};
         /* A mailbox of requests that is not read must not grow with each session that passes. */
@@ -216,6 +219,7 @@ void ax_publisher_publish(ax_publisher *self, const ax_publication *publication)
 {
     uint64_t sequence = publication->request->header.sequence;
     if (sequence && sequence <= self->skips_until) {
+        self->skipped++;
         if (sequence == self->skips_until && self->feed != AX_FEED_CHUNKS)
             note_skipped(self, &publication->response->change);
         return;

@@ -30,6 +30,7 @@ typedef struct ax_publisher {
     size_t bytes_since_alone;  /* since the last letter that stands alone; 0 if the next one must */
     uint64_t skips_until;      /* requests up to this number were published before a failover */
     uint64_t skipped_digest;   /* of the reply to that one */
+    uint64_t skipped;          /* how many of them have run again */
     uint64_t lost;             /* since the last letter */
     size_t uncalibrated_count; /* in the last letter */
     bool starts, needs_state;

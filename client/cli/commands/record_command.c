@@ -18,7 +18,8 @@ typedef struct {
     const char *name, *path;
     axdsp_subscription *subscription;
     ax_mcap_writer writer;
-    uint64_t requests, holes, last_digest;
+    uint64_t requests, holes;
+    uint64_t last_sequence, last_digest; /* of the last request; the digest is 0 if that was not recorded */
     bool is_lost, has_ended;
 } recorder;
 
@@ -28,14 +29,22 @@ static ax_status mark_hole(recorder *self, const ax_item *next, ax_transaction *
         ax_say("hole   %" PRIu64 " requests up to number %" PRIu64 " are missing", next->dropped,
                next->sequence);
     else
-        ax_say("hole   the session was restored, and went another way up to request %" PRIu64,
-               next->sequence);
+        ax_say("hole   the session was lost after request %" PRIu64 ", and another goes on in its place",
+               self->last_sequence);
     self->holes++;
     ax_encoded hole;
     AX_TRY(ax_encode(&(ax_encoder){transaction}, &ax_item_type,
                      &(ax_item){next->sequence, next->time, next->dropped}, &hole));
     return ax_mcap_append(&self->writer, AX_TOPIC_HOLE, next->sequence, next->time,
                           (ax_bytes){hole.small, hole.size}, transaction->error);
+}
+
+/* Whether a state is of a session that does not go on from the last request: a new one, or one that was
+ * restored and then sent other requests. */
+static bool goes_another_way(const recorder *self, const ax_item *state)
+{
+    return state->sequence < self->last_sequence ||
+           (state->digest && self->last_digest && state->digest != self->last_digest);
 }
 
 static ax_status write_item(recorder *self, ax_bytes bytes, ax_transaction *transaction)
@@ -46,15 +55,16 @@ static ax_status write_item(recorder *self, ax_bytes bytes, ax_transaction *tran
                           : item.state.total_size ? AX_TOPIC_STATE
                                                   : AX_TOPIC_REQUEST;
     bool begins_state = topic == AX_TOPIC_STATE && item.state.offset == 0;
-    if (item.dropped || (begins_state && item.digest && self->requests && item.digest != self->last_digest))
+    if (item.dropped || (begins_state && goes_another_way(self, &item)))
         AX_TRY(mark_hole(self, &item, transaction));
     AX_TRY(ax_mcap_append(&self->writer, topic, item.sequence, item.time, bytes, transaction->error));
     if (begins_state)
         ax_say("state  taken before request %" PRIu64, item.sequence + 1);
-    if (topic == AX_TOPIC_REQUEST) {
-        self->requests++;
-        self->last_digest = item.digest;
-    }
+    self->requests += topic == AX_TOPIC_REQUEST;
+    if (topic == AX_TOPIC_REQUEST || item.sequence != self->last_sequence)
+        self->last_digest = topic == AX_TOPIC_REQUEST ? item.digest : 0;
+    if (item.sequence || topic == AX_TOPIC_STATE)
+        self->last_sequence = item.sequence;
     if ((self->has_ended = topic == AX_TOPIC_END))
         ax_say("end    the session has ended: %s", item.ended);
     return AX_OK;
@@ -107,7 +117,8 @@ static ax_status record(recorder *self, ax_error *error)
     ax_error closing;
     if (ax_mcap_close(&self->writer, &closing) != AX_OK && status == AX_OK)
         status = ax_error_set(error, closing.code, closing.reason, "%s: %s", self->path, closing.message);
-    ax_say("wrote  %s: %" PRIu64 " requests, %" PRIu64 " holes", self->path, self->requests, self->holes);
+    ax_say("wrote  %s: %" PRIu64 " requests and %" PRIu64 " holes, up to request %" PRIu64, self->path,
+           self->requests, self->holes, self->last_sequence);
     return status;
 }
 

@@ -16,8 +16,9 @@ typedef struct {
     axdsp_session *session; /* NULL until a whole state has been read */
     ax_byte_queue state;
     uint64_t requests, stretches, holes;
-    uint64_t first_time; /* of the stretch's first request, or 0 */
-    double started;      /* when that was sent, by ax_now */
+    uint64_t last_sequence; /* of the state, or of the last numbered request since */
+    uint64_t first_time;    /* of the stretch's first request, or 0 */
+    double started;         /* when that was sent, by ax_now */
 } replayer;
 
 /* A restored session takes its name, and with it the subscribers of any session that is running. */
@@ -51,6 +52,7 @@ static ax_status take_state(replayer *self, const ax_item *item, ax_error *error
     for (size_t i = 0; i < info->notice_count; i++)
         ax_say("note: %s", info->notices[i].message);
     self->stretches++;
+    self->last_sequence = item->sequence;
     self->first_time = 0;
     return AX_OK;
 }
@@ -79,6 +81,9 @@ static ax_status run_request(replayer *self, const ax_item *item, ax_error *erro
 {
     if (!self->session)
         return ax_error_set(error, AX_DATA_LOSS, "bad_file", "a request comes before any state");
+    if (item->sequence && item->sequence != ++self->last_sequence)
+        return ax_error_set(error, AX_DATA_LOSS, "bad_file", "is damaged: request %" PRIu64 " is missing",
+                            self->last_sequence);
     if (self->keeps_pace)
         AX_TRY(keep_pace(self, item->time, error));
     uint64_t digest = 0, number = item->sequence ? item->sequence : self->requests + 1;

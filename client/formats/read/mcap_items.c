@@ -72,9 +72,12 @@ static ax_status next_message(ax_mcap_items *items, ax_bytes *message, ax_error 
         AX_TRY(take(items->source, AX_MCAP_RECORD_HEAD_BYTES, &bytes, error));
         uint8_t opcode = bytes[0];
         uint64_t size = number_at(bytes + 1, 8);
-        items->has_ended = opcode == AX_MCAP_DATA_END;
+        /* Unused room comes last. A recorder that is still running may fill it at any moment. */
+        items->has_ended = opcode == AX_MCAP_DATA_END || (opcode == AX_MCAP_PADDING && size > 0);
         if (opcode == AX_MCAP_CHUNK || (!items->is_ours && (opcode == AX_MCAP_MESSAGE || items->has_ended)))
             return REFUSE_FILE("is an MCAP file, but not as axdsp record writes one");
+        if (items->has_ended)
+            break;
         if (opcode != AX_MCAP_MESSAGE && opcode != AX_MCAP_METADATA) {
             AX_TRY(ax_source_skip(items->source, size, error));
             continue;

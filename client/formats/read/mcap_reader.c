@@ -72,6 +72,8 @@ static ax_status adopt_later_layout(ax_recording *reader, recorded_session *self
         return ax_recording_fail(
             reader, "request %" PRIu64 " changes the type or the rate of the input; use axdsp replay",
             self->sequence);
+    if (layout->width > reader->signal_count && self->layout->width <= reader->signal_count)
+        ax_recording_note(reader, "request %" PRIu64 " adds channels, which are not read", self->sequence);
     const ax_column *labels = labels_of(layout);
     for (size_t i = 0; i < reader->width; i++) {
         size_t signal = reader->chosen[i], column = signal;
@@ -126,9 +128,10 @@ static ax_status is_wanted(ax_recording *reader, recorded_session *self, const a
         (!(self->input = ax_arena_text(&reader->arena, process->input, reader->error)) ||
          !(self->key = ax_arena_text(&reader->arena, key, reader->error))))
         return reader->error->code;
+    bool goes_by_key = self->has_streams || (asked && self->key && strcmp(asked, self->key) == 0);
     *wanted = self->input &&
               (!*self->input || !*process->input || strcmp(self->input, process->input) == 0) &&
-              (!self->has_streams || strcmp(self->key, key) == 0);
+              (!goes_by_key || strcmp(self->key, key) == 0);
     if (!*wanted && !asked && !self->has_noted_others)
         ax_recording_note(reader,
                           "has several inputs or keys, and the first is read; choose another with --stream");

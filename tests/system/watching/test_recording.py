@@ -92,8 +92,12 @@ def test_a_recording_begun_midway_replays_and_names_a_damaged_request(start_serv
     path.write_bytes(content)
     failed = run("replay", path, "--verify")
     assert failed.returncode == 1 and "request 4 differs" in failed.stderr
-    path.write_bytes(content[:-700])
-    assert run("replay", path).returncode == 1
+    second = found[2][1].time.to_bytes(8, "little")
+    content[content.index(second * 2) - 15] = 0x90  # Request 3 becomes a record that readers skip.
+    path.write_bytes(content)
+    assert "request 3 is missing" in run("replay", path, "--verify").stderr
+    path.write_bytes(content[: content.index(second)])
+    assert "ends too early" in run("replay", path).stderr
 
 
 def test_run_reads_the_recorded_input_by_label(start_server, record, tmp_path):
@@ -145,6 +149,21 @@ def test_updates_a_fit_a_swap_and_a_killed_server_replay_bit_for_bit(start_serve
         f"{22 - missing} requests in 2 stretches, with {missing} holes: every bit"
         in run("replay", path, "--verify").stdout
     )
+
+
+def test_a_new_session_in_place_of_a_lost_one_is_marked(start_server, record, tmp_path):
+    first, second, path = start_server(), start_server(), tmp_path / "day.mcap"
+    with axdsp.connect(first.url) as client, client.open("abs", name="rig") as session:
+        recorder = record(path, f"{first.url},{second.url}")
+        session.process(chunk(0))
+        wait_until(lambda: sequences(path), "the recorder to catch up")
+        assert "verified 1 requests" in run("replay", path, "--verify").stdout
+        first.kill()
+    with axdsp.connect(second.url) as client, client.open("abs", name="rig") as session:
+        wait_until(lambda: client.sessions("rig")[0].subscribers, "the recorder to follow")
+        session.process(chunk(1))
+    assert recorder.wait() == 0
+    assert [topic for topic, _ in messages(path)] == ["state", "request", "hole", "state", "request", "end"]
 
 
 def test_a_recorder_that_falls_behind_marks_the_hole_and_starts_again(start_server, record, tmp_path):
