@@ -18,6 +18,7 @@ GROUPS = {
     "transport": "round trips from C; the parts are echo, tls, spikes and paced",
     "lanes": "round trips from C on a lane; the parts are echo, spikes and minute",
     "subscribers": "what a stalled subscriber and a recorder cost a loop; the parts are stalled and recorder",
+    "scope": "axdsp watch in headless Chromium; the parts are drawing and stalled",
     "clients": "the parts are python, lane, ezmsg, go, failover and pause",
     "failover": "its cost by the size of the state, and a partition; the parts are state and partition",
     "files": "axdsp run, which needs 1 GB of temporary space",
