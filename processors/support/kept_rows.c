@@ -2,6 +2,7 @@
 #include "support/kept_rows.h"
 
 #include <float.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "support/algebra.h"
@@ -78,6 +79,21 @@ static ax_row_set add_class(const ax_kept_rows *self, size_t number, ax_row_set 
     return part;
 }
 
+/* Infinite for a name that is no number. */
+static double value_of(const char *name)
+{
+    char *end;
+    double value = strtod(name, &end);
+    return end > name && !*end && isfinite(value) ? value : INFINITY;
+}
+
+/* Numbers come first, by value, so that the classes -1 and 1 are in scikit-learn's order. */
+static bool comes_after(const char *name, const char *other)
+{
+    double value = value_of(name), other_value = value_of(other);
+    return value != other_value ? value > other_value : ax_compare_labels(name, other) > 0;
+}
+
 ax_status ax_kept_rows_read(ax_stage *stage, const ax_kept_rows *self, ax_training_set *set)
 {
     const char *names[MOST_CLASSES];
@@ -91,7 +107,7 @@ ax_status ax_kept_rows_read(ax_stage *stage, const ax_kept_rows *self, ax_traini
         if (part.count == 0)
             continue;
         size_t place = count++;
-        for (; place > 0 && ax_compare_labels(sorted[place - 1], names[number]) > 0; place--) {
+        for (; place > 0 && comes_after(sorted[place - 1], names[number]); place--) {
             sorted[place] = sorted[place - 1];
             set->by_class[place] = set->by_class[place - 1];
         }

@@ -53,6 +53,17 @@ def test_lda_gives_no_weight_to_a_channel_that_varies_only_by_rounding(client, s
     assert_allclose(ours, model.predict_proba(zeroed), atol=1e-10)
 
 
+def test_classes_that_are_numbers_come_in_the_order_of_their_values(client):
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    classes = np.array([1, -1, 10, -2])[(Y > 0) @ [1, 2]]
+    model = LinearDiscriminantAnalysis("lsqr", "auto").fit(X, classes)
+    with client.open(PAIRED + "lda") as session:
+        stream(session, X, classes[:, None].astype(float))
+        session.fit("output")
+        assert_allclose(data_in(stream(session, X, start=20)), model.predict_proba(X), atol=1e-10)
+
+
 def test_whiten_says_when_one_channel_dwarfs_the_others(client):
     with client.open("whiten") as session:
         stream(session, np.c_[1e-6 * X, np.arange(len(X))])
