@@ -48,6 +48,11 @@ static void tell(const ax_teller *teller, const char *kind, json_t *fields, ax_h
     tell_at(teller, time_of(teller), kind, fields, happenings);
 }
 
+void ax_tell_stall(const ax_teller *teller, ax_happenings *happenings)
+{
+    tell(teller, "stalled", json_object(), happenings);
+}
+
 void ax_tell_refusal(const ax_teller *teller, const char *message, ax_happenings *happenings)
 {
     tell(teller, "refused", json_pack("{so}", "message", ax_json_text(message)), happenings);

@@ -34,6 +34,7 @@ void ax_happenings_free(ax_happenings *happenings);
 
 AX_MUST_CHECK ax_status ax_tell_item(ax_teller *teller, const axdsp_item *item, ax_happenings *happenings,
                                      ax_error *error);
+void ax_tell_stall(const ax_teller *teller, ax_happenings *happenings);
 void ax_tell_refusal(const ax_teller *teller, const char *message, ax_happenings *happenings);
 
 /* Makes the message, which lasts until the next begins. It takes over `report`, an object with the rest. */

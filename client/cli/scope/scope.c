@@ -1,6 +1,7 @@
 /* The scope's threads. Each takes one browser tab at a time, and answers its questions. */
 #include "cli/scope/scope.h"
 
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 enum {
     SEATS = 8, /* a further tab waits for one of these to be closed */
     LONGEST_QUESTION = 256 << 10,
+    STALL_SECONDS = 5,
 };
 
 typedef struct {
@@ -20,6 +22,7 @@ typedef struct {
     pthread_t thread;
     bool is_running;
     nng_aio *incoming, *outgoing; /* stopping these ends the thread */
+    sem_t arrival;                /* posted when `incoming` is done */
     char question[LONGEST_QUESTION];
 } seat;
 
@@ -37,14 +40,33 @@ static bool has_succeeded(nng_aio *operation)
 
 static void begin_reading(seat *self, nng_stream *socket, size_t from)
 {
+    while (sem_trywait(&self->arrival) == 0)
+        continue;
     nng_aio_set_iov(self->incoming, 1, &(nng_iov){self->question + from, sizeof self->question - from});
     nng_stream_recv(socket, self->incoming);
 }
 
+static void announce_arrival(void *context)
+{
+    seat *self = context;
+    sem_post(&self->arrival);
+}
+
+/* nng's own timeouts are unsafe in release 1.5. */
+static bool has_stalled(seat *self)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += STALL_SECONDS;
+    return sem_timedwait(&self->arrival, &deadline) != 0;
+}
+
 /* A question is a line. Returns its size, or 0 if the tab has gone or its line is too long. */
-static size_t finish_reading(seat *self, nng_stream *socket)
+static size_t finish_reading(seat *self, nng_stream *socket, ax_tab *tab)
 {
     size_t size = 0;
+    if (has_stalled(self))
+        ax_tab_rest(tab);
     while (has_succeeded(self->incoming)) {
         size += nng_aio_count(self->incoming);
         if (size > 0 && self->question[size - 1] == '\n')
@@ -62,7 +84,7 @@ static void converse(seat *self, nng_stream *socket)
     axdsp_bytes answer;
     ax_error error;
     begin_reading(self, socket, 0);
-    for (size_t size; (size = finish_reading(self, socket));) {
+    for (size_t size; (size = finish_reading(self, socket, &tab));) {
         if (ax_tab_answer(&tab, self->question, size, &answer, &error) != AX_OK)
             break;
         /* The read comes first because nng never ends one that begins after the tab has closed. */
@@ -100,7 +122,8 @@ static ax_status start(ax_scope *scope, unsigned port, ax_error *error)
     AX_TRY(ax_website_open(&scope->website, port, error));
     for (seat *each = scope->seats; each < scope->seats + SEATS; each++) {
         each->scope = scope;
-        if (nng_aio_alloc(&each->incoming, NULL, NULL) != 0 ||
+        sem_init(&each->arrival, 0, 0);
+        if (nng_aio_alloc(&each->incoming, announce_arrival, each) != 0 ||
             nng_aio_alloc(&each->outgoing, NULL, NULL) != 0)
             return ax_error_no_memory(error);
         each->is_running = pthread_create(&each->thread, NULL, serve_tabs, each) == 0;
@@ -138,6 +161,8 @@ void ax_scope_stop(ax_scope *scope)
         }
         nng_aio_free(each->incoming);
         nng_aio_free(each->outgoing);
+        if (each->scope)
+            sem_destroy(&each->arrival);
     }
     ax_website_close(&scope->website);
     nng_fini();

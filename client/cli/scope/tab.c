@@ -89,6 +89,9 @@ static void subscribe(ax_tab *self, ax_page_tap *tap)
     pthread_mutex_unlock(&watched->lock);
     if (status != AXDSP_OK)
         take_failure(self, tap, &failure);
+    if (tap->has_rested)
+        ax_tell_stall(&tap->teller, &self->happenings);
+    tap->has_rested = false;
 }
 
 /* Takes what comes before `until`, or has come already. It stops after a frame's time even if there is more.
@@ -183,6 +186,16 @@ ax_status ax_tab_answer(ax_tab *self, const char *question, size_t size, axdsp_b
         json_pack("{so so so*}", "name", ax_json_text(self->watched->name), "lost",
                   ax_json_text(self->lost.code == AXDSP_OK ? NULL : self->lost.message), "session", session);
     return ax_happenings_pack(&self->happenings, report, answer, error);
+}
+
+void ax_tab_rest(ax_tab *self)
+{
+    for (ax_page_tap *tap = self->taps; tap < self->taps + AX_MAX_TAPS; tap++) {
+        if (tap->subscription) {
+            tap->has_rested = tap->teller.gives == AX_GIVES_SIGNAL;
+            unsubscribe(tap, 0);
+        }
+    }
 }
 
 void ax_tab_close(ax_tab *self)

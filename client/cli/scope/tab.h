@@ -23,6 +23,7 @@ typedef struct {
     json_t *wish; /* as the page wrote it */
     axdsp_subscription *subscription;
     double retry_at; /* when to subscribe, while there is no subscription */
+    bool has_rested; /* and the page has not been told yet */
     ax_teller teller;
 } ax_page_tap;
 
@@ -38,6 +39,11 @@ typedef struct {
 /* Gathers for a frame's time, while the page draws the last. The answer lasts until the next call. */
 AX_MUST_CHECK ax_status ax_tab_answer(ax_tab *tab, const char *question, size_t size, axdsp_bytes *answer,
                                       ax_error *error);
+
+/* Ends the subscriptions of a tab that has stopped asking, so that the session no longer copies chunks for
+ * it. They begin again with its next question. */
+void ax_tab_rest(ax_tab *tab);
+
 void ax_tab_close(ax_tab *tab);
 
 #endif

@@ -52,7 +52,11 @@ def watching(server):
         yield scope, page, page.context.new_cdp_session(page)
 
 
-def drawing(seconds=20):
+def count_skips(page):
+    return page.locator("#log li", has_text="fell behind").count()
+
+
+def drawing(seconds=15):
     with serving() as server, watching(server) as (scope, page, debugger), streaming(server):
 
         def memory():
@@ -66,12 +70,11 @@ def drawing(seconds=20):
 
         show_64_traces(page)
         time.sleep(6)  # until the plot is full
-        before = memory()
+        before, skipped = memory(), count_skips(page)
         first, began = page.evaluate("[frames_drawn, performance.now()]")
         time.sleep(seconds)
         last, ended = page.evaluate("[frames_drawn, performance.now()]")
-        after = memory()
-        skips = page.locator("#log li", has_text="fell behind").count()
+        skips, after = count_skips(page) - skipped, memory()
     work = "the scope, 64 of 1,024 channels, with no GPU"
     yield Figure(work, 1000 * (last - first) / (ended - began), "frames a second", floor=30)
     yield Figure(f"{work}: times that it fell behind", skips, "", limit=0)
@@ -81,19 +84,29 @@ def drawing(seconds=20):
         )
 
 
-def stalled(seconds=1.5):
-    """The page is stopped in the debugger, with its subscription open. The peer has no viewer."""
+def stalled(seconds=1):
+    """The page is stopped in the debugger. After 5 s of that, the scope gives up its subscription."""
     with serving() as server, serving() as unwatched, watching(server) as (_, page, debugger):
         with streaming(server):
             show_64_traces(page)
             time.sleep(1)
-            debugger.send("Debugger.enable")
+        watched, alone = (c_client(each.url, *LOOP, "--duration", seconds) for each in (server, unwatched))
+        debugger.send("Debugger.enable")
+
+        def just_stalled():
             debugger.send("Debugger.pause")
-            time.sleep(1)
-        loops = {each: c_client(each.url, *LOOP, "--duration", seconds) for each in (server, unwatched)}
-        times = interleave(loops, rounds=5)
-    work = "a filter on 1,024 channels, paced at 1 kHz, with a stalled browser"
-    yield Row(work, times[server], "the same with none", times[unwatched], 1 / 1.1, "p99")
+            timing = watched()
+            debugger.send("Debugger.resume")
+            time.sleep(0.3)
+            return timing
+
+        early = interleave({"ours": just_stalled, "alone": alone}, rounds=5, warm_up=0)
+        debugger.send("Debugger.pause")
+        time.sleep(6)
+        late = interleave({"ours": watched, "alone": alone}, rounds=5, warm_up=0)
+    for when, times in [("has just stalled", early), ("has been stalled for over 5 s", late)]:
+        work = f"a filter on 1,024 channels, paced at 1 kHz, while a browser {when}"
+        yield Row(work, times["ours"], "the same with no browser", times["alone"], 1 / 1.1, "p99")
 
 
 def run(*parts):

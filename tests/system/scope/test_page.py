@@ -43,10 +43,11 @@ def test_traces_agree_with_their_scale_bar_and_obey_the_keys(watch):
 
     fill(rig, screen)
     assert (screen.view(), screen.texts("#labels span")) == ("Traces", ["Fz", "Cz", "C3", "Oz"])
+    screen.press("ArrowDown")  # so that no trace reaches into its neighbour's lane
     for lane, swing in [(0, 60), (3, 40)]:
         rig.run_until(lambda: swing_of_lane(lane, 4) == pytest.approx(swing, rel=0.1), "the true size")  # noqa: B023
 
-    screen.press("/", "c")
+    screen.press("ArrowUp", "/", "c")
     wait_until(lambda: screen.texts("#labels span") == ["Cz", "C3"], "the search")
     screen.press("z", "Enter")
     wait_until(lambda: abs(cycles() - 25) <= 1, "5 s of one channel")
@@ -212,6 +213,17 @@ def test_it_picks_up_after_the_session_ends_and_the_server_dies(look, start_serv
     start_server("--listen", url)
     with axdsp.connect(url) as client:
         stream(client, "diff", ["g", "h", "i"])
+
+
+def test_a_stalled_page_is_unsubscribed_and_then_goes_on(watch, client):
+    rig, screen = watch("", sines(1, 1, 1))
+    debugger = screen.page.context.new_cdp_session(screen.page)
+    debugger.send("Debugger.enable")
+    debugger.send("Debugger.pause")
+    rig.run_until(lambda: not any(each.subscribers for each in client.sessions()), "the subscription to end")
+    debugger.send("Debugger.resume")
+    rig.run_until(lambda: "This page stood still" in screen.text("#log"), "the mark")
+    fill(rig, screen, 0.25)
 
 
 def test_the_demo_shows_every_stage(look):

@@ -164,7 +164,7 @@ export class Feed {
     const { kind, time } = happening;
     if (kind === "uncalibrated") this.uncalibrated = happening.stages;
     if (kind === "refused") this.refusal = happening.message;
-    if (["start", "reset", "remap", "refused"].includes(kind) && this.#source?.tap.pipeline)
+    if (["start", "stalled", "reset", "remap", "refused"].includes(kind) && this.#source?.tap.pipeline)
       this.#askForLayout();
     const words = wording(happening);
     if (!words) return;

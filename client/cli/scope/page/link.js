@@ -40,6 +40,7 @@
  *   | {kind: "start"}
  *   | {kind: "end", why: string}
  *   | {kind: "dropped", count: number}
+ *   | {kind: "stalled"}
  *   | {kind: "gap", seconds: number}
  *   | {kind: "reset", stage: string, others: number, reason: string, detail: string}
  *   | {kind: "remap", stage: string, added: number, removed: number}

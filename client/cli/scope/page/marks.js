@@ -37,6 +37,8 @@ export function wording(happening) {
     }
     case "dropped":
       return ["gap", `This page fell behind and skipped ${happening.count} chunks; the session lost none`];
+    case "stalled":
+      return ["gap", "This page stood still, and skipped what came meanwhile; the session lost nothing"];
     case "trigger": {
       const { value } = happening;
       return ["trigger", typeof value === "string" ? value : JSON.stringify(value ?? undefined) || "trigger"];

@@ -1,6 +1,6 @@
 // Looks over the rows in sight a few times a second: for the scales, and for channels that need attention.
 /** @import {History} from "./history.js" */
-import { quantile, roundUp } from "./numbers.js";
+import { quantile } from "./numbers.js";
 
 const SAMPLED_VALUES = 8000;
 const FEWEST_ROWS_FOR_FLAT = 8;
@@ -25,6 +25,7 @@ export class Survey {
    */
   measureSeries(history, slots, shown) {
     const spreads = new Float64Array(history.width);
+    const thicknesses = new Float64Array(history.width);
     this.least = Number.POSITIVE_INFINITY;
     for (let series = 0; series < history.width; series++) {
       const pairs = history.pairsOf(series);
@@ -35,17 +36,19 @@ export class Survey {
         0,
         false,
       ];
-      for (const slot of slots) {
-        const low = pairs[2 * slot];
-        const high = pairs[2 * slot + 1];
+      for (let row = 0; row < slots.length; row++) {
+        const low = pairs[2 * slots[row]];
+        const high = pairs[2 * slots[row] + 1];
         hasNaN ||= Number.isNaN(low);
         if (!(low <= high)) continue;
         least = Math.min(least, low);
         most = Math.max(most, high);
         sum += low + high;
+        thicknesses[series] += high - low;
         count++;
       }
       spreads[series] = most - least;
+      thicknesses[series] /= count;
       this.least = Math.min(this.least, least);
       const mean = sum / (2 * count);
       // A centre moves only when it must, or the traces would twitch.
@@ -55,10 +58,13 @@ export class Survey {
     }
     const usual =
       quantile(
-        shown.map((series) => spreads[series]).filter((spread) => spread > 0),
+        // Dense noise gets more room, or its traces would merge into one block.
+        shown
+          .map((series) => Math.max(spreads[series], 2 * thicknesses[series]))
+          .filter((spread) => spread > 0),
         0.5,
       ) || 1;
-    if (!(usual > 0.35 * this.scale && usual < 1.5 * this.scale)) this.scale = roundUp(0.8 * usual);
+    if (!(usual > 0.7 * this.scale && usual < 1.3 * this.scale)) this.scale = 1.05 * usual;
   }
 
   /**

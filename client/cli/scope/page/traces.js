@@ -60,14 +60,20 @@ function gatherColumns({ history, slots, starts, ends, width }, series) {
 
 /**
  * Paints a column from `top` to `bottom`, whose end pixels count by the share that it covers.
- * @type {(scene: Scene, x: number, top: number, bottom: number, colour: number, strength: number) => void}
+ * @type {(scene: Scene, x: number, top: number, bottom: number, colour: number) => void}
  */
-function paintRun({ pixels, width, height }, x, top, bottom, colour, strength) {
-  const last = Math.min(height, Math.ceil(bottom));
-  for (let y = Math.max(0, Math.floor(top)); y < last; y++) {
-    const share = strength * (Math.min(bottom, y + 1) - Math.max(top, y));
-    pixels[y * width + x] = share >= 1 ? colour : blend(pixels[y * width + x], colour, share);
-  }
+function paintRun({ pixels, width, height }, x, top, bottom, colour) {
+  const from = Math.max(0, top);
+  const to = Math.min(height, bottom);
+  if (!(from < to)) return;
+  const first = from | 0;
+  const last = (Math.ceil(to) | 0) - 1;
+  const end = last * width + x;
+  let at = first * width + x;
+  pixels[at] = blend(pixels[at], colour, Math.min(to, first + 1) - from);
+  if (at === end) return;
+  for (at += width; at < end; at += width) pixels[at] = colour;
+  pixels[end] = blend(pixels[end], colour, to - last);
 }
 
 /**
@@ -78,7 +84,7 @@ function paintRun({ pixels, width, height }, x, top, bottom, colour, strength) {
  */
 function paintLane(scene, lane, middle, pitch) {
   const colour = pixelOf(lane.colour);
-  const alarm = pixelOf(scene.theme.colour("non-finite"));
+  const alarm = blend(pixelOf(scene.theme.colour("plot")), pixelOf(scene.theme.colour("non-finite")), 0.55);
   const centre = scene.survey.centres[lane.series] || 0;
   const factor = (pitch * scene.gain) / scene.survey.scale;
   const reach = REACH * pitch;
@@ -86,7 +92,7 @@ function paintLane(scene, lane, middle, pitch) {
   for (let x = 0; x < scene.width; x++) {
     let low = lows[x];
     let high = highs[x];
-    if (Number.isNaN(low)) paintRun(scene, x, middle - pitch / 2, middle + pitch / 2, alarm, 0.55);
+    if (Number.isNaN(low)) paintRun(scene, x, middle - pitch / 2, middle + pitch / 2, alarm);
     if (!(low <= high)) continue;
     // It goes half-way to meet each neighbour. One that has no values fails both tests.
     for (let beside = Math.max(0, x - 1); beside <= x + 1 && beside < scene.width; beside++) {
@@ -96,7 +102,7 @@ function paintLane(scene, lane, middle, pitch) {
     }
     const top = middle - Math.max(-reach, Math.min(reach, (high - centre) * factor));
     const bottom = middle - Math.max(-reach, Math.min(reach, (low - centre) * factor));
-    paintRun(scene, x, top - halfLine, bottom + halfLine, colour, 1);
+    paintRun(scene, x, top - halfLine, bottom + halfLine, colour);
   }
 }
 
