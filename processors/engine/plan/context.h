@@ -18,10 +18,9 @@ typedef struct {
     bool remaps;      /* the session's policy is "remap" */
     bool keeps_facts; /* only a check wants them */
 
-    double work;       /* spent so far */
-    bool is_designing; /* the work is of settings, not of samples */
-    size_t design_count;
-    uint64_t *designs; /* the digests of those that have been paid for */
+    double work;                    /* spent so far */
+    bool is_designing;              /* the work is of settings, not of samples */
+    struct ax_paid_design *designs; /* a list of those that this request has paid for */
 
     /* The last change of labels, which each stage of a pipeline meets in turn. */
     const ax_coords *matched_from, *matched_to;

@@ -1,7 +1,7 @@
 /* Remembers costly designs, for every stream and session of the process.
  *
- * A request pays for a design once, whether that is remembered or not. So it is accepted or refused alike on
- * every server, which failover relies on. */
+ * A request pays for a design once, whether the process remembers it or not, and keeps a copy of its own for
+ * when it needs it again. So it is accepted or refused alike on every server, which failover relies on. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -24,6 +24,12 @@ typedef struct {
     double cost;
 } known_design;
 
+typedef struct ax_paid_design {
+    struct ax_paid_design *next;
+    known_design design;
+    char bytes[];
+} ax_paid_design;
+
 /* Both are rings, in which the oldest goes first. */
 static struct {
     atomic_flag is_busy;
@@ -44,6 +50,19 @@ static bool try_lock(void)
     return false;
 }
 
+/* `bytes` are the known design's recipe and result. */
+static bool take_if_same(const known_design *known, const char *bytes, const known_design *wanted,
+                         const void *recipe, void *result)
+{
+    bool is_same = known->digest == wanted->digest && known->designer == wanted->designer &&
+                   known->recipe_bytes == wanted->recipe_bytes &&
+                   known->result_bytes == wanted->result_bytes &&
+                   memcmp(bytes, recipe, known->recipe_bytes) == 0;
+    if (is_same)
+        memcpy(result, bytes + known->recipe_bytes, known->result_bytes);
+    return is_same;
+}
+
 static bool recall(known_design *wanted, const void *recipe, void *result)
 {
     bool is_found = false;
@@ -51,13 +70,9 @@ static bool recall(known_design *wanted, const void *recipe, void *result)
         return false;
     for (const known_design *each = memory.designs; !is_found && each < memory.designs + MOST_DESIGNS;
          each++) {
-        is_found = each->digest == wanted->digest && each->designer == wanted->designer &&
-                   each->recipe_bytes == wanted->recipe_bytes && each->result_bytes == wanted->result_bytes &&
-                   memcmp(memory.store + each->start, recipe, each->recipe_bytes) == 0;
-        if (is_found) {
-            memcpy(result, memory.store + each->start + each->recipe_bytes, each->result_bytes);
+        is_found = take_if_same(each, memory.store + each->start, wanted, recipe, result);
+        if (is_found)
             wanted->cost = each->cost;
-        }
     }
     atomic_flag_clear(&memory.is_busy);
     return is_found;
@@ -81,13 +96,27 @@ static void remember(known_design design, const void *recipe, const void *result
     atomic_flag_clear(&memory.is_busy);
 }
 
-static bool is_paid(const ax_context *context, uint64_t digest)
+static bool recall_paid(const ax_context *context, const known_design *wanted, const void *recipe,
+                        void *result)
 {
-    for (size_t i = 0; i < context->design_count; i++) {
-        if (context->designs[i] == digest)
+    for (const ax_paid_design *each = context->designs; each; each = each->next) {
+        if (take_if_same(&each->design, each->bytes, wanted, recipe, result))
             return true;
     }
     return false;
+}
+
+static ax_status note_paid(ax_context *context, known_design design, const void *recipe, const void *result)
+{
+    ax_paid_design *paid = ax_arena_alloc(
+        context->arena, 1, sizeof *paid + design.recipe_bytes + design.result_bytes, context->error);
+    if (!paid)
+        return AX_RESOURCE_EXHAUSTED;
+    *paid = (ax_paid_design){context->designs, design};
+    memcpy(paid->bytes, recipe, design.recipe_bytes);
+    memcpy(paid->bytes + design.recipe_bytes, result, design.result_bytes);
+    context->designs = paid;
+    return AX_OK;
 }
 
 ax_status ax_design_once(ax_stage *stage, ax_designer *design, const void *recipe, size_t recipe_bytes,
@@ -96,9 +125,9 @@ ax_status ax_design_once(ax_stage *stage, ax_designer *design, const void *recip
     ax_context *context = stage->context;
     known_design wanted = {design, XXH3_64bits(recipe, recipe_bytes), recipe_bytes, result_bytes};
     AX_TRY(ax_status_of(stage));
+    if (recall_paid(context, &wanted, recipe, result))
+        return AX_OK;
     if (recall(&wanted, recipe, result)) {
-        if (is_paid(context, wanted.digest))
-            return AX_OK;
         AX_TRY(ax_spend(stage, wanted.cost));
     } else {
         double spent = context->work;
@@ -106,11 +135,5 @@ ax_status ax_design_once(ax_stage *stage, ax_designer *design, const void *recip
         wanted.cost = context->work - spent;
         remember(wanted, recipe, result);
     }
-    uint64_t *paid =
-        ax_arena_grow(context->arena, context->designs, context->design_count, sizeof *paid, context->error);
-    if (paid) {
-        context->designs = paid;
-        paid[context->design_count++] = wanted.digest;
-    }
-    return ax_status_of(stage);
+    return note_paid(context, wanted, recipe, result);
 }
