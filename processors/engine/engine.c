@@ -112,6 +112,35 @@ size_t ax_engine_output_row_bytes(const ax_engine *engine)
     return most;
 }
 
+/* A stage that has given nothing yet, such as a window that is filling, has not shown what it needs. It is
+ * refused now if its output for such a chunk could not fit the request. */
+static ax_status check_later_outputs(const ax_context *context, const ax_plan *plan, const ax_chain *chain,
+                                     const ax_sweep *sweep)
+{
+    const ax_budget *budget = context->arena->budget;
+    const ax_chunk *chunk = &sweep->message->emission.chunk;
+    double seconds = (double)chunk->rows * ax_layout_gain(chunk->layout);
+    for (size_t i = 0; budget && i < chain->instance_count; i++) {
+        const ax_node *node = &plan->nodes[i];
+        const ax_signal *output = &sweep->signals[node->first_output];
+        if (!chain->instances[i] || !output->layout || output->first || output->layout->form != AX_FORM_DENSE)
+            continue;
+        double gain = ax_layout_gain(output->layout);
+        bool keeps_pace = gain > 0 && (node->fed_by[0] | node->fed_by[1]) == sweep->inputs;
+        double rows = keeps_pace ? fmax(ceil(ax_snap_count(seconds / gain)), 1) : 1;
+        double bytes = rows * (double)output->layout->width * (double)ax_dtype_size(output->layout->dtype);
+        if (bytes <= (double)budget->limit)
+            continue;
+        ax_error_set(
+            context->error, AX_RESOURCE_EXHAUSTED, "memory_limit",
+            "it will give %.0f bytes for such a chunk, which would pass the memory limit of %s, which "
+            "is %zu bytes",
+            bytes, budget->name, budget->limit);
+        return ax_blame_stage(context->error, node->owner);
+    }
+    return AX_OK;
+}
+
 static ax_status choose_chain(ax_context *context, ax_engine *engine, const char *key, ax_chain **chosen)
 {
     uint32_t count = 0, most = engine->options.max_streams;
@@ -163,6 +192,8 @@ static ax_status run_chunk(ax_context *context, ax_engine *engine, ax_chain *cha
     AX_TRY(
         ax_inlet_scan(context, options->non_finite, inlet, engine->plan->read_inputs & sweep->inputs, chunk));
     AX_TRY(ax_engine_sweep(context, engine, chain, sweep));
+    if (!former)
+        AX_TRY(check_later_outputs(context, engine->plan, chain, sweep));
     if (options->reject_layout_change)
         AX_TRY(refuse_dtype_resets(context));
     return ax_collect_outputs(context, engine->plan, sweep->signals);

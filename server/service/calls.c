@@ -67,10 +67,27 @@ static ax_status serve(ax_server_request *request)
     if (call != AX_CALL_PING)
         atomic_store_explicit(&session->connection, request->caller->membership.connection,
                               memory_order_relaxed);
+    /* These two start every stage afresh, and keep the old ones until they commit. */
+    size_t limit = session->budget.limit;
+    if (call == AX_CALL_FINISH || call == AX_CALL_RESET)
+        session->budget.limit = ax_size_multiply(limit, 2);
     ax_status status = calls[call].serve(request);
+    session->budget.limit = limit;
     ax_reply_cache_settle(&session->replies);
     atomic_store_explicit(&session->last_active, ax_clock_now(), memory_order_relaxed);
     return status;
+}
+
+/* Whether it goes on with a stream that was admitted, by a chunk that is no larger than before or by its end.
+ */
+static bool continues_stream(const ax_server_request *request)
+{
+    const ax_served_session *session = request->session;
+    ax_call call = request->envelope.call;
+    if (!session || (call != AX_CALL_PROCESS && call != AX_CALL_FINISH))
+        return false;
+    size_t largest = session->allowance.for_chunks.message;
+    return largest ? call == AX_CALL_FINISH || request->message_size <= largest : session->is_restored;
 }
 
 /* A chunk's working memory is paid for by its session's allowance, and so is not charged to the subject
@@ -82,6 +99,11 @@ static ax_budget working_memory(const ax_server_request *request)
     const char *name = "a request (--max-session-memory)";
     size_t limit = request->service->config->max_session_memory;
     ax_budget *payer = &subject->budget;
+    /* A stage that gives a block at a time does more for some chunks than it did for the first. */
+    if (continues_stream(request)) {
+        name = "a running stream's request (three times --max-session-memory)";
+        limit = ax_size_multiply(limit, 3);
+    }
     if (request->envelope.call == AX_CALL_SNAPSHOT && request->session)
         payer = ax_subject_payer(subject, request->session->budget.used, true);
     if (request->envelope.call == AX_CALL_PROCESS) {

@@ -23,20 +23,34 @@ void ax_reply_release(ax_reply *reply)
         ax_budget_free(reply);
 }
 
-ax_status ax_replies_charge(ax_reply_keeper keeper, size_t bytes, ax_error *error)
+static ax_status charge(ax_reply_keeper keeper, size_t session_bytes, size_t subject_bytes, ax_error *error)
 {
     /* A copy without parents checks the session's own limit, which only the holder of its queue draws on. */
     ax_budget alone = {keeper.session->name, keeper.session->limit, .used = keeper.session->used};
-    AX_TRY(ax_budget_charge(&alone, bytes, error));
-    AX_TRY(ax_subject_claim(keeper.subject, bytes, AX_CLAIM_ADMITTED, error));
-    keeper.session->used += bytes;
+    if (session_bytes)
+        AX_TRY(ax_budget_charge(&alone, session_bytes, error));
+    if (subject_bytes)
+        AX_TRY(ax_subject_claim(keeper.subject, subject_bytes, AX_CLAIM_ADMITTED, error));
+    keeper.session->used += session_bytes;
     return AX_OK;
+}
+
+static void refund(ax_reply_keeper keeper, size_t session_bytes, size_t subject_bytes)
+{
+    if (session_bytes)
+        keeper.session->used -= session_bytes;
+    if (subject_bytes)
+        ax_subject_unclaim(keeper.subject, subject_bytes);
+}
+
+ax_status ax_replies_charge(ax_reply_keeper keeper, size_t bytes, ax_error *error)
+{
+    return charge(keeper, bytes, bytes, error);
 }
 
 void ax_replies_refund(ax_reply_keeper keeper, size_t bytes)
 {
-    keeper.session->used -= bytes;
-    ax_subject_unclaim(keeper.subject, bytes);
+    refund(keeper, bytes, bytes);
 }
 
 ax_status ax_reply_cache_init(ax_reply_cache *cache, ax_reply_keeper keeper, size_t window,
@@ -54,9 +68,9 @@ void ax_reply_cache_free(ax_reply_cache *cache)
     ax_budget_free(cache->ring);
 }
 
-static size_t bytes_to_charge(const ax_reply_cache *cache, size_t held)
+static size_t excess(size_t bytes, size_t over)
 {
-    return held - ax_size_min(held, cache->prepaid_bytes);
+    return bytes - ax_size_min(bytes, over);
 }
 
 static void drop_oldest(ax_reply_cache *cache)
@@ -74,11 +88,12 @@ void ax_reply_cache_acknowledge(ax_reply_cache *cache, uint64_t sequence)
 
 void ax_reply_cache_settle(ax_reply_cache *cache)
 {
-    size_t due = bytes_to_charge(cache, cache->held_bytes);
-    if (cache->charged_bytes <= due)
-        return;
-    ax_replies_refund(cache->keeper, cache->charged_bytes - due);
-    cache->charged_bytes = due;
+    size_t due = excess(cache->held_bytes, cache->prepaid_bytes);
+    size_t for_session = excess(cache->session_bytes, cache->count > 1 ? due : 0);
+    size_t for_subject = excess(cache->charged_bytes, due);
+    refund(cache->keeper, for_session, for_subject);
+    cache->session_bytes -= for_session;
+    cache->charged_bytes -= for_subject;
 }
 
 const ax_kept_reply *ax_reply_cache_find(const ax_reply_cache *cache, uint64_t sequence)
@@ -93,11 +108,12 @@ ax_status ax_reply_cache_add(ax_reply_cache *cache, ax_reply *reply, uint64_t di
     bool is_full = cache->count == cache->window;
     size_t held = cache->held_bytes - (is_full ? place->reply->size : 0) + reply->size;
     /* Only growth is charged, so that a steady session goes on when others have filled the memory. */
-    size_t due = bytes_to_charge(cache, held);
-    if (due > cache->charged_bytes) {
-        AX_TRY(ax_replies_charge(cache->keeper, due - cache->charged_bytes, error));
-        cache->charged_bytes = due;
-    }
+    size_t due = excess(held, cache->prepaid_bytes);
+    size_t for_session = excess(held > reply->size ? due : 0, cache->session_bytes);
+    size_t for_subject = excess(due, cache->charged_bytes);
+    AX_TRY(charge(cache->keeper, for_session, for_subject, error));
+    cache->session_bytes += for_session;
+    cache->charged_bytes += for_subject;
     if (is_full)
         drop_oldest(cache);
     cache->count++;

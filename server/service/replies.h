@@ -36,9 +36,10 @@ typedef struct {
     ax_reply_keeper keeper;
     uint64_t next_sequence;
     size_t count, window;
-    size_t held_bytes, charged_bytes;
-    size_t prepaid_bytes; /* of those held, which the session's allowance has paid for */
-    ax_kept_reply *ring;  /* number n lies at n % window */
+    size_t held_bytes;
+    size_t charged_bytes, session_bytes; /* to the subject, and of those, to the session as well */
+    size_t prepaid_bytes;                /* of those held, which the session's allowance has paid for */
+    ax_kept_reply *ring;                 /* number n lies at n % window */
 } ax_reply_cache;
 
 AX_MUST_CHECK ax_status ax_reply_cache_init(ax_reply_cache *cache, ax_reply_keeper keeper, size_t window,
@@ -56,7 +57,10 @@ void ax_reply_cache_settle(ax_reply_cache *cache);
 /* NULL if it is not kept. */
 const ax_kept_reply *ax_reply_cache_find(const ax_reply_cache *cache, uint64_t sequence);
 
-/* Retains the reply to `next_sequence`, which it advances. A failure changes nothing. */
+/* Retains the reply to `next_sequence`, which it advances. A failure changes nothing.
+ *
+ * A reply that is the only one kept does not count for the session's limit. A stage may give a far larger one
+ * than its first, and a client that has acknowledged all the others could do nothing to make room. */
 AX_MUST_CHECK ax_status ax_reply_cache_add(ax_reply_cache *cache, ax_reply *reply, uint64_t digest,
                                            ax_error *error);
 

@@ -129,6 +129,22 @@ static ax_status build(ax_server_request *request, ax_served_session *session, c
     return ax_session_keep_reply(session, &session->opening.reply, request->encoded, &request->error);
 }
 
+/* A restored session may be larger than the one that was saved: its queues have fresh room, and it shares
+ * fewer layouts. It keeps what that takes past the limit, and a little to go on with. */
+static ax_status rebuild(ax_server_request *request, ax_served_session *session, const ax_open_request *asked)
+{
+    ax_budget *budget = &session->budget;
+    const char *name = budget->name;
+    size_t limit = budget->limit;
+    budget->name = "a session being restored (5/4 of --max-session-memory)";
+    budget->limit = ax_size_add(limit, limit / 4);
+    ax_server_request_allow_snapshot(request);
+    AX_TRY(build(request, session, asked));
+    budget->name = name;
+    budget->limit = ax_size_max(limit, budget->used + limit / 32);
+    return AX_OK;
+}
+
 /* Takes over the reference to `earlier`. */
 static ax_status repeat_reply(ax_server_request *request, ax_served_session *earlier)
 {
@@ -170,11 +186,10 @@ static ax_status start_session(ax_server_request *request, const ax_open_request
     session->directory = &request->service->directory;
     session->connection = request->caller->membership.connection;
     ax_open_request whole = *asked;
-    if (asked->kind == AX_OPEN_RESTORE) {
+    if (session->is_restored)
         whole.restore.data = snapshot;
-        ax_server_request_allow_snapshot(request);
-    }
-    ax_status status = build(request, session, &whole);
+    ax_status status =
+        session->is_restored ? rebuild(request, session, &whole) : build(request, session, &whole);
     /* The transaction refers to the session, so it ends before that is freed or seen by other threads. */
     if (status == AX_OK) {
         ax_server_request_commit(request);

@@ -92,6 +92,7 @@ static ax_status declare_noise(ax_stage *stage, instance *self, double rate)
     self->noise_rows = (size_t)rows;
     self->unjudged =
         ax_channel_queue(stage, "unjudged", self->layout->dtype, (ax_per_channel){0}, self->noise_rows - 1);
+    ax_reserve(stage, self->unjudged);
     self->present = ax_channel_counter(stage, "present", 0, (int64_t)self->noise_rows);
     ax_scope_state(stage, AX_KEEP_AS_CALIBRATION);
     self->noise = ax_channel_state(stage, "noise", AX_F64, (ax_per_channel){0});

@@ -130,6 +130,7 @@ static ax_status prepare_to_learn(ax_stage *stage, instance *self)
     AX_TRY(ax_diagnosis_open(stage, &self->diagnosis));
     self->block =
         ax_queue_new(stage, "block", self->layout->dtype, self->layout->width, self->diagnosis.rows - 1);
+    ax_reserve(stage, self->block);
     ax_mark_bookkeeping(stage, self->block);
     ax_scope_state(stage, AX_KEEP_AS_CALIBRATION);
     self->verdicts = ax_channel_state(stage, "verdicts", AX_U8, (ax_per_channel){0});

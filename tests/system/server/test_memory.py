@@ -1,5 +1,6 @@
 """Large messages fit by default, their senders pay for them, and a full server keeps its streams going."""
 
+import bisect
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -135,6 +136,68 @@ def test_a_restored_stream_is_not_judged_as_a_new_one(start_server):
         restored = client.restore(session.snapshot())
         windows = [each.process(chunks[3]).outputs["output"][0].data for each in (session, restored)]
     np.testing.assert_array_equal(*windows)
+
+
+ROWS, WIDEST = 79, 2048
+# These gather rows or labels as they come. In the last one's example, rows wait for a slower input.
+GROWS_WITH_DATA = {"average", "csp", "lda", "mdm", "tangent_space", "resample_concat"}
+
+
+def feed(session, data, indices):
+    labels = [f"c{n}" for n in range(data.shape[1])]
+    for index in indices:
+        start = index * ROWS / 1000
+        rows = axdsp.AxisArray.from_samples(
+            data[index % 4 * ROWS :][:ROWS], 1000, offset=start, labels=labels
+        )
+        for name in session.inputs:
+            session.process(axdsp.Trigger(start) if name == "triggers" else rows, input=name)
+
+
+def widest_accepted(client, text, data):
+    """The most channels for which the first chunk of each input is accepted."""
+
+    def is_refused(channels):
+        try:
+            with client.open(text) as session:
+                feed(session, data[:, :channels], [0])
+        except axdsp.Error as error:
+            assert error.reason != "memory_limit" or "--max-session-memory" in str(error)
+            return True
+        return False
+
+    return 3 if is_refused(4) else bisect.bisect(range(WIDEST), False, lo=5, key=is_refused) - 1
+
+
+@pytest.mark.slow
+def test_the_widest_stream_that_is_accepted_runs_restores_and_finishes(start_server):
+    data, failures = np.random.default_rng(0).standard_normal((4 * ROWS, WIDEST)), []
+    with axdsp.connect(start_server("--max-session-memory", "1MiB").url) as client:
+        for text in (each.examples[0] for each in client.processors() if each.name not in GROWS_WITH_DATA):
+            widest = data[:, : widest_accepted(client, text, data)]
+            try:
+                with client.open(text) as session:
+                    feed(session, widest, range(20))
+                    with client.restore(session.snapshot()) as restored:
+                        feed(restored, widest, range(20, 24))
+                        restored.finish()
+                    session.reset()
+            except axdsp.Error as error:
+                failures.append(f"{text} on {widest.shape[1]} channels: {error}")
+    assert not failures, "\n".join(failures)
+
+
+def test_a_session_that_has_filled_its_limit_restores(start_server):
+    """A restored queue has fresh room, which the one that was saved had used up."""
+    with axdsp.connect(start_server("--max-session-memory", "1MiB").url) as client:
+        for channels in range(200, 240, 8):
+            session = client.open("inputs a, b; (a, b) | add")
+            session.process(signal(noise(1, channels)), input="b")
+            with pytest.raises(axdsp.Error, match="--max-session-memory"):
+                for n in range(100):
+                    session.process(signal(noise(20, channels), offset=n / 50), input="a")
+            restored = client.restore(session.snapshot())
+            assert restored.process(signal(noise(1, channels), offset=0.001), input="b").outputs["output"]
 
 
 @pytest.fixture
