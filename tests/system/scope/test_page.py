@@ -173,6 +173,11 @@ def test_marks_stand_at_their_times_and_text_stays_text(watch):
     assert screen.page.locator("img").count() == 0
 
 
+def test_triggers_that_a_stage_finds_are_marked_too(watch):
+    rig, screen = watch("find_triggers(channel=0, threshold=0.5, value=flash)", sines(1, 1, 1, hertz=1))
+    rig.run_until(lambda: "flash" in screen.texts("#log span") and screen.painted("trigger").any(), "a mark")
+
+
 def test_flat_non_finite_and_uncalibrated_channels_stand_out(watch):
     labels = ["good", "dead", "broken", "fine"]
     rig, screen = watch("", sines(1, 0, np.nan, 1), labels=labels)
