@@ -23,9 +23,16 @@ install_tools() {
     CONDA_OVERRIDE_GLIBC=2.28 micromamba create -q -y -p "$tools" -c conda-forge "${packages[@]}"
     # glibc has its own iconv, which a dependency's header would hide.
     rm -f "$tools/include/iconv.h"
+    # auditwheel counts on the system's Expat, which slim images lack. This leaves its archive to the linker.
+    rm "$tools/lib/libexpat.so"
     mkdir -p "$tools/debian"
     dpkg-query --listfiles "${static_packages[@]}" | grep '\.[ah]$' | xargs cp -t "$tools/debian"
     cp scripts/packages-wheel.txt "$tools/packages.txt"
+}
+
+# source_of RECORD: the folder that a conda package was unpacked into.
+source_of() {
+    sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$1"
 }
 
 # add_licences UNPACKED_WHEEL: those of the libraries that it holds.
@@ -36,9 +43,10 @@ add_licences() {
         library=${library##*/}
         record=$(grep -l "\"lib/${library%%-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*}[-.]" \
             "$tools"/conda-meta/*.json | head -n 1)
-        package=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$record")
+        package=$(source_of "$record")
         cp -rT "$package/info/licenses" "$licences/${package##*/}"
     done
+    cp -rT "$(source_of "$tools"/conda-meta/expat-*.json)/info/licenses" "$licences/expat"
     for package in "${static_packages[@]}"; do
         cp "/usr/share/doc/$package/copyright" "$licences/$package"
     done
