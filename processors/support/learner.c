@@ -146,11 +146,11 @@ static ax_status solve(ax_stage *stage, const ax_learner *self, ax_fit_result *r
 {
     const ax_learning_method *method = self->method;
     ax_training_set set = {0};
-    if (self->tallies && method->keeps_rows)
+    if (!self->tallies)
+        return refuse_too_few(stage, self, 0);
+    if (method->keeps_rows)
         AX_TRY(ax_kept_rows_read(stage, &self->kept, &set));
-    double rows = method->keeps_rows ? (double)set.all.count
-                  : self->tallies    ? self->tallies[ROWS_GATHERED]
-                                     : 0;
+    double rows = method->keeps_rows ? (double)set.all.count : self->tallies[ROWS_GATHERED];
     if (!(rows >= (double)self->least_rows))
         return refuse_too_few(stage, self, rows);
     if (method->targets == AX_LEARNS_CLASSES && set.classes.count < 2)

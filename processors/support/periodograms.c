@@ -6,10 +6,12 @@ ax_status ax_periodograms_open(ax_stage *stage, ax_periodograms *self, const ax_
 {
     AX_TRY(ax_spend(stage, (ax_fft_next_fast(length) == length ? 700 : 4000) * (double)length));
     const ax_fft_plan *plan = ax_fft_plan_new(ax_derived_arena(stage), length, AX_F64, ax_error_of(stage));
+    if (!plan)
+        return ax_status_of(stage);
     /* A periodic taper is the symmetric one that is a sample longer. */
     double *taper = ax_derived(stage, length + 1, sizeof *taper), energy = 0;
     double *level_bins = ax_derived(stage, length, 2 * sizeof *level_bins);
-    void *scratch = plan ? ax_scratch(stage, 1, plan->scratch_bytes) : NULL;
+    void *scratch = ax_scratch(stage, 1, plan->scratch_bytes);
     AX_TRY(ax_status_of(stage));
     ax_window_fill(window, taper, length + 1);
     /* On the baseline, so that every CPU gets the same table. */

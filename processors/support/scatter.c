@@ -87,7 +87,7 @@ static ax_status fold(ax_stage *stage, const ax_scatter *self, size_t rows)
     const ax_matrix_kernels *kernels = ax_algebra_kernels(stage);
     size_t width = self->width, step = width + 1;
     double *shift = ax_zeros(stage, 1, width), now = self->batch[rows * step - 1];
-    AX_TRY(ax_spend(stage, (double)(rows + 8) * (double)(self->sum_count / 2 + 8 * width)));
+    AX_TRY(ax_spend(stage, (double)(rows + 8) * ((double)self->sum_count / 2 + 8 * (double)width)));
     AX_TRY(modify_all(stage, self));
     double fade = faded(self, fmax(now - self->totals[1], 0));
     scale_values(self->sums, self->sum_count, fade);

@@ -67,7 +67,7 @@ static json_t *json_of_dimension(const ax_table_view *view, size_t dim)
         double number;
         ax_label label = ax_view_element_label(view, dim, i);
         /* Ten digits of a frequency would not fit beside the plot. */
-        bool is_frequency = ax_axis_number(axis, i, &number) && strcmp(axis->unit, "Hz") == 0;
+        bool is_frequency = axis && ax_axis_number(axis, i, &number) && strcmp(axis->unit, "Hz") == 0;
         ax_json_append(&labels, is_frequency ? json_sprintf("%.5g Hz", number) : ax_json_text(label.text));
     }
     return json_pack("{so so so so}", "name", ax_json_text(view->spec.dims[dim]), "labels", labels, "start",

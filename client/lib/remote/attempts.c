@@ -104,7 +104,8 @@ static ax_status go_round(replica_trial *self, size_t first, double deadline, si
                       : options->timeout;
     double scale =
         options->recovery == AXDSP_RECOVER_FAILOVER && ax_clock_seconds() < deadline ? 1 : INFINITY;
-    for (double pause = first_pause;; pause = fmin(2 * pause, longest_pause), scale *= patience_growth) {
+    double pause = first_pause;
+    for (;;) {
         self->patience = (ax_patience){fmin(scale * first_patience.dial, most),
                                        fmin(scale * first_patience.greeting, most)};
         arrange(replicas, first, order);
@@ -117,6 +118,8 @@ static ax_status go_round(replica_trial *self, size_t first, double deadline, si
         /* Jitter keeps the clients of a lost server from coming back all at once. */
         double share = 0.5 + randombytes_uniform(512) / 1024.0;
         ax_wait_until(-1, 0, fmin(ax_clock_seconds() + share * pause, deadline));
+        pause = fmin(2 * pause, longest_pause);
+        scale *= patience_growth;
     }
 }
 

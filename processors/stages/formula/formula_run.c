@@ -11,7 +11,7 @@ static const double *steady_times(ax_stage *stage, const ax_formula *self, ax_po
 {
     double *times = ax_scratch(stage, rows, sizeof *times), *origin = self->clock, *passed = self->clock + 1;
     double gain = ax_layout_gain(self->out);
-    for (size_t row = 0; times && row < rows; row++, ++*passed) {
+    for (size_t row = 0; times && row < rows; row++) {
         double stamp = ax_position(stamps, row);
         if (isnan(stamp)) {
             ax_fail_as(stage, AX_INVALID_ARGUMENT, "bad_layout",
@@ -24,6 +24,7 @@ static const double *steady_times(ax_stage *stage, const ax_formula *self, ax_po
             *passed = 0;
         }
         times[row] = *origin + *passed * gain;
+        *passed += 1;
     }
     return times;
 }

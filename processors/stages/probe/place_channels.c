@@ -83,7 +83,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
                               given->positions.shape[0], dim->length);
     ax_notice_positions(stage, given->positions.values ? "positions" : "pitch", in[0], 1 - in[0]->chunk_dim);
     const ax_coords *old = ax_dim_coords(dim);
-    size_t added = given->positions.values ? given->positions.shape[1] : 2,
+    size_t added = given->positions.values && given->positions.shape[1] == 3 ? 3 : 2,
            count = keep_columns(columns, old, added);
     if (count + added > AX_MAX_COLUMNS)
         return ax_fail(stage, "the channel map would have more than %d columns", AX_MAX_COLUMNS);

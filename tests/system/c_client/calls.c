@@ -110,8 +110,10 @@ static void a_result_outlasts_sends_and_the_callers_buffer(void **unused)
     axdsp_session *session = open_with("", NULL);
     double samples[] = {1, 2};
     OK(axdsp_process(session, NULL, &(axdsp_chunk){pair, 1, 0, samples}, &reply, &error));
-    for (samples[0] = 2; axdsp_pending(session) < 5; samples[0]++)
+    while (axdsp_pending(session) < 5) {
+        samples[0]++;
         OK(axdsp_send(session, NULL, &(axdsp_chunk){swapped, 1, 0, samples}, &error));
+    }
     for (int expected = 1; axdsp_pending(session); expected++) {
         assert_true(first_sample() == expected && axdsp_sequence(session) == (uint64_t)expected);
         OK(axdsp_receive(session, &reply, &error));
