@@ -103,7 +103,7 @@ ax_status ax_loads_read_calibration(ax_context *context, ax_load *loads, const a
     if (waiting[0] || waiting[1])
         AX_TRY(ax_absent_calibration(context, instance, waiting, &absent));
     AX_TRY(ax_read_calibration(context, instance, &absent, state));
-    if (ax_has_channel_calibration(instance))
+    if (ax_has_channel_calibration(instance) || instance->ports[0].binds_to_model)
         state->layout_hash = ax_frame_hash(instance);
     return AX_OK;
 }

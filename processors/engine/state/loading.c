@@ -12,6 +12,8 @@ static uint64_t hash_without_key(const ax_layout *layout, ax_hash_rule rule)
 uint64_t ax_portable_hash(const ax_instance *instance)
 {
     const ax_port *port = &instance->ports[0];
+    if (port->binds_to_model)
+        return ax_frame_hash(instance);
     return port->seen ? hash_without_key(port->seen, port->rule) : 0;
 }
 
@@ -23,8 +25,12 @@ uint64_t ax_frame_hash(const ax_instance *instance)
         ax_dim kept = port->seen->dims[dim];
         if (kept.axis.kind == AX_AXIS_COORDINATE && !ax_dim_coords(&kept))
             kept.axis = (ax_axis){0};
+        /* A model that was trained on epochs also serves windows, which start and end elsewhere. */
+        if (port->binds_to_model && !ax_dim_coords(&kept))
+            kept = (ax_dim){kept.name, 1};
+        bool has_channels = dim == port->channel_dim || (port->is_square && dim == port->channel_dim + 1);
         if (dim != port->seen->chunk_dim)
-            frame.dims[frame.rank++] = dim == port->channel_dim ? (ax_dim){"ch", 1} : kept;
+            frame.dims[frame.rank++] = has_channels ? (ax_dim){"ch", 1} : kept;
     }
     return ax_layout_hash(&frame, (ax_hash_rule){0});
 }
@@ -150,8 +156,6 @@ static ax_status matches_layout(ax_context *context, const ax_instance *instance
     if (port->seen && !state->channels.count &&
         state->layout_hash == ax_layout_hash(port->seen, (ax_hash_rule){.chunk_dim_only = true}))
         return AX_OK;
-    if (instance->first_calibration && port->binds_to_model && state->channels.count)
-        return AX_OK;
     if (matching && !matching->added.count && !matching->removed.count)
         AX_TRY(hash_reordered(context, port, matching, &hash));
     else if (matching && instance->first_calibration)
@@ -172,6 +176,11 @@ ax_status ax_state_place(ax_context *context, const ax_instance *instance, const
         return ax_error_set(context->error, AX_FAILED_PRECONDITION, "state_layout",
                             "the calibration is of the channels %s, and its input has none of them",
                             ax_names_summarise(state->channels).text);
+    if (!matches && instance->ports[0].binds_to_model)
+        return ax_error_set(
+            context->error, AX_FAILED_PRECONDITION, "state_layout",
+            "the model was trained on rows with other dims or bands than %s, or in another order",
+            ax_layout_summarise(instance->ports[0].seen).text);
     if (!matches)
         return ax_error_set(context->error, AX_FAILED_PRECONDITION, "state_layout",
                             "the state was built on other channels, dims or another rate; to load it even "

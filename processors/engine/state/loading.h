@@ -4,7 +4,8 @@
 
 #include "engine/state/instance.h"
 
-/* The hash of the first input without its key, since state may move between streams. */
+/* The hash of the first input without its key, since state may move between streams. A model has that of its
+ * frame. */
 uint64_t ax_portable_hash(const ax_instance *instance);
 
 /* The hash of a row of the first input, without its channels: of what each channel is made of, such as bands,

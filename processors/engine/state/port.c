@@ -87,7 +87,6 @@ static ax_status bind_channels(ax_stage *stage, ax_port *port, ax_binding bindin
     AX_TRY(reorder_dim(context, &draft, binding.dim, matching));
     if (binding.is_square)
         AX_TRY(reorder_dim(context, &draft, binding.dim + 1, matching));
-    port->is_square = binding.is_square;
     port->binding = matching;
     return see(context, port, &draft);
 }
@@ -109,6 +108,7 @@ ax_status ax_port_open(ax_stage *stage, ax_port *port, unsigned number, const ax
     port->made_of = ax_layout_retain(port->seen);
     port->rule = key.rule;
     port->hash = ax_layout_hash(port->seen, key.rule);
+    port->is_square = key.binding.is_square;
     port->length_counts = key.length_counts;
     port->binds_to_model = key.binds_to_model;
     port->channel_dim = key.binding.dim == given->chunk_dim ? AX_NO_DIM : key.binding.dim;

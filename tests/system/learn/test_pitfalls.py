@@ -99,3 +99,30 @@ def test_inputs_without_times_never_pair_out_of_step(client, ahead):
             assert "rows_unpaired" in notices_in(session.process(untimed(block.data[:1]), input=ahead))
         with refused("RESOURCE_EXHAUSTED", "too far ahead"):
             session.process(untimed(block.data[:1]), input="intent")
+
+
+@pytest.mark.parametrize("as_file", [False, True], ids=["state", "calibration"])
+def test_a_saved_model_is_refused_behind_bands_that_lie_otherwise(client, as_file):
+    from sklearn.linear_model import Ridge
+
+    def banded(dims=("ch", "band"), bands=("alpha", "beta")):
+        names = {"ch": list("abcdef"), "band": bands}
+        axes = {dim: axdsp.CoordinateAxis(np.array(names[dim]), [dim]) for dim in dims}
+        data = X.reshape(-1, *(len(names[dim]) for dim in dims))
+        return axdsp.AxisArray(data, ["time", *dims], axes | {"time": axdsp.LinearAxis(1 / RATE, 0, "s")})
+
+    with client.open(PAIRED + "ridge") as session:
+        session.process(banded(), input="features")
+        session.process(rows_of(Y), input="intent")
+        session.fit("output")
+        saved = session.calibration() if as_file else session.read_state("output")
+
+    def decode(features):
+        with client.open(PAIRED + "ridge") as session:
+            session.load_calibration(saved) if as_file else session.load_state("output", saved)
+            return data_in([session.process(features, input="features")])
+
+    assert_allclose(decode(banded()), Ridge().fit(X, Y).predict(X), atol=1e-10)
+    for features in (banded(dims=("band", "ch")), banded(bands=("beta", "alpha"))):
+        with pytest.raises(axdsp.Error, match="other dims or bands"):
+            decode(features)
