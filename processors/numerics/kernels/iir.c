@@ -78,6 +78,7 @@ AX_INLINE void run_rows(pass job, size_t vectors, size_t lanes, size_t count, si
                         ax_wide memory[][BLOCK_VECTORS][2])
 {
     ax_section sections[LONE_SECTIONS];
+    bool fetches = vectors > 1 && job.rows_ahead;
 #pragma GCC unroll 4
     for (size_t s = 0; s < count; s++)
         sections[s] = job.sections[s];
@@ -86,7 +87,7 @@ AX_INLINE void run_rows(pass job, size_t vectors, size_t lanes, size_t count, si
         ax_real *out = job.out + (ptrdiff_t)row * job.out_step;
         ax_wide x[BLOCK_VECTORS];
         /* A block goes down the rows, which is not the way in which a processor fetches ahead. */
-        for (size_t at = 0; vectors > 1 && at < vectors * AX_WIDE_LANES; at += LINE_BYTES / sizeof *in) {
+        for (size_t at = 0; fetches && at < vectors * AX_WIDE_LANES; at += LINE_BYTES / sizeof *in) {
             if (!job.from)
                 __builtin_prefetch(in + job.rows_ahead * job.in_step + at, 0, 2);
             if (!job.to)
