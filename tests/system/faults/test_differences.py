@@ -139,7 +139,8 @@ def test_the_manual_lists_every_kind_of_notice():
         path.read_text() for folder in ("processors", "server") for path in (ROOT / folder).rglob("*.c")
     )
     given = re.findall(
-        r'(?:ax_notify\(\s*stage,|ax_report_notice\([^,]+,|ax_notice \w+ = \{\.kind =)\s*"(\w+)"', sources
+        r'(?:ax_notify\(\s*stage,|ax_report_notice\([^,]+,|\(ax_notice\)\{(?:\s*\.kind =)?)\s*"(\w+)"',
+        sources,
     )
     section = (ROOT / "docs" / "pipelines.md").read_text().partition("## Notices")[2]
     listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE)))
