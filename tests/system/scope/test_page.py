@@ -53,9 +53,12 @@ def test_traces_agree_with_their_scale_bar_and_obey_the_keys(watch):
     wait_until(lambda: abs(cycles() - 25) <= 1, "5 s of one channel")
     screen.press("ArrowLeft")
     rig.run_until(lambda: abs(cycles() - 10) <= 1, "2 s")
-    before = height_of(screen.ink())
+    # At a gain of 1 the plot's edge may clip the trace, so 0.5 is compared with 0.2.
     screen.press("ArrowDown", "ArrowDown")
-    wait_until(lambda: height_of(screen.ink()) == pytest.approx(before / 2, abs=3), "half the gain")
+    screen.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    before = height_of(screen.ink())
+    screen.press("ArrowDown")
+    wait_until(lambda: height_of(screen.ink()) == pytest.approx(0.4 * before, abs=3), "a lower gain")
     assert swing_of_lane(0, 1) == pytest.approx(80, rel=0.1)
 
     screen.press("Escape", "[", "PageDown")
