@@ -36,7 +36,9 @@ def build_dir():
 
 def pytest_generate_tests(metafunc):
     name = f"{metafunc.definition.path.parent.name}/{metafunc.definition.path.stem}"
-    if name in ON_LANES_TOO and "listener" in metafunc.fixturenames:
+    # A cut at every byte takes minutes, and tests the clients; once is enough.
+    is_about_clients = metafunc.definition.name == "test_a_cut_at_every_byte"
+    if name in ON_LANES_TOO and not is_about_clients and "listener" in metafunc.fixturenames:
         lane = pytest.param("--lane", marks=[] if name == "transport/test_nng" else pytest.mark.slow)
         metafunc.parametrize("listener", ["--listen", lane], indirect=True, ids=["listen", "lane"])
 
