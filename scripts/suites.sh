@@ -91,7 +91,7 @@ full_suites() {
     suite asan-unit unit_tests asan-unit build-asan
     suite asan-embedded preloaded asan-embedded tests/system/embedded
     suite asan-embedded-faults preloaded asan-embedded-faults tests/system/faults --embedded
-    suite tsan system_tests tsan build-tsan -m 'not slow' tests/system/{server,transport,grpc,admin}
+    suite tsan system_tests tsan build-tsan -m 'not slow' tests/system/{server,transport,grpc,admin,watching}
     wait "$background" || echo failed >"$results/background.outcome"
     cat "$results/background.log"
 }
