@@ -90,7 +90,7 @@ enum {
 };
 
 typedef enum {
-    AXDSP_TEXT = 0, /* only in a column, whose elements are then `const char *` */
+    AXDSP_TEXT = 0, /* of a column, whose elements are then `const char *`; in a check report, of triggers */
     AXDSP_FLOAT32,
     AXDSP_FLOAT64,
     AXDSP_COMPLEX64,

@@ -31,7 +31,7 @@ def line(result: Row | Figure) -> str:
         target = "".join(f"{words} {number(bound)}" for words, bound in bounds.items() if bound is not None)
         cells = [f"{result.work}: **{number(result.value)}** {result.unit}".strip(), "", "", "", ""]
     else:
-        target = "" if result.target is None else f"{result.target:.2g}"
+        target = "" if result.target is None else f"{round(result.target, 2):,g}"
         ratio = f"**{number(result.ratio)}**" + (" at p99" if result.statistic == "p99" else "")
         ours, theirs = (_times(timing, result.statistic) for timing in (result.ours, result.theirs))
         cells = [result.work, ours, result.peer, theirs, ratio]

@@ -54,8 +54,8 @@ static size_t keep_columns(ax_column *columns, const ax_coords *old, size_t adde
     size_t count = 0;
     for (size_t i = 0; old && i < old->column_count; i++) {
         bool is_replaced = false;
-        for (size_t name = 0; name < added; name++)
-            is_replaced |= strcmp(old->columns[i].name, column_names[name]) == 0;
+        for (size_t name = 0; name < AX_COUNT(column_names); name++)
+            is_replaced |= name < added && strcmp(old->columns[i].name, column_names[name]) == 0;
         columns[count] = old->columns[i];
         columns[count].name = ax_coords_is_table(old) ? old->columns[i].name : "label";
         count += !is_replaced;
@@ -83,7 +83,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
                               given->positions.shape[0], dim->length);
     ax_notice_positions(stage, given->positions.values ? "positions" : "pitch", in[0], 1 - in[0]->chunk_dim);
     const ax_coords *old = ax_dim_coords(dim);
-    size_t added = given->positions.values && given->positions.shape[1] == 3 ? 3 : 2,
+    size_t added = given->positions.values ? given->positions.shape[1] : 2,
            count = keep_columns(columns, old, added);
     if (count + added > AX_MAX_COLUMNS)
         return ax_fail(stage, "the channel map would have more than %d columns", AX_MAX_COLUMNS);
