@@ -93,6 +93,9 @@ static const char *find_settings(ax_recording *reader, const char *folder)
                       : ax_recording_path(reader, "%s../../settings.xml", folder);
 }
 
+/* Recent releases of Expat deprecate XML_GetCurrentLineNumber for a call that older ones lack. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 /* Gives what is wrong with the file, or NULL. */
 static const char *search_settings(const char *path, probe_search *search, ax_error *problem)
 {
