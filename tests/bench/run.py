@@ -31,7 +31,7 @@ GROUPS = {
     "probes": "Neuropixels on one core; the parts are first_chain, destriping and peaks",
     "threads": "one session on two threads; the parts are first_chain, matrix, others and command",
     "decoders": "learners from Python; the parts are kalman, loop, ridge and riemann",
-    "soak": "ten minutes of 200 sessions; the parts are other seconds, sessions and chunks a second",
+    "soak": "ten minutes of 200 sessions; the parts are other numbers of seconds and of sessions",
 }
 CHARTED = ("engine", "embedded_python", "kernels", "transport", "lanes", "clients", "files")
 

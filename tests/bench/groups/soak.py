@@ -1,6 +1,6 @@
 """Sessions that come and go, some with readers that stall. SciPy checks every reply.
 
-Its parts are the seconds, the number of sessions and their chunks a second in all, as in soak:3600,1000,200.
+Its parts are the seconds and the number of sessions, as in soak:3600,1000.
 """
 
 import asyncio
@@ -46,7 +46,7 @@ class Stream:
 
 async def one_session(client, stream, chance, counts, pace, end):
     """It ends by closing, by being left to expire, or by moving to a snapshot of itself on the way."""
-    session = await client.open(PIPELINE, idle_timeout=max(20, 20 * pace))
+    session = await client.open(PIPELINE, idle_timeout=20)
     for number in range(chance.randrange(1, LONGEST)):
         if time.monotonic() > end:
             break
@@ -85,10 +85,10 @@ def stall(url, stream, chance, counts):
         client.call(close={"header": raw.header(opened)})
 
 
-async def soak(server, seconds, sessions, chunks_per_second):
+async def soak(server, seconds, sessions):
     """Returns the counts, and the server's resident memory in each second."""
     streams, memory, end = [Stream(seed) for seed in range(16)], [], time.monotonic() + seconds
-    pace = max(0.1, sessions / chunks_per_second)
+    pace = max(0.1, sessions / CHUNKS_PER_SECOND)
 
     async def user(seed, client):
         chance, counts = random.Random(seed), Counter()
@@ -128,13 +128,13 @@ def idle_sessions():
     )
 
 
-def run(seconds="600", sessions=SESSIONS, chunks_per_second=CHUNKS_PER_SECOND):
+def run(seconds="600", sessions=SESSIONS):
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     yield from idle_sessions()
     # Room for those that are left to expire, too.
     with serving("--max-sessions", max(1024, 2 * int(sessions))) as server:
-        counts, memory = asyncio.run(soak(server, float(seconds), int(sessions), float(chunks_per_second)))
+        counts, memory = asyncio.run(soak(server, float(seconds), int(sessions)))
     yield Figure("sessions", counts["sessions"], "")
     yield Figure("replies checked", counts["checked"], "")
     yield Figure("replies wrong or lost", counts["wrong"] + counts["sent"] - counts["checked"], "", limit=0)
