@@ -33,7 +33,7 @@ GROUPS = {
     "decoders": "learners from Python; the parts are kalman, loop, ridge and riemann",
     "soak": "ten minutes of 200 sessions; the parts are other numbers of seconds and of sessions",
 }
-CHARTED = ("engine", "embedded_python", "kernels", "transport", "lanes", "clients", "files")
+CHARTED = ("embedded_python", "lanes", "clients", "files", "eeg", "probes", "plugins")
 
 
 def prepare() -> None:
@@ -66,7 +66,7 @@ def main() -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(
-        "groups", nargs="*", metavar="GROUP[:PART,...]", help="by default all, in about 17 minutes"
+        "groups", nargs="*", metavar="GROUP[:PART,...]", help="by default all, in about half an hour"
     )
     parser.add_argument(
         "--chart", type=Path, metavar="FILE.svg", help="draw the comparisons with other software"

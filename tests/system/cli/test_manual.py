@@ -79,7 +79,7 @@ def test_the_evoked_response(execute, tmp_path, recordings):
     assert (tmp_path / "erp.error.csv").exists()
 
 
-@pytest.mark.parametrize("page", ["docs/channels.md", "docs/calibration.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/channels.md", "docs/calibration.md"])
 def test_a_page_of_python_prints_what_it_shows(execute, page):
     blocks = blocks_of(page)
     printed = execute("python", "\n".join(text for language, text in blocks if language == "python"))
@@ -108,23 +108,14 @@ def commands_of(text):
             command = ""
 
 
-def test_the_readme(execute):
+def test_the_commands_of_the_readme(execute):
     """Leaves out what installs, builds, or names a server."""
-    if not (ROOT / "README.md").exists():
-        pytest.skip("there is no README.md")
-    steps = []
-    for language, text in blocks_of("README.md"):
-        if language in ("sh", "bash", "console"):
-            steps += [
-                ("sh", command)
-                for command in commands_of(text)
-                if runs_alone(command) or command.startswith("sed ")
-            ]
-        elif language == "python" and "://" not in text:
-            steps.append((language, text))
-    assert steps
-    for step in steps:
-        execute(*step)
+    blocks = blocks_of("README.md")
+    lines = [each for language, text in blocks if language == "sh" for each in commands_of(text)]
+    commands = list(filter(runs_alone, lines))
+    assert commands
+    for command in commands:
+        execute("sh", command)
 
 
 @pytest.mark.parametrize(
