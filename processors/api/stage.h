@@ -118,6 +118,18 @@ size_t ax_chunk_rows(const ax_stage *stage);
 /* Seconds by which the output lags the input. */
 void ax_set_delay(ax_stage *stage, double seconds);
 
+/* A server sets memory aside for a stream's later chunks. It expects a stage's output to keep pace with its
+ * input, and its scratch to be at most a copy of either. A stage that differs says so with these three. */
+
+/* Output comes in blocks of this many rows, or has as many for each trigger. */
+void ax_expect_blocks(ax_stage *stage, size_t rows);
+
+/* Adds to the scratch that `run` may take. The rows are those of the first input. */
+void ax_expect_scratch(ax_stage *stage, size_t bytes, size_t bytes_per_row);
+
+/* It emits only views, which take no memory. */
+void ax_expect_views(ax_stage *stage);
+
 /* The stage holds output back in its histories, so a reset that empties them needs a notice too. */
 void ax_mark_holding_back(ax_stage *stage);
 

@@ -13,6 +13,7 @@ struct ax_engine {
     ax_plan *plan;
     ax_chain *chains; /* oldest first */
     ax_load *loads;
+    ax_forecast forecast; /* of the last chunk's stream */
 };
 
 /* A request that changes an engine begins with the first, and on success ends with the second, which lists

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/core.h"
+#include "engine/run/forecast.h"
 
 #define REFUSE_OPTION(...) ax_error_set(error, AX_INVALID_ARGUMENT, "bad_option", __VA_ARGS__)
 
@@ -87,58 +88,9 @@ void ax_engine_tap(ax_engine *engine, ax_names signals)
     engine->host.taps = signals;
 }
 
-static size_t row_bytes_of(const ax_plan *plan, const ax_node *node, const ax_instance *instance)
+ax_forecast ax_engine_forecast(const ax_engine *engine)
 {
-    size_t bytes = 0;
-    for (unsigned port = 0; instance && port < ax_processor_outputs(node->settings->processor); port++) {
-        const ax_layout *layout = instance->outputs[port];
-        if (layout && layout->form == AX_FORM_DENSE &&
-            plan->last_readers[node->first_output + port] == AX_ALL_STEPS)
-            bytes = ax_size_add(bytes, ax_size_multiply(layout->width, ax_dtype_size(layout->dtype)));
-    }
-    return bytes;
-}
-
-size_t ax_engine_output_row_bytes(const ax_engine *engine)
-{
-    size_t most = 0;
-    for (const ax_chain *chain = engine->chains; chain; chain = chain->next) {
-        size_t bytes = 0;
-        for (size_t node = 0; node < chain->instance_count; node++)
-            bytes = ax_size_add(
-                bytes, row_bytes_of(engine->plan, &engine->plan->nodes[node], chain->instances[node]));
-        most = ax_size_max(most, bytes);
-    }
-    return most;
-}
-
-/* A stage that has given nothing yet, such as a window that is filling, has not shown what it needs. It is
- * refused now if its output for such a chunk could not fit the request. */
-static ax_status check_later_outputs(const ax_context *context, const ax_plan *plan, const ax_chain *chain,
-                                     const ax_sweep *sweep)
-{
-    const ax_budget *budget = context->arena->budget;
-    const ax_chunk *chunk = &sweep->message->emission.chunk;
-    double seconds = (double)chunk->rows * ax_layout_gain(chunk->layout);
-    for (size_t i = 0; budget && i < chain->instance_count; i++) {
-        const ax_node *node = &plan->nodes[i];
-        const ax_signal *output = &sweep->signals[node->first_output];
-        if (!chain->instances[i] || !output->layout || output->first || output->layout->form != AX_FORM_DENSE)
-            continue;
-        double gain = ax_layout_gain(output->layout);
-        bool keeps_pace = gain > 0 && (node->fed_by[0] | node->fed_by[1]) == sweep->inputs;
-        double rows = keeps_pace ? fmax(ceil(ax_snap_count(seconds / gain)), 1) : 1;
-        double bytes = rows * (double)output->layout->width * (double)ax_dtype_size(output->layout->dtype);
-        if (bytes <= (double)budget->limit)
-            continue;
-        ax_error_set(
-            context->error, AX_RESOURCE_EXHAUSTED, "memory_limit",
-            "it will give %.0f bytes for such a chunk, which would pass the memory limit of %s, which "
-            "is %zu bytes",
-            bytes, budget->name, budget->limit);
-        return ax_blame_stage(context->error, node->owner);
-    }
-    return AX_OK;
+    return engine->forecast;
 }
 
 static ax_status choose_chain(ax_context *context, ax_engine *engine, const char *key, ax_chain **chosen)
@@ -178,6 +130,21 @@ static ax_status drop_former_stream(ax_context *context, ax_engine *engine, cons
     return AX_OK;
 }
 
+/* A forecast stands while the stages do, and the chunks are no longer and not much shorter. */
+static ax_status look_ahead(ax_context *context, ax_engine *engine, ax_chain *chain, ax_inlet *inlet,
+                            const ax_sweep *sweep)
+{
+    size_t rows = sweep->message->emission.chunk.rows, *foreseen = &inlet->clock.foreseen_rows;
+    bool is_new = !chain->foresight.is_current || (rows && !*foreseen);
+    if (is_new || rows > *foreseen || (rows && rows < *foreseen / 2)) {
+        *foreseen = rows;
+        AX_TRY(ax_forecast_chain(context, engine->plan, chain, sweep));
+    }
+    engine->forecast = chain->foresight.forecast;
+    engine->forecast.is_new = is_new;
+    return AX_OK;
+}
+
 static ax_status run_chunk(ax_context *context, ax_engine *engine, ax_chain *chain, size_t input,
                            ax_sweep *sweep)
 {
@@ -192,8 +159,7 @@ static ax_status run_chunk(ax_context *context, ax_engine *engine, ax_chain *cha
     AX_TRY(
         ax_inlet_scan(context, options->non_finite, inlet, engine->plan->read_inputs & sweep->inputs, chunk));
     AX_TRY(ax_engine_sweep(context, engine, chain, sweep));
-    if (!former)
-        AX_TRY(check_later_outputs(context, engine->plan, chain, sweep));
+    AX_TRY(look_ahead(context, engine, chain, inlet, sweep));
     if (options->reject_layout_change)
         AX_TRY(refuse_dtype_resets(context));
     return ax_collect_outputs(context, engine->plan, sweep->signals);

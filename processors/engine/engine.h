@@ -25,10 +25,8 @@ const ax_session_options *ax_engine_options(const ax_engine *engine);
 /* The pipeline as a list of stages, with every name and setting filled in. Valid until an update. */
 const ax_pipeline *ax_engine_pipeline(const ax_engine *engine);
 
-/* The size of one row of each dense output that is configured, for the stream where that is largest. A stage
- * such as a window gives its first row long after the first chunk, and the host must then have room for it.
- */
-size_t ax_engine_output_row_bytes(const ax_engine *engine);
+/* For the stream of the chunk that has just run. */
+ax_forecast ax_engine_forecast(const ax_engine *engine);
 
 /* From now on, a report also has the chunks of these signals, each an input or an output of a stage in
  * ax_engine_pipeline. The names are borrowed until the next such call. */

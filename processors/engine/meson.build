@@ -13,6 +13,7 @@ processor_sources += files(
   'plan/sharing.c',
   'plan/wiring.c',
   'run/chain.c',
+  'run/forecast.c',
   'run/inlet.c',
   'run/inlet_scan.c',
   'run/loads.c',

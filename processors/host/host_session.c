@@ -15,6 +15,8 @@ void ax_host_session_init(ax_host_session *session, const ax_host *host, ax_budg
                                  .request_layouts.budget = budget,
                                  .reply_layouts.budget = budget};
     session->allowed.budget = budget;
+    session->allowed.max_working_bytes = budget->limit;
+    budget->overdraft = budget->limit;
 }
 
 void ax_host_session_close(ax_host_session *session)

@@ -11,7 +11,7 @@
 
 typedef struct {
     const ax_host *host;
-    ax_engine_host allowed; /* the host's, with the session's budget; `on_stage` may be set before opening */
+    ax_engine_host allowed; /* the host's, with the session's budget; may be changed before opening */
     ax_engine *engine;      /* NULL until it is open */
 
     /* The layout ids in use on the wire. They travel in snapshots, so an embedded session keeps them too. */

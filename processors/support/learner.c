@@ -98,9 +98,24 @@ ax_status ax_learner_open(ax_stage *stage, ax_learner *self, const ax_learning_m
     return ax_status_of(stage);
 }
 
+/* Rows are widened to float64 on their way in, as features and on their way out. A chunk may hold several
+ * refits. */
+static void expect_scratch(ax_stage *stage, const ax_learner *self)
+{
+    size_t width = self->width + self->target_width;
+    ax_expect_scratch(stage, 0, 2 * width * sizeof(double));
+    if (!self->given->learn || isnan(self->given->refit_every))
+        return;
+    size_t bytes = ax_size_multiply(self->method->matrices * width * sizeof(double), width);
+    double refits_per_row =
+        fmin((self->layout ? ax_layout_gain(self->layout) : 0) / self->given->refit_every, 1);
+    ax_expect_scratch(stage, bytes, (size_t)fmin(fmax(refits_per_row * (double)bytes, 0), 0x1p62));
+}
+
 ax_status ax_learner_gather(ax_stage *stage, ax_learner *self)
 {
     const ax_learning *given = self->given;
+    expect_scratch(stage, self);
     self->tallies = ax_model_array(stage, "tallies", 1, TALLY_COUNT);
     if (self->method->keeps_rows) {
         self->kept = (ax_kept_rows){self->width, (size_t)given->max_rows, given->half_life};

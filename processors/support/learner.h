@@ -58,6 +58,7 @@ typedef struct {
     bool keeps_channels;  /* each comes out again */
     bool passes_unfitted; /* its input is its output until it has a model */
     bool changes_meaning; /* a fit takes the calibration of later stages */
+    size_t matrices; /* the scratch of `solve`, in squares as wide as the features and targets together */
 
     /* Optional: turns the input's rows into the features that the other functions see. */
     ax_status (*prepare)(ax_stage *stage, const void *instance, ax_features *rows);

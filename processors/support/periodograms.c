@@ -32,6 +32,8 @@ ax_status ax_periodograms_open(ax_stage *stage, ax_periodograms *self, const ax_
         .bins = length / 2 + 1,
         .scale = ax_layout_gain(in) / energy,
     };
+    /* One call for the windows that began in earlier chunks, and one for the rest. */
+    ax_expect_scratch(stage, 2 * ax_size_min(in->width, AX_POWER_VECTORS) * ax_power_scratch_part(plan), 0);
     return AX_OK;
 }
 

@@ -4,19 +4,43 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum {
+    /* A block that grows beyond this gets pages of its own. In the heap it would move at each step, and leave
+     * behind blocks that add up to several times its size. */
+    LARGEST_GROWN_IN_HEAP = 256 << 10,
+};
 
 /* Lies just before the memory that the caller gets. */
 typedef struct {
-    size_t offset; /* of the memory, in what malloc gave */
+    uint32_t offset; /* of the memory, in what the system gave */
+    bool is_mapped;
     ax_budget *budget;
     size_t charged;
 } receipt;
 
-static bool charge_one(ax_budget *budget, size_t bytes)
+static const size_t overhead = sizeof(receipt) + AX_ALIGNMENT;
+
+static size_t limit_with(const ax_budget *budget, size_t credit)
+{
+    return ax_size_add(budget->limit, ax_size_min(credit, budget->overdraft));
+}
+
+bool ax_budget_has_room(const ax_budget *budget, size_t bytes)
+{
+    for (const ax_budget *level = budget; level; level = level->parent) {
+        if (ax_size_add(level->used + overhead, bytes) > limit_with(level, budget->credit))
+            return false;
+    }
+    return true;
+}
+
+static bool charge_one(ax_budget *budget, size_t bytes, size_t limit)
 {
     size_t used = atomic_load_explicit(&budget->used, memory_order_relaxed);
     do {
-        if (ax_size_add(used, bytes) > budget->limit)
+        if (ax_size_add(used, bytes) > limit)
             return false;
     } while (!atomic_compare_exchange_weak(&budget->used, &used, used + bytes));
     return true;
@@ -25,7 +49,7 @@ static bool charge_one(ax_budget *budget, size_t bytes)
 ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error)
 {
     for (ax_budget *level = budget; level; level = level->parent) {
-        if (charge_one(level, bytes))
+        if (charge_one(level, bytes, limit_with(level, budget->credit)))
             continue;
         for (ax_budget *charged = budget; charged != level; charged = charged->parent)
             atomic_fetch_sub(&charged->used, bytes);
@@ -46,23 +70,34 @@ void ax_budget_refund(ax_budget *budget, size_t bytes)
     }
 }
 
-void *ax_budget_alloc(ax_budget *budget, size_t count, size_t size, ax_error *error)
+/* Like realloc, but into pages of its own. */
+static char *grow_mapped(char *start, receipt paid, size_t bytes)
 {
-    return ax_budget_resize(budget, NULL, count, size, error);
+    char *pages = paid.is_mapped
+                      ? mremap(start, paid.charged, bytes, MREMAP_MAYMOVE)
+                      : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return NULL;
+    if (start && !paid.is_mapped) {
+        memcpy(pages, start, paid.charged);
+        free(start);
+    }
+    return pages;
 }
 
-void *ax_budget_resize(ax_budget *budget, void *memory, size_t count, size_t size, ax_error *error)
+static void *take(ax_budget *budget, void *memory, size_t wanted, size_t largest_in_heap, ax_error *error)
 {
-    const size_t overhead = sizeof(receipt) + AX_ALIGNMENT;
     receipt paid = memory ? ((receipt *)memory)[-1] : (receipt){0};
-    size_t bytes = ax_size_max(ax_size_add(ax_size_multiply(count, size), overhead), paid.charged);
+    size_t bytes = ax_size_max(ax_size_add(wanted, overhead), paid.charged);
     if (bytes > PTRDIFF_MAX / 2) {
         ax_error_set(error, AX_RESOURCE_EXHAUSTED, "memory_limit", "needs more memory than can be addressed");
         return NULL;
     }
     if (ax_budget_charge(budget, bytes - paid.charged, error) != AX_OK)
         return NULL;
-    char *start = memory ? realloc((char *)memory - paid.offset, bytes) : malloc(bytes);
+    bool is_mapped = bytes > largest_in_heap;
+    char *start = memory ? (char *)memory - paid.offset : NULL;
+    start = is_mapped ? grow_mapped(start, paid, bytes) : start ? realloc(start, bytes) : malloc(bytes);
     if (!start) {
         ax_budget_refund(budget, bytes - paid.charged);
         ax_error_no_memory(error);
@@ -72,8 +107,18 @@ void *ax_budget_resize(ax_budget *budget, void *memory, size_t count, size_t siz
     aligned += -(uintptr_t)aligned % AX_ALIGNMENT;
     if (memory && aligned != start + paid.offset)
         memmove(aligned, start + paid.offset, paid.charged - overhead);
-    ((receipt *)(void *)aligned)[-1] = (receipt){(size_t)(aligned - start), budget, bytes};
+    ((receipt *)(void *)aligned)[-1] = (receipt){(uint32_t)(aligned - start), is_mapped, budget, bytes};
     return aligned;
+}
+
+void *ax_budget_alloc(ax_budget *budget, size_t count, size_t size, ax_error *error)
+{
+    return take(budget, NULL, ax_size_multiply(count, size), SIZE_MAX, error);
+}
+
+void *ax_budget_resize(ax_budget *budget, void *memory, size_t count, size_t size, ax_error *error)
+{
+    return take(budget, memory, ax_size_multiply(count, size), LARGEST_GROWN_IN_HEAP, error);
 }
 
 void ax_budget_free(void *memory)
@@ -81,7 +126,10 @@ void ax_budget_free(void *memory)
     if (!memory)
         return;
     receipt paid = ((receipt *)memory)[-1];
-    free((char *)memory - paid.offset);
+    if (paid.is_mapped)
+        munmap((char *)memory - paid.offset, paid.charged);
+    else
+        free((char *)memory - paid.offset);
     ax_budget_refund(paid.budget, paid.charged);
 }
 

@@ -15,10 +15,20 @@ typedef struct ax_budget {
     size_t limit;
     struct ax_budget *parent;
     atomic_size_t used;
+
+    /* `credit` is memory that goes when the present request ends, and so does not count against the limit of
+     * this budget or its parents, up to each one's `overdraft`. Only for a budget that one thread charges. */
+    size_t overdraft, credit;
 } ax_budget;
+
+/* A bit of `credit`, which lets it use all of each overdraft. */
+#define AX_AMPLE_CREDIT ((size_t)1 << 62)
 
 AX_MUST_CHECK ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error);
 void ax_budget_refund(ax_budget *budget, size_t bytes);
+
+/* Whether an allocation of this size would be granted now, for choosing between two. */
+bool ax_budget_has_room(const ax_budget *budget, size_t bytes);
 
 /* Charges and allocates `count` elements, aligned to AX_ALIGNMENT and not cleared. Returns NULL, with
  * a RESOURCE_EXHAUSTED error, if the size overflows or the memory cannot be had. */
@@ -27,8 +37,8 @@ enum {
 };
 AX_MUST_CHECK void *ax_budget_alloc(ax_budget *budget, size_t count, size_t size, ax_error *error);
 
-/* Like ax_budget_alloc, but grows `memory` if that is not NULL, and keeps its contents. A large block grows
- * without a copy. After a failure, `memory` is as it was. */
+/* Like ax_budget_alloc, for a block that grows: `memory`, with its contents, if that is not NULL. A large
+ * block that came from here grows without a copy. After a failure, `memory` is as it was. */
 AX_MUST_CHECK void *ax_budget_resize(ax_budget *budget, void *memory, size_t count, size_t size,
                                      ax_error *error);
 

@@ -5,25 +5,17 @@
 
 static const double period_seconds = 60;
 
-static ax_status resize(size_t *held, ax_subject *subject, size_t bytes, ax_claimant claimant,
-                        ax_error *error)
+static ax_status resize(ax_allowance *allowance, ax_subject *subject, ax_chunk_needs needs, ax_error *error)
 {
-    if (bytes > *held)
-        AX_TRY(ax_subject_claim(subject, bytes - *held, claimant, error));
-    else if (bytes < *held)
-        ax_subject_unclaim(subject, *held - bytes);
-    *held = bytes;
-    return AX_OK;
-}
-
-static ax_status allow_chunks(ax_allowance *allowance, ax_subject *subject, ax_chunk_needs needs,
-                              ax_error *error)
-{
-    ax_chunk_needs *held = &allowance->for_chunks;
-    AX_TRY(resize(&held->whole, subject, needs.whole, held->whole ? AX_CLAIM_ADMITTED : AX_CLAIM_NEW, error));
+    ax_chunk_needs *held = &allowance->held;
+    if (needs.whole > held->whole)
+        AX_TRY(ax_subject_claim(subject, needs.whole - held->whole,
+                                held->whole ? AX_CLAIM_ADMITTED : AX_CLAIM_NEW, error));
+    else if (needs.whole < held->whole)
+        ax_subject_unclaim(subject, held->whole - needs.whole);
     if (needs.message != held->message)
         subject->message_allowances += needs.message - held->message; /* wraps around when it shrinks */
-    held->message = needs.message;
+    *held = needs;
     return AX_OK;
 }
 
@@ -32,34 +24,26 @@ static ax_chunk_needs larger(ax_chunk_needs a, ax_chunk_needs b)
     return (ax_chunk_needs){ax_size_max(a.message, b.message), ax_size_max(a.whole, b.whole)};
 }
 
-ax_status ax_allowance_note_chunk(ax_allowance *allowance, ax_subject *subject, ax_chunk_needs needed,
-                                  bool has_configured, uint64_t now, ax_error *error)
+ax_status ax_allowance_note_chunk(ax_allowance *allowance, ax_subject *subject, ax_chunk_needs used,
+                                  ax_chunk_needs foreseen, bool has_configured, uint64_t now, ax_error *error)
 {
-    if (allowance->for_chunks.whole == 0) {
-        allowance->period_start = now;
-        return allow_chunks(allowance, subject, needed, error);
-    }
-    if (ax_has_elapsed(allowance->period_start, period_seconds, now)) {
+    ax_chunk_needs needed = larger(used, foreseen);
+    if (allowance->held.whole == 0 || has_configured)
+        AX_TRY(resize(allowance, subject, allowance->held.whole ? larger(allowance->held, foreseen) : needed,
+                      error));
+    if (!allowance->period_start || ax_has_elapsed(allowance->period_start, period_seconds, now)) {
         allowance->previous_peak = allowance->peak;
         allowance->peak = (ax_chunk_needs){0};
         allowance->period_start = now;
     }
-    if (!has_configured)
-        allowance->peak = larger(allowance->peak, needed);
+    allowance->peak = larger(allowance->peak, has_configured ? foreseen : needed);
     ax_error ignored;
-    allow_chunks(allowance, subject, larger(larger(allowance->peak, allowance->previous_peak), needed),
-                 &ignored);
+    resize(allowance, subject, larger(larger(allowance->peak, allowance->previous_peak), needed), &ignored);
     return AX_OK;
-}
-
-ax_status ax_allowance_expect_rows(ax_allowance *allowance, ax_subject *subject, size_t row_bytes,
-                                   ax_error *error)
-{
-    return resize(&allowance->for_rows, subject, 3 * row_bytes, AX_CLAIM_NEW, error);
 }
 
 void ax_allowance_end(ax_allowance *allowance, ax_subject *subject)
 {
-    subject->message_allowances -= allowance->for_chunks.message;
-    ax_subject_unclaim(subject, allowance->for_chunks.whole + allowance->for_rows);
+    ax_error ignored;
+    resize(allowance, subject, (ax_chunk_needs){0}, &ignored);
 }

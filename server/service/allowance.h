@@ -12,23 +12,17 @@ typedef struct {
 
 /* Start cleared. For whoever holds the session's queue. */
 typedef struct {
-    ax_chunk_needs for_chunks;
-    size_t for_rows;
-    ax_chunk_needs peak,
-        previous_peak; /* the most that a chunk needed in this period, and in the one before */
+    ax_chunk_needs held;
+    ax_chunk_needs peak, previous_peak; /* the most needed in this period, and in the one before */
     uint64_t period_start;
 } ax_allowance;
 
-/* For a chunk that has run and needed this much. Only a session's first chunk can fail, for lack of room; a
- * later one gets its larger allowance if there is any. What configuring took is not kept as a peak. */
+/* For a chunk that has run, with what it used and what later ones are foreseen to. Only a session's first
+ * chunk, or one that has configured stages, can fail for lack of room; any other gets its larger allowance if
+ * there is any. What configuring used is not kept as a peak. */
 AX_MUST_CHECK ax_status ax_allowance_note_chunk(ax_allowance *allowance, ax_subject *subject,
-                                                ax_chunk_needs needed, bool has_configured, uint64_t now,
-                                                ax_error *error);
-
-/* For a session whose outputs have rows of this size. One may come long after the first chunk, and is then in
- * working memory, in a reply and in the reply cache. */
-AX_MUST_CHECK ax_status ax_allowance_expect_rows(ax_allowance *allowance, ax_subject *subject,
-                                                 size_t row_bytes, ax_error *error);
+                                                ax_chunk_needs used, ax_chunk_needs foreseen,
+                                                bool has_configured, uint64_t now, ax_error *error);
 
 void ax_allowance_end(ax_allowance *allowance, ax_subject *subject);
 

@@ -67,12 +67,7 @@ static ax_status serve(ax_server_request *request)
     if (call != AX_CALL_PING)
         atomic_store_explicit(&session->connection, request->caller->membership.connection,
                               memory_order_relaxed);
-    /* These two start every stage afresh, and keep the old ones until they commit. */
-    size_t limit = session->budget.limit;
-    if (call == AX_CALL_FINISH || call == AX_CALL_RESET)
-        session->budget.limit = ax_size_multiply(limit, 2);
     ax_status status = calls[call].serve(request);
-    session->budget.limit = limit;
     ax_reply_cache_settle(&session->replies);
     atomic_store_explicit(&session->last_active, ax_clock_now(), memory_order_relaxed);
     return status;
@@ -86,7 +81,7 @@ static bool continues_stream(const ax_server_request *request)
     ax_call call = request->envelope.call;
     if (!session || (call != AX_CALL_PROCESS && call != AX_CALL_FINISH))
         return false;
-    size_t largest = session->allowance.for_chunks.message;
+    size_t largest = session->allowance.held.message;
     return largest ? call == AX_CALL_FINISH || request->message_size <= largest : session->is_restored;
 }
 
@@ -99,10 +94,9 @@ static ax_budget working_memory(const ax_server_request *request)
     const char *name = "a request (--max-session-memory)";
     size_t limit = request->service->config->max_session_memory;
     ax_budget *payer = &subject->budget;
-    /* A stage that gives a block at a time does more for some chunks than it did for the first. */
     if (continues_stream(request)) {
         name = "a running stream's request (three times --max-session-memory)";
-        limit = ax_size_multiply(limit, 3);
+        limit = request->session->hosted.allowed.max_working_bytes;
     }
     if (request->envelope.call == AX_CALL_SNAPSHOT && request->session)
         payer = ax_subject_payer(subject, request->session->budget.used, true);
@@ -111,7 +105,8 @@ static ax_budget working_memory(const ax_server_request *request)
         name = subject->budget.limit < limit ? subject->budget.name : name;
         limit = ax_size_min(limit, subject->budget.limit);
     }
-    return (ax_budget){name, limit, payer};
+    bool ends_stream = request->envelope.call == AX_CALL_FINISH || request->envelope.call == AX_CALL_RESET;
+    return (ax_budget){name, limit, payer, .credit = ends_stream ? AX_AMPLE_CREDIT : 0};
 }
 
 ax_status ax_calls_run(ax_server_request *request)

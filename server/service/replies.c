@@ -26,7 +26,8 @@ void ax_reply_release(ax_reply *reply)
 static ax_status charge(ax_reply_keeper keeper, size_t session_bytes, size_t subject_bytes, ax_error *error)
 {
     /* A copy without parents checks the session's own limit, which only the holder of its queue draws on. */
-    ax_budget alone = {keeper.session->name, keeper.session->limit, .used = keeper.session->used};
+    ax_budget alone = {keeper.session->name, keeper.session->limit, .used = keeper.session->used,
+                       keeper.session->overdraft, keeper.session->credit};
     if (session_bytes)
         AX_TRY(ax_budget_charge(&alone, session_bytes, error));
     if (subject_bytes)
@@ -88,9 +89,10 @@ void ax_reply_cache_acknowledge(ax_reply_cache *cache, uint64_t sequence)
 
 void ax_reply_cache_settle(ax_reply_cache *cache)
 {
-    size_t due = excess(cache->held_bytes, cache->prepaid_bytes);
-    size_t for_session = excess(cache->session_bytes, cache->count > 1 ? due : 0);
-    size_t for_subject = excess(cache->charged_bytes, due);
+    size_t held = cache->held_bytes;
+    size_t for_session =
+        excess(cache->session_bytes, cache->count > 1 ? excess(held, cache->exempt_bytes) : 0);
+    size_t for_subject = excess(cache->charged_bytes, excess(held, cache->prepaid_bytes));
     refund(cache->keeper, for_session, for_subject);
     cache->session_bytes -= for_session;
     cache->charged_bytes -= for_subject;
@@ -108,9 +110,9 @@ ax_status ax_reply_cache_add(ax_reply_cache *cache, ax_reply *reply, uint64_t di
     bool is_full = cache->count == cache->window;
     size_t held = cache->held_bytes - (is_full ? place->reply->size : 0) + reply->size;
     /* Only growth is charged, so that a steady session goes on when others have filled the memory. */
-    size_t due = excess(held, cache->prepaid_bytes);
-    size_t for_session = excess(held > reply->size ? due : 0, cache->session_bytes);
-    size_t for_subject = excess(due, cache->charged_bytes);
+    size_t for_session =
+        excess(held > reply->size ? excess(held, cache->exempt_bytes) : 0, cache->session_bytes);
+    size_t for_subject = excess(excess(held, cache->prepaid_bytes), cache->charged_bytes);
     AX_TRY(charge(cache->keeper, for_session, for_subject, error));
     cache->session_bytes += for_session;
     cache->charged_bytes += for_subject;

@@ -37,8 +37,9 @@ typedef struct {
     uint64_t next_sequence;
     size_t count, window;
     size_t held_bytes;
-    size_t charged_bytes, session_bytes; /* to the subject, and of those, to the session as well */
+    size_t charged_bytes, session_bytes; /* to the subject, and to the session */
     size_t prepaid_bytes;                /* of those held, which the session's allowance has paid for */
+    size_t exempt_bytes;                 /* of those held, which do not count for the session's limit */
     ax_kept_reply *ring;                 /* number n lies at n % window */
 } ax_reply_cache;
 

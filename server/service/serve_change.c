@@ -38,24 +38,26 @@ static ax_status check_session_fits(ax_server_request *request, size_t working_b
 }
 
 /* Makes sure that the stream's later chunks will find room. */
-static ax_status set_memory_aside(ax_server_request *request, const ax_report *report)
+static ax_status set_memory_aside(ax_server_request *request)
 {
     ax_served_session *session = request->session;
-    bool has_configured = report->reset_count || report->remap_count || !session->allowance.for_chunks.whole;
     /* The arena's first block is the pool's, and the request's budget has paid for any others. */
-    size_t working_bytes = request->arena.used + request->budget.used + request->encoded->size;
-    if (!session->allowance.for_chunks.whole && !session->is_restored)
-        AX_TRY(check_session_fits(request, working_bytes));
-    if (has_configured) {
-        size_t row_bytes = ax_engine_output_row_bytes(session->hosted.engine);
-        AX_TRY(ax_allowance_expect_rows(&session->allowance, request->subject, row_bytes, &request->error));
-        session->replies.prepaid_bytes = row_bytes;
-    }
+    size_t used_bytes = request->arena.used + request->budget.used + request->encoded->size;
+    if (!session->allowance.held.whole && !session->is_restored)
+        AX_TRY(check_session_fits(request, used_bytes));
+    ax_forecast later = ax_engine_forecast(session->hosted.engine);
     /* A message's room grows in steps, of which the last two are held at once. */
     size_t message_bytes = request->message_size + request->message_size / 8;
-    ax_chunk_needs needed = {message_bytes, message_bytes + working_bytes};
-    return ax_allowance_note_chunk(&session->allowance, request->subject, needed, has_configured,
-                                   request->started, &request->error);
+    /* Outputs are in a reply, and then in the reply cache while the next is made. */
+    size_t kept_bytes = ax_size_add(message_bytes, later.output_bytes);
+    ax_chunk_needs used = {message_bytes, ax_size_add(kept_bytes, used_bytes)};
+    ax_chunk_needs foreseen = {message_bytes,
+                               ax_size_add(kept_bytes, ax_size_add(later.working_bytes, later.output_bytes))};
+    AX_TRY(ax_allowance_note_chunk(&session->allowance, request->subject, used, foreseen, later.is_new,
+                                   request->started, &request->error));
+    session->replies.prepaid_bytes = later.output_bytes;
+    session->replies.exempt_bytes = later.row_bytes;
+    return AX_OK;
 }
 
 /* Caching the reply is the last step that can fail. */
@@ -67,7 +69,7 @@ static ax_status apply_and_reply(ax_server_request *request, const ax_request *d
     AX_TRY(ax_host_session_apply(&request->session->hosted, decoded, &request->transaction, response));
     AX_TRY(ax_server_request_reply(request, response));
     if (decoded->call == AX_CALL_PROCESS)
-        AX_TRY(set_memory_aside(request, &response->change.report));
+        AX_TRY(set_memory_aside(request));
     if (!sequence)
         return AX_OK;
     return ax_reply_cache_add(&request->session->replies, request->encoded, digest, &request->error);

@@ -129,8 +129,8 @@ static ax_status build(ax_server_request *request, ax_served_session *session, c
     return ax_session_keep_reply(session, &session->opening.reply, request->encoded, &request->error);
 }
 
-/* A restored session may be larger than the one that was saved: its queues have fresh room, and it shares
- * fewer layouts. It keeps what that takes past the limit, and a little to go on with. */
+/* A restored session may be larger than the one that was saved: it shares fewer layouts.
+ * It keeps what that takes past the limit, and a little to go on with. */
 static ax_status rebuild(ax_server_request *request, ax_served_session *session, const ax_open_request *asked)
 {
     ax_budget *budget = &session->budget;
@@ -141,7 +141,7 @@ static ax_status rebuild(ax_server_request *request, ax_served_session *session,
     ax_server_request_allow_snapshot(request);
     AX_TRY(build(request, session, asked));
     budget->name = name;
-    budget->limit = ax_size_max(limit, budget->used + limit / 32);
+    budget->limit = budget->overdraft = ax_size_max(limit, budget->used) + limit / 32;
     return AX_OK;
 }
 

@@ -37,6 +37,8 @@ ax_served_session *ax_session_new(const ax_host *host, ax_subject *subject, ax_e
         .epoch = 1,
     };
     ax_host_session_init(&session->hosted, host, &session->budget);
+    /* A stage that gives a block at a time does more for some chunks than it did for the first. */
+    session->hosted.allowed.max_working_bytes = ax_size_multiply(session->budget.limit, 3);
     session->hosted.allowed.on_stage = time_stage;
     session->hosted.allowed.on_stage_context = session;
     uint8_t id[AX_SESSION_ID_LENGTH / 2];

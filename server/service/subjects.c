@@ -9,6 +9,7 @@ enum {
     /* This fraction of the memory is kept from sessions, so that requests to close them still get through. */
     RESERVED_SHARE = 8,
     OVERDRAFT_SHARE = 32, /* of a limit, by which running streams may pass it */
+    PASSING_SHARE = 16,   /* and by which a request of theirs may, while it runs */
     STRANGERS_SHARE = 32,
     TINY_BYTES = 4096,        /* such as a request to close, which no subject's limit may stop */
     SMALL_BYTES = 256 * 1024, /* such as a list of processors, which may borrow from the allowances */
@@ -20,7 +21,8 @@ void ax_subjects_init(ax_subjects *subjects, const ax_config *config, ax_budget 
         .config = config,
         .budget = {.name = "all sessions (7/8 of --max-memory)",
                    .limit = config->max_memory - config->max_memory / RESERVED_SHARE,
-                   .parent = server_budget},
+                   .parent = server_budget,
+                   .overdraft = config->max_memory / PASSING_SHARE},
         .strangers = {.name = "callers without a token (1/32 of --max-memory)",
                       .limit = config->max_memory / STRANGERS_SHARE,
                       .parent = server_budget},
@@ -42,7 +44,8 @@ static ax_subject *find_or_add(ax_subjects *subjects, const char *name, ax_error
         return NULL;
     *subject = (ax_subject){.budget = {.name = "a subject (--max-subject-memory)",
                                        .limit = subjects->config->max_subject_memory,
-                                       .parent = &subjects->budget},
+                                       .parent = &subjects->budget,
+                                       .overdraft = subjects->config->max_subject_memory / PASSING_SHARE},
                             .in_transit = {.limit = PTRDIFF_MAX, .parent = subjects->budget.parent},
                             .all = subjects,
                             .next = subjects->named};

@@ -306,6 +306,45 @@ static void threads(void **state)
     ax_thread_pool_stop(&pool);
 }
 
+/* What a server would set aside, and the most by which a request has passed that. */
+static size_t allowed_bytes, excess_bytes;
+
+static void feed_and_measure(rig *self, const char *input, ax_chunk chunk)
+{
+    ax_budget budget = {.limit = SIZE_MAX};
+    ax_arena arena = {.budget = &budget};
+    ax_transaction transaction = {&arena, &self->error};
+    ax_report report;
+    assert_int_equal(ax_engine_process(self->engine, &transaction, input, &chunk, &report), AX_OK);
+    ax_forecast expected = ax_engine_forecast(self->engine);
+    size_t used = budget.used;
+    if (expected.is_new)
+        allowed_bytes = ax_size_max(used, expected.working_bytes);
+    excess_bytes = ax_size_max(excess_bytes, used - ax_size_min(used, allowed_bytes));
+    ax_transaction_commit(&transaction);
+    ax_arena_free(&arena);
+}
+
+/* Alone, and behind a stage that gives nothing for a second, and then 20 chunks at once. */
+static void forecast(void **state)
+{
+    const size_t bookkeeping_bytes = 64 << 10;
+    const example *self = *state;
+    char texts[2][1024];
+    ax_text_format(texts[0], sizeof texts[0], "%s", self->text);
+    ax_text_format(texts[1], sizeof texts[1], "%s%s",
+                   "window(window_dur=1, window_shift=1, zero_pad_until=none, batch_windows=true) | ",
+                   self->text);
+    for (size_t i = 0; i < (strchr(self->text, ';') || strstr(self->text, " = ") ? 1 : 2); i++) {
+        allowed_bytes = excess_bytes = 0;
+        rig_close(play(rig_open(texts[i], NULL),
+                       (stream){usual_layout(AX_F32, 96), 0, 2000, .feed = feed_and_measure}));
+        if (excess_bytes > bookkeeping_bytes)
+            fail_msg("%s: a chunk took %zu bytes beyond the %zu foreseen", texts[i], excess_bytes,
+                     allowed_bytes);
+    }
+}
+
 static void feed_or_be_refused(rig *self, const char *input, ax_chunk chunk)
 {
     ax_status status = rig_try(self, input, chunk);
@@ -425,7 +464,7 @@ int main(int argc, char **argv)
         {"table", table},       {"chunking", chunking},       {"reset", reset},
         {"snapshot", snapshot}, {"atomicity", atomicity},     {"allocation", allocation},
         {"variants", variants}, {"odd_layouts", odd_layouts}, {"damaged_state", damaged_state},
-        {"threads", threads},
+        {"threads", threads},   {"forecast", forecast},
     };
     enum {
         MOST_TESTS = 4096

@@ -25,7 +25,7 @@ typedef struct {
     PyObject base;
     PyObject *host_capsule;
     ax_embedded_host *host;
-    ax_budget budget;
+    ax_budget budget, arena_budget; /* of what it keeps, and of a call's working memory */
     ax_arena arena;
     ax_host_session session;
     ax_thread_pool pool;
@@ -308,7 +308,9 @@ static PyObject *session_new(PyTypeObject *class, PyObject *arguments, PyObject 
     self->host_capsule = Py_NewRef(capsule);
     self->host = host;
     self->budget = ax_embedded_host_budget(host);
-    self->arena = (ax_arena){.budget = &self->budget, .block_size = BLOCK_BYTES, .apart_size = APART_BYTES};
+    self->arena_budget = ax_embedded_host_budget(host);
+    self->arena =
+        (ax_arena){.budget = &self->arena_budget, .block_size = BLOCK_BYTES, .apart_size = APART_BYTES};
     self->inputs.budget = &self->budget;
     ax_host_session_init(&self->session, &host->host, &self->budget);
     self->session.allowed.crew = &self->pool.crew;

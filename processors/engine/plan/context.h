@@ -17,6 +17,7 @@ typedef struct {
     const char *key;  /* of the stream in hand */
     bool remaps;      /* the session's policy is "remap" */
     bool keeps_facts; /* only a check wants them */
+    bool is_restoring;
 
     double work;                    /* spent so far */
     bool is_designing;              /* the work is of settings, not of samples */

@@ -23,6 +23,14 @@ typedef struct {
     const ax_layout *output; /* its first; NULL while unknown */
 } ax_stage_run;
 
+/* The most that a later chunk of a stream is expected to need, if it is like the last. It leaves out what
+ * depends on the data, such as many triggers at once. */
+typedef struct {
+    size_t working_bytes;
+    size_t output_bytes, row_bytes; /* of the dense outputs, and of one row of each */
+    bool is_new;                    /* the stream has just started, or has new stages */
+} ax_forecast;
+
 /* A limit of 0 means none. */
 typedef struct {
     ax_catalog catalog; /* outlives the engine */
@@ -31,8 +39,9 @@ typedef struct {
     size_t max_stages;
     size_t max_text_bytes;
     size_t max_streams;
-    size_t max_output_bytes; /* of one row of an output */
-    double max_work;         /* operations in one request, as ax_spend counts them */
+    size_t max_output_bytes;  /* of an output, in one request */
+    size_t max_working_bytes; /* in a forecast */
+    double max_work;          /* operations in one request, as ax_spend counts them */
 
     ax_crew *crew; /* optional; outlives the engine, and may change between requests */
 

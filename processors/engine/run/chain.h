@@ -8,6 +8,10 @@ typedef struct ax_chain {
     struct ax_chain *next;
     size_t instance_count;
     ax_instance **instances; /* NULL for a node that knows no layout yet */
+    struct {
+        bool is_current; /* no stage has been rebuilt since */
+        ax_forecast forecast;
+    } foresight;
     size_t inlet_count;
     ax_inlet inlets[];
 } ax_chain;

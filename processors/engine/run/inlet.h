@@ -11,6 +11,7 @@ typedef struct {
         bool has_next_offset;
         double next_offset, last_offset;
         uint64_t reset_run, stall_run;
+        size_t foreseen_rows; /* of the chunks that the chain's forecast is for */
     } clock;
 } ax_inlet;
 

@@ -11,6 +11,7 @@ typedef struct {
     ax_context *context;
     const ax_plan *plan;
     ax_load **loads;
+    ax_chain *chain;
     const ax_sweep *sweep;
     const size_t *last_readers; /* the plan's, but a tapped signal lasts as an output does */
     const ax_node *node;
@@ -87,6 +88,8 @@ static ax_status rebuild(visit *self, const ax_inputs *inputs, const ax_causes *
     ax_context *context = self->context;
     ax_instance *donor = *self->slot;
     ax_outcome outcome;
+    AX_TRY(ax_transaction_save(context->transaction, &self->chain->foresight, sizeof self->chain->foresight));
+    self->chain->foresight.is_current = false;
     if (donor)
         AX_TRY(ax_instance_settle(context, donor));
     if (ax_rebuild(context, self->node, *inputs, causes, self->slot, &outcome) != AX_OK)
@@ -98,6 +101,18 @@ static ax_status rebuild(visit *self, const ax_inputs *inputs, const ax_causes *
     }
     AX_TRY(ax_loads_deliver(context, self->loads, self->node, donor, &outcome, self->slot));
     return refuse_oversized_rows(self);
+}
+
+/* The new instance is as large as the one that goes at the commit, so a gap never finds the memory full. */
+static ax_status start_afresh(visit *self, const ax_inputs *inputs, const ax_causes *causes)
+{
+    ax_budget *budget = self->context->host->budget;
+    if (!budget)
+        return rebuild(self, inputs, causes);
+    budget->credit |= AX_AMPLE_CREDIT;
+    ax_status status = rebuild(self, inputs, causes);
+    budget->credit &= ~AX_AMPLE_CREDIT;
+    return status;
 }
 
 /* Whether the instance can take these chunks as it is. */
@@ -158,7 +173,7 @@ static ax_status prepare(visit *self, chunk_pair pair, unsigned idle, bool is_fi
     ax_causes causes = {is_first ? self->sweep->cause : (ax_cause){0}, ports};
     for (unsigned port = 0; port < AX_MAX_PORTS; port++)
         causes.lineage[port] = lineage[port] ? *lineage[port] : (ax_cause){0};
-    return rebuild(self, &inputs, &causes);
+    return is_current ? start_afresh(self, &inputs, &causes) : rebuild(self, &inputs, &causes);
 }
 
 typedef struct {
@@ -343,7 +358,7 @@ static ax_status visit_node(visit *self)
     return AX_OK;
 }
 
-static ax_status visit_nodes(visit each, ax_chain *chain)
+static ax_status visit_nodes(visit each)
 {
     ax_context *context = each.context;
     const ax_engine_host *host = context->host;
@@ -352,7 +367,7 @@ static ax_status visit_nodes(visit each, ax_chain *chain)
     ax_buffers_restart(&context->buffers);
     for (size_t i = 0; i < each.plan->node_count; i++) {
         each.node = &each.plan->nodes[i];
-        each.slot = &chain->instances[i];
+        each.slot = &each.chain->instances[i];
         if (visit_node(&each) != AX_OK)
             return ax_blame_stage(context->error, each.node->name);
         ax_buffers_end_step(&context->buffers);
@@ -395,7 +410,7 @@ ax_status ax_sweep_chain(ax_context *context, const ax_plan *plan, ax_load **loa
         return AX_RESOURCE_EXHAUSTED;
     /* So that a dead channel costs no more than a live one, and every thread gives the same bits. */
     unsigned long mode = ax_flush_denormals();
-    ax_status status = visit_nodes((visit){context, plan, loads, sweep, last_readers}, chain);
+    ax_status status = visit_nodes((visit){context, plan, loads, chain, sweep, last_readers});
     ax_restore_denormals(mode);
     return status;
 }

@@ -120,6 +120,23 @@ void ax_set_delay(ax_stage *stage, double seconds)
     instance_of(stage)->delay = seconds;
 }
 
+void ax_expect_blocks(ax_stage *stage, size_t rows)
+{
+    instance_of(stage)->needs.block_rows = rows;
+}
+
+void ax_expect_scratch(ax_stage *stage, size_t bytes, size_t bytes_per_row)
+{
+    ax_needs *needs = &instance_of(stage)->needs;
+    needs->scratch_bytes = ax_size_add(needs->scratch_bytes, bytes);
+    needs->scratch_bytes_per_row = ax_size_add(needs->scratch_bytes_per_row, bytes_per_row);
+}
+
+void ax_expect_views(ax_stage *stage)
+{
+    instance_of(stage)->needs.emits_views = true;
+}
+
 void ax_accept_int16(ax_stage *stage)
 {
     instance_of(stage)->accepts_int16 = true;

@@ -69,30 +69,50 @@ ax_status ax_history_push(ax_stage *stage, ax_history *history, const void *data
     return ax_status_of(stage);
 }
 
-static ax_status resize(ax_context *context, ax_history *history, size_t rows)
+static void adopt(ax_history *history, char *buffer, size_t rows)
 {
-    char *buffer =
-        ax_budget_resize(context->host->budget, history->buffer, rows, history->row_bytes, context->error);
-    if (!buffer)
-        return AX_RESOURCE_EXHAUSTED;
     history->base = history->buffer = buffer;
     history->base_rows = history->buffer_rows = rows;
-    return AX_OK;
 }
 
 ax_status ax_history_allocate(ax_context *context, ax_history *history, size_t rows)
 {
-    return resize(context, history, with_room(history, rows));
+    size_t buffer_rows = with_room(history, rows);
+    char *buffer = ax_budget_alloc(context->host->budget, buffer_rows, history->row_bytes, context->error);
+    if (!buffer)
+        return AX_RESOURCE_EXHAUSTED;
+    ax_budget_free(history->buffer);
+    adopt(history, buffer, buffer_rows);
+    return AX_OK;
+}
+
+static bool can_afford(const ax_context *context, const ax_history *history, size_t rows)
+{
+    return ax_budget_has_room(context->host->budget, ax_size_multiply(rows, history->row_bytes));
+}
+
+/* A limit is no error yet, since this request may be the one that empties the queue. */
+static ax_status grow(ax_context *context, ax_history *history, size_t least, size_t wanted)
+{
+    size_t rows = can_afford(context, history, wanted - history->buffer_rows) ? wanted : least;
+    if (!can_afford(context, history, rows - history->buffer_rows))
+        return AX_OK;
+    char *buffer =
+        ax_budget_resize(context->host->budget, history->buffer, rows, history->row_bytes, context->error);
+    if (!buffer)
+        return AX_RESOURCE_EXHAUSTED;
+    adopt(history, buffer, rows);
+    return AX_OK;
 }
 
 static ax_status make_room(ax_context *context, ax_history *history, size_t rows)
 {
     size_t live = ax_history_rows(history);
     size_t wanted = with_room(history, ax_size_min(ax_size_add(live, rows), history->capacity));
+    size_t least = ax_size_min(ax_size_add(live, ax_size_max(rows, live / 10)), wanted);
     /* An empty queue may well stay so, since the rows that reach it are often used at once. */
-    if (live > 0 && history->buffer_rows - live < ax_size_max(rows, live / 10) &&
-        wanted > history->buffer_rows)
-        AX_TRY(resize(context, history, wanted));
+    if (live > 0 && least > history->buffer_rows)
+        AX_TRY(grow(context, history, least, wanted));
     if (rows > history->buffer_rows - history->tail && rows <= history->buffer_rows - live) {
         ax_share_move(context, history->buffer, ax_history_data(history), live * history->row_bytes);
         history->head = 0;
@@ -108,11 +128,15 @@ ax_status ax_history_protect(ax_context *context, ax_history *history, size_t ro
     return ax_transaction_save(context->transaction, history, sizeof *history);
 }
 
-/* The former buffer goes at the commit. */
+/* The former buffer goes at the commit. Near a limit the new one has no room to spare, and nor has a restored
+ * one, which must not be larger than the one that was saved. */
 static ax_status replace_buffer(ax_context *context, ax_history *history, size_t rows)
 {
     size_t buffer_rows = with_room(history, rows);
-    char *larger = ax_budget_alloc(context->host->budget, buffer_rows, history->row_bytes, context->error);
+    if (context->is_restoring || !can_afford(context, history, buffer_rows))
+        buffer_rows = rows;
+    char *larger =
+        ax_budget_resize(context->host->budget, NULL, buffer_rows, history->row_bytes, context->error);
     if (!larger)
         return AX_RESOURCE_EXHAUSTED;
     AX_TRY(ax_transaction_replace(context->transaction, &history->buffer, larger, ax_budget_free));

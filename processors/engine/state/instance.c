@@ -58,6 +58,28 @@ static void commit_instance(void *object)
     }
 }
 
+static void end_credit(void *budget)
+{
+    ((ax_budget *)budget)->credit = 0;
+}
+
+/* An instance that is replaced goes at the commit, so a session may fill its limit and still be changed. */
+static ax_status configure_on_credit(ax_instance_handle *handle, const ax_inputs *inputs)
+{
+    ax_context *context = handle->stage.context;
+    ax_budget *budget = context->host->budget;
+    if (!budget || !handle->predecessor)
+        return configure(handle, inputs);
+    size_t bytes = ax_instance_size(handle->predecessor);
+    AX_TRY(ax_transaction_on_commit(context->transaction, end_credit, budget));
+    AX_TRY(ax_transaction_on_rollback(context->transaction, end_credit, budget));
+    budget->credit += bytes;
+    ax_status status = configure(handle, inputs);
+    if (status != AX_OK)
+        budget->credit -= bytes;
+    return status;
+}
+
 ax_status ax_instance_replace(ax_context *context, const ax_node *node, const ax_inputs *inputs,
                               ax_instance **slot)
 {
@@ -72,7 +94,7 @@ ax_status ax_instance_replace(ax_context *context, const ax_node *node, const ax
     ax_instance_handle handle = {ax_stage_begin(context, node->owner, node->input_count), fresh, *slot,
                                  inputs->model};
     handle.stage.is_rebuilt = *slot != NULL;
-    if (configure(&handle, inputs) != AX_OK) {
+    if (configure_on_credit(&handle, inputs) != AX_OK) {
         ax_instance_free(fresh);
         return context->error->code;
     }

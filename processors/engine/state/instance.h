@@ -21,6 +21,12 @@ typedef enum {
     AX_CALIBRATION_NO_MODEL,
 } ax_calibration_finding;
 
+/* What the stage has said of later chunks, with ax_expect_blocks and its like. */
+typedef struct {
+    size_t block_rows, scratch_bytes, scratch_bytes_per_row;
+    bool emits_views;
+} ax_needs;
+
 typedef struct {
     ax_arena arena; /* holds this struct too */
     ax_settings *settings;
@@ -47,6 +53,7 @@ typedef struct {
     } progress;
     ax_names *model_outputs; /* one allocation, or NULL */
 
+    ax_needs needs;
     double delay;
     bool chunk_sensitive;
     ax_map facts;

@@ -57,6 +57,11 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         ax_set_output(stage, 0, in[0]);
     AX_TRY(ax_backlog_open(stage, &self->signal, 0, in[0], self->given->buffer_dur, false));
     ax_backlog_reserve(stage, &self->signal);
+    const double *period = self->given->period.values;
+    if (period && self->signal.gain > 0) {
+        double rows = ceil((period[1] - period[0]) / self->signal.gain);
+        ax_expect_blocks(stage, (size_t)fmin(rows, (double)self->signal.capacity));
+    }
     /* Triggers outlast the signal's layout, so that each still gets its epoch or its rejection. */
     ax_scope_state(stage, AX_KEEP_WITH_INPUT_1);
     self->triggers =

@@ -305,8 +305,8 @@ static ax_status declare_model(ax_stage *stage, instance *self)
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
-    static const ax_learning_method method = {AX_LEARNS_NUMBERS, .gathered = gather_step, .solve = solve,
-                                              .predict = predict};
+    static const ax_learning_method method = {AX_LEARNS_NUMBERS, .gathered = gather_step, .matrices = 4,
+                                              .solve = solve, .predict = predict};
     instance *self = memory;
     ax_learner *learner = &self->learner;
     self->given = options;

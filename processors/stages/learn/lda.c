@@ -190,8 +190,8 @@ static ax_status resume(ax_stage *stage, const void *memory)
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
-    static const ax_learning_method method = {AX_LEARNS_CLASSES, .keeps_rows = true, .solve = solve,
-                                              .predict = predict};
+    static const ax_learning_method method = {AX_LEARNS_CLASSES, .keeps_rows = true, .matrices = 4,
+                                              .solve = solve, .predict = predict};
     instance *self = memory;
     size_t width = in[0] ? in[0]->width : 0;
     read_shrinkage(options, &self->shrinkage);

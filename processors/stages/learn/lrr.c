@@ -165,7 +165,7 @@ static const size_t *find_spans(ax_stage *stage, const ax_channel_groups *groups
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     static const ax_learning_method method = {
-        .keeps_channels = true, .passes_unfitted = true, .solve = solve, .predict = predict};
+        .keeps_channels = true, .passes_unfitted = true, .matrices = 5, .solve = solve, .predict = predict};
     instance *self = memory;
     size_t width = in[0]->width;
     self->given = options;

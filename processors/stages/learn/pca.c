@@ -76,7 +76,8 @@ static ax_status resume(ax_stage *stage, const void *memory)
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
-    static const ax_learning_method method = {.changes_meaning = true, .solve = solve, .predict = predict};
+    static const ax_learning_method method = {
+        .changes_meaning = true, .matrices = 5, .solve = solve, .predict = predict};
     instance *self = memory;
     size_t width = in[0]->width;
     self->given = options;

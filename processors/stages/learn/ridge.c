@@ -83,8 +83,8 @@ static ax_status solve(ax_stage *stage, const void *memory, const ax_training_se
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
-    static const ax_learning_method method = {AX_LEARNS_NUMBERS, .prepare = add_lags, .solve = solve,
-                                              .predict = predict};
+    static const ax_learning_method method = {AX_LEARNS_NUMBERS, .prepare = add_lags, .matrices = 2,
+                                              .solve = solve, .predict = predict};
     instance *self = memory;
     ax_learner *learner = &self->learner;
     self->given = options;

@@ -62,7 +62,8 @@ static ax_status solve(ax_stage *stage, const void *memory, const ax_training_se
 
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
-    static const ax_learning_method method = {.keeps_channels = true, .solve = solve, .predict = predict};
+    static const ax_learning_method method = {
+        .keeps_channels = true, .matrices = 5, .solve = solve, .predict = predict};
     instance *self = memory;
     size_t width = in[0]->width;
     self->given = options;

@@ -27,7 +27,10 @@ ax_status ax_diagnosis_open(ax_stage *stage, ax_diagnosis *self)
                        "bad_channels instead",
                        LEAST_WINDOW_ROWS / WINDOW_SECONDS, MOST_BLOCK_ROWS / BLOCK_SECONDS, rate);
     self->rows = (size_t)ax_snap_count(BLOCK_SECONDS * rate);
-    return ax_periodograms_open(stage, &self->periodograms, self->layout, AX_WINDOW_HANN, (size_t)window);
+    AX_TRY(ax_periodograms_open(stage, &self->periodograms, self->layout, AX_WINDOW_HANN, (size_t)window));
+    size_t rows_of_sums = self->periodograms.bins + 2 * (size_t)TILE_ROWS;
+    ax_expect_scratch(stage, rows_of_sums * self->layout->width * sizeof(double), 0);
+    return AX_OK;
 }
 
 static double *zeros(ax_stage *stage, size_t count)

@@ -117,6 +117,10 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     self->warned = ax_counter(stage, "warned", 1, 0, 1);
     if (!self->shift || options->zero_pad_until <= PAD_INPUT)
         ax_mark_chunk_sensitive(stage);
+    if (options->batch_windows)
+        ax_expect_blocks(stage, self->length);
+    if (self->outer == 1 && (!self->shift || self->shift == self->length))
+        ax_expect_views(stage);
     ax_set_delay(stage, self->gain * (double)(self->length - 1) / 2);
     ax_fact_integer(stage, "window_samples", (int64_t)self->length);
     if (self->shift) {

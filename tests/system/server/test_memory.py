@@ -13,6 +13,7 @@ from axdsp.v1 import service_pb2
 from support.frames import FrameClient, encode
 from support.metrics import ADMIN, metric
 from support.raw import RawClient, chunk
+from support.samples import essence
 from support.server import wait_until
 from support.sessions import Session, accepted, data_of, opening, refused
 from support.tokens import Issuer, new_snapshot_key, write_key_file
@@ -109,6 +110,108 @@ def test_a_full_server_has_room_for_a_window_that_ends_later(start_server, dial)
     assert b"".join(data_of(session.process(part)) for part in rest) == data.tobytes()
 
 
+def fill_with_state(client):
+    """Sessions with long buffers and tiny chunks, whose allowances leave nothing to borrow."""
+    for seconds in (1000, 100, 10, 1):
+        with contextlib.suppress(axdsp.Error):
+            while True:
+                yield (session := client.open(BUFFER.format(seconds)))
+                session.process(signal(noise(1, 1)), input="s")
+
+
+BATCH = "window(window_dur=8, window_shift=8, zero_pad_until=none, batch_windows=true)"
+WINDOW = "window(window_dur=8, window_shift=8, zero_pad_until=none)"
+GIVING_BLOCKS = {
+    "batches": BATCH,
+    "a filter behind batches": f"{BATCH} | fir_filter(order=31, cutoff=40) | downsample(factor=1000)",
+    "a spectrum behind a window": f"{WINDOW} | spectrum | abs | aggregate(axis=freq)",
+    "filtfilt": "filtfilt(order=2, cuton=2) | as_array(dtype=float64)",
+    "welch": "welch(window_dur=8, average_dur=8) | aggregate(axis=freq)",
+    "an epoch": "inputs s, t; (s, t) | sampler(buffer_dur=9, period=[0, 8])",
+    "a refit": "a = input | abs; (input, a) | concat(axis=ch) | whiten(refit_every=8)",
+}
+
+
+@pytest.mark.parametrize("text", GIVING_BLOCKS.values(), ids=GIVING_BLOCKS)
+def test_a_full_server_has_room_for_a_block_that_comes_later(start_server, text):
+    """Each needs about 8 MB or more at once, and a full server has 6 MB to spare."""
+    running, data = start_server("--max-memory", "64MiB"), noise(12_000, 256)
+    chunks = [signal(part, offset=n / 10) for n, part in enumerate(np.split(data, 120))]
+    with axdsp.connect(running.url) as client, client.open(text) as session, axdsp.open(text) as unlimited:
+        name = session.inputs[0]
+        for each in (session, unlimited):
+            each.process(chunks[0], input=name)
+            if "t" in session.inputs:
+                each.process(axdsp.Trigger(0.5), input="t")
+        others = list(fill_with_state(client))
+        assert others
+        for each in chunks[1:]:
+            assert essence(session.process(each, input=name)) == essence(unlimited.process(each, input=name))
+
+
+def test_a_full_server_lets_a_stream_pass_a_gap_reset_and_finish(start_server):
+    text, data = (
+        "fir_filter(order=101, cutoff=40) | butterworth_zero_phase(order=2, cutoff=50)",
+        noise(100, 256),
+    )
+    with (
+        axdsp.connect(start_server("--max-memory", "64MiB").url) as client,
+        client.open(text, gap_tolerance=0.01) as session,
+        axdsp.open(text, gap_tolerance=0.01) as unlimited,
+    ):
+        assert essence(session.process(signal(data))) == essence(unlimited.process(signal(data)))
+        others = list(fill_with_state(client))
+        assert others
+        for call in ("process", "reset", "process", "finish"):
+            arguments = [signal(data, offset=5)] * (call == "process")
+            ours, theirs = (getattr(each, call)(*arguments) for each in (session, unlimited))
+            assert essence(ours) == essence(theirs)
+            assert ours.resets
+
+
+@pytest.mark.parametrize("is_embedded", [False, True], ids=["served", "embedded"])
+def test_a_session_of_over_half_its_limit_can_be_rebuilt(start_server, is_embedded):
+    url = start_server("--max-session-memory", "8MiB").url
+    with (
+        axdsp.connect("embedded", limits={"max_session_memory": "8MiB"})
+        if is_embedded
+        else axdsp.connect(url) as client,
+        client.open(BUFFER.format(5) + " | abs", gap_tolerance=0.01) as session,
+    ):
+        session.process(signal(noise(100, 256)), input="s")
+        reply = session.process(signal(noise(100, 256), offset=9), input="s")
+        assert [reset.reason for reset in reply.resets] == ["gap"]
+        session.update("sampler", buffer_dur=6)
+        with pytest.raises(axdsp.Error, match="--max-session-memory"):
+            session.update("sampler", buffer_dur=7.5)
+        assert session.process(signal(noise(100, 257), offset=9.1), input="s").resets
+        assert session.finish().resets
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "reason"),
+    [
+        (BATCH, ["--max-message-bytes", "4MiB"], "message_too_large"),
+        ("filtfilt(order=2, cuton=2)", ["--max-message-bytes", "2MiB"], "message_too_large"),
+        (
+            f"{BATCH} | cwt(scales=[2, 3, 4, 5, 6, 7], wavelet=morl)",
+            ["--max-memory", "64MiB"],
+            "memory_limit",
+        ),
+        (
+            f"{BATCH} | cwt(scales=[2, 3, 4, 5, 6, 7], wavelet=morl)",
+            ["--max-session-memory", "14MiB"],
+            "memory_limit",
+        ),
+    ],
+)
+def test_a_block_that_could_never_fit_is_refused_with_the_first_chunk(
+    start_server, dial, text, flags, reason
+):
+    session = Session.open(dial(start_server(*flags)), text)
+    refused(session.process(chunk(noise(10, 256))), "RESOURCE_EXHAUSTED", reason, flags[0])
+
+
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [(["--max-message-bytes", "8MiB"], "message_too_large"), (["--max-memory", "32MiB"], "memory_limit")],
@@ -188,7 +291,6 @@ def test_the_widest_stream_that_is_accepted_runs_restores_and_finishes(start_ser
 
 
 def test_a_session_that_has_filled_its_limit_restores(start_server):
-    """A restored queue has fresh room, which the one that was saved had used up."""
     with axdsp.connect(start_server("--max-session-memory", "1MiB").url) as client:
         for channels in range(200, 240, 8):
             session = client.open("inputs a, b; (a, b) | add")
@@ -198,6 +300,34 @@ def test_a_session_that_has_filled_its_limit_restores(start_server):
                     session.process(signal(noise(20, channels), offset=n / 50), input="a")
             restored = client.restore(session.snapshot())
             assert restored.process(signal(noise(1, channels), offset=0.001), input="b").outputs["output"]
+
+
+@pytest.mark.parametrize("rows", [1, 7, 50])
+def test_a_queue_that_is_refused_can_still_be_emptied(start_server, rows):
+    data, sent = noise(10_000, 64), 0
+    with axdsp.connect(start_server("--max-session-memory", "1MiB").url) as client:
+        session = client.open("inputs a, b; (a, b) | add(buffer_dur=100)")
+        with pytest.raises(axdsp.Error, match="--max-session-memory"):
+            while True:
+                session.process(signal(data[sent : sent + rows], offset=sent / 1000), input="a")
+                sent += rows
+        (output,) = session.process(signal(data[:500]), input="b").outputs["output"]
+        np.testing.assert_array_equal(output.data, 2 * data[:500])
+        session.process(signal(data[sent : sent + rows], offset=sent / 1000), input="a")
+
+
+def test_a_queue_that_goes_on_growing_restores_again_and_again(start_server):
+    with axdsp.connect(start_server("--max-session-memory", "1MiB").url) as client:
+        session, sent = client.open("inputs a, b; (a, b) | add(buffer_dur=100)"), 0
+        session.process(signal(noise(1, 64)), input="b")
+        for _ in range(12):
+            with pytest.raises(axdsp.Error, match="--max-session-memory"):
+                while True:
+                    session.process(signal(noise(10, 64), offset=sent / 1000), input="a")
+                    sent += 10
+            session = client.restore(session.snapshot())
+        (output,) = session.process(signal(noise(10, 64), offset=0.001), input="b").outputs["output"]
+        assert output.data.shape == (10, 64)
 
 
 @pytest.fixture

@@ -1,0 +1,230 @@
+/* Follows the longest chunk that each signal can carry through the plan, and counts the buffers that a sweep
+ * would take for it. */
+#include "engine/run/forecast.h"
+
+#include <math.h>
+
+#include "engine/state/history.h"
+
+/* The most that a signal carries in one request. */
+typedef struct {
+    const ax_layout *layout; /* NULL while unknown */
+    size_t rows;
+    bool is_sure; /* otherwise it depends on how two inputs take turns, and may be less */
+} load;
+
+/* Stands for a buffer of engine/plan/buffers.h. */
+typedef struct {
+    size_t bytes, last_step;
+} loan;
+
+typedef struct {
+    ax_context *context;
+    const ax_plan *plan;
+    const ax_sweep *sweep;
+    load *loads; /* for each signal */
+    loan *loans;
+    size_t loan_count, step;
+    ax_forecast total;
+    bool has_guessed; /* until then, the request itself has shown that the memory suffices */
+} forecaster;
+
+static size_t bytes_as(load each, ax_dtype dtype)
+{
+    return ax_size_multiply(ax_size_multiply(each.rows, each.layout->width), ax_dtype_size(dtype));
+}
+
+static size_t bytes_of(load each)
+{
+    return each.layout && each.layout->form != AX_FORM_TRIGGER ? bytes_as(each, each.layout->dtype) : 0;
+}
+
+/* Counts memory that lasts until the request ends. */
+static void take(forecaster *self, size_t bytes)
+{
+    self->total.working_bytes = ax_size_add(self->total.working_bytes, bytes);
+}
+
+static ax_status borrow(forecaster *self, size_t bytes, size_t last_step)
+{
+    for (size_t i = self->loan_count; i-- > 0;) {
+        if (self->loans[i].last_step < self->step && self->loans[i].bytes >= bytes) {
+            self->loans[i].last_step = last_step;
+            return AX_OK;
+        }
+    }
+    if (bytes == 0)
+        return AX_OK;
+    ax_context *context = self->context;
+    if (!(self->loans =
+              ax_arena_grow(context->arena, self->loans, self->loan_count, sizeof(loan), context->error)))
+        return AX_RESOURCE_EXHAUSTED;
+    self->loans[self->loan_count++] = (loan){bytes, last_step};
+    take(self, bytes);
+    return AX_OK;
+}
+
+/* The rows of `out` that keep pace with an input. */
+static size_t paced_rows(load in, const ax_layout *out)
+{
+    double seconds = (double)in.rows * ax_layout_gain(in.layout), gain = ax_layout_gain(out);
+    if (seconds > 0 && gain > 0)
+        return (size_t)fmin(fmax(ceil(ax_snap_count(seconds / gain)), 1), 0x1p62);
+    return seconds > 0 || out->chunk_dim == AX_NO_DIM ? 1 : in.rows;
+}
+
+static load output_load(const forecaster *self, const ax_node *node, const ax_instance *instance,
+                        unsigned output)
+{
+    load out = {instance->outputs[output], 1, true};
+    bool is_triggered = node->settings->processor->takes[1] == AX_TAKES_TRIGGERS;
+    unsigned sources = node->fed_by[0] | node->fed_by[1];
+    for (unsigned port = 0; out.layout && !is_triggered && port < node->input_count; port++) {
+        load in = self->loads[node->inputs[port]];
+        if (in.layout && !(instance->excluded_ports[output] >> port & 1))
+            out.rows = ax_size_max(out.rows, paced_rows(in, out.layout));
+        out.is_sure &= in.is_sure && (sources & (sources - 1)) == 0;
+    }
+    size_t block = ax_size_max(instance->needs.block_rows, 1);
+    out.rows = ax_size_multiply((out.rows - 1) / block + 1, block);
+    return out;
+}
+
+/* Rows that do not fit a history's buffer spill, and other state is copied so that it can be undone. */
+static ax_status count_state(forecaster *self, const ax_node *node, const ax_instance *instance)
+{
+    for (const ax_block *block = instance->blocks; block < instance->blocks + instance->block_count;
+         block++) {
+        const ax_history *history = block->history;
+        size_t rows = self->loads[node->inputs[ax_block_port(block)]].rows;
+        if (!history) {
+            take(self, block->count * ax_dtype_size(block->dtype));
+            continue;
+        }
+        /* A queue that grows on demand is mostly empty. */
+        size_t kept = history->buffer_rows < history->capacity ? 0 : history->capacity;
+        if (rows <= history->buffer_rows - kept)
+            continue;
+        AX_TRY(borrow(self, ax_size_multiply(ax_size_add(kept, rows), history->row_bytes), self->step));
+        take(self, kept * history->row_bytes);
+    }
+    return AX_OK;
+}
+
+/* Whether the sweep has given as much on this signal as it ever will. */
+static bool is_shown(const forecaster *self, size_t signal)
+{
+    size_t rows = 0;
+    for (const ax_message *each = self->sweep->signals[signal].first; each; each = each->next)
+        rows += each->emission.chunk.rows;
+    return rows >= self->loads[signal].rows;
+}
+
+/* A stage whose work this request has not shown is taken to need a copy of its largest chunk. */
+static ax_status count_node(forecaster *self, const ax_node *node, const ax_instance *instance)
+{
+    const size_t *last_readers = self->plan->last_readers;
+    const ax_needs *needs = &instance->needs;
+    size_t largest = 0;
+    bool has_shown_all = true;
+    for (unsigned port = 0; port < node->input_count; port++) {
+        load in = self->loads[node->inputs[port]];
+        const ax_port *input = &instance->ports[port];
+        if (!bytes_of(in) || !input->seen)
+            continue;
+        size_t bytes = bytes_as(in, input->seen->dtype);
+        if (input->seen->dtype != in.layout->dtype && !instance->accepts_int16)
+            AX_TRY(borrow(self, bytes, last_readers[node->inputs[port]]));
+        if (input->binding)
+            AX_TRY(borrow(self, bytes, self->step));
+        largest = ax_size_max(largest, bytes);
+        has_shown_all &= is_shown(self, node->inputs[port]);
+    }
+    AX_TRY(count_state(self, node, instance));
+    for (unsigned output = 0; output < ax_processor_outputs(node->settings->processor); output++) {
+        size_t signal = node->first_output + output;
+        size_t bytes = needs->emits_views ? 0 : bytes_of(self->loads[signal]);
+        AX_TRY(borrow(self, bytes, last_readers[signal]));
+        largest = ax_size_max(largest, bytes);
+        has_shown_all &= is_shown(self, signal);
+    }
+    size_t rows = self->loads[node->inputs[0]].rows;
+    AX_TRY(borrow(self, ax_size_add(needs->scratch_bytes, ax_size_multiply(rows, needs->scratch_bytes_per_row)),
+                  self->step));
+    self->has_guessed |= !has_shown_all;
+    return has_shown_all ? AX_OK : borrow(self, largest, self->step);
+}
+
+static ax_status check_limits(const forecaster *self, const ax_node *node)
+{
+    const ax_engine_host *host = self->context->host;
+    for (unsigned output = 0; output < ax_processor_outputs(node->settings->processor); output++) {
+        size_t signal = node->first_output + output;
+        load out = self->loads[signal];
+        if (host->max_output_bytes && bytes_of(out) > host->max_output_bytes && out.is_sure &&
+            out.layout->form == AX_FORM_DENSE && self->plan->last_readers[signal] == AX_ALL_STEPS &&
+            !self->sweep->signals[signal].first)
+            return ax_error_set(self->context->error, AX_RESOURCE_EXHAUSTED, "message_too_large",
+                                "it will give %zu bytes at once, and a reply may have %zu (--max-message-bytes)",
+                                bytes_of(out), host->max_output_bytes);
+    }
+    if (self->has_guessed && host->max_working_bytes && self->total.working_bytes > host->max_working_bytes)
+        return ax_error_set(self->context->error, AX_RESOURCE_EXHAUSTED, "memory_limit",
+                            "later chunks will need %zu bytes of working memory, and may have %zu; raise "
+                            "--max-session-memory",
+                            self->total.working_bytes, host->max_working_bytes);
+    return AX_OK;
+}
+
+static ax_status follow_node(forecaster *self, const ax_node *node, const ax_instance *instance)
+{
+    bool has_input = false;
+    for (unsigned port = 0; port < node->input_count; port++)
+        has_input |= self->loads[node->inputs[port]].rows > 0;
+    for (unsigned output = 0; output < ax_processor_outputs(node->settings->processor); output++)
+        self->loads[node->first_output + output] =
+            has_input ? output_load(self, node, instance, output) : (load){instance->outputs[output]};
+    if (!has_input)
+        return AX_OK;
+    AX_TRY(count_node(self, node, instance));
+    return check_limits(self, node);
+}
+
+/* Chunks that are not sent by rows are copied on their way in and out. */
+static void count_ends(forecaster *self, size_t inlet_count)
+{
+    size_t largest_input = 0;
+    for (size_t i = 0; i < inlet_count; i++)
+        largest_input = ax_size_max(largest_input, self->plan->read_inputs >> i & 1 ? bytes_of(self->loads[i]) : 0);
+    take(self, largest_input);
+    for (size_t i = 0; i < self->plan->pipeline.output_count; i++) {
+        load out = self->loads[self->plan->output_signals[i]];
+        if (!out.layout || out.layout->form != AX_FORM_DENSE)
+            continue;
+        out.rows = ax_size_max(out.rows, 1);
+        self->total.output_bytes = ax_size_add(self->total.output_bytes, bytes_of(out));
+        self->total.row_bytes = ax_size_add(self->total.row_bytes, bytes_of((load){out.layout, 1}));
+        if (out.rows > 1 && !ax_layout_is_sent_by_rows(out.layout))
+            take(self, bytes_of(out));
+    }
+}
+
+ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, ax_chain *chain, const ax_sweep *sweep)
+{
+    forecaster self = {context, plan, sweep,
+                       ax_arena_zeroed(context->arena, plan->signal_count, sizeof(load), context->error)};
+    if (!self.loads)
+        return AX_RESOURCE_EXHAUSTED;
+    for (size_t i = 0; i < chain->inlet_count; i++)
+        self.loads[i] = (load){chain->inlets[i].layout, chain->inlets[i].clock.foreseen_rows, true};
+    for (; self.step < plan->node_count; self.step++) {
+        const ax_node *node = &plan->nodes[self.step];
+        if (chain->instances[self.step] && follow_node(&self, node, chain->instances[self.step]) != AX_OK)
+            return ax_blame_stage(context->error, node->owner);
+    }
+    count_ends(&self, chain->inlet_count);
+    AX_TRY(ax_transaction_save(context->transaction, &chain->foresight, sizeof chain->foresight));
+    chain->foresight.forecast = self.total;
+    chain->foresight.is_current = true;
+    return AX_OK;
+}

@@ -1,0 +1,13 @@
+/* What a stream's later chunks will need, which its first chunk does not show: a window that is filling gives
+ * nothing, and the stages behind it do not run. */
+#ifndef AX_ENGINE_RUN_FORECAST_H
+#define AX_ENGINE_RUN_FORECAST_H
+
+#include "engine/run/sweep.h"
+
+/* Renews the chain's forecast after a chunk's sweep, for chunks as long as each inlet's `foreseen_rows`.
+ * Refuses a stream that is sure to pass a limit of the host, since that would jam it later. */
+AX_MUST_CHECK ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, ax_chain *chain,
+                                          const ax_sweep *sweep);
+
+#endif
