@@ -10,6 +10,7 @@
 enum {
     FEW_COLUMNS = 8,
     STRIPES = 32,
+    STRIPED_AT_ONCE = 32, /* blocks */
 };
 
 const char *const ax_operation_names[] = {
@@ -141,12 +142,10 @@ static ax_status turn(reduction *work)
 }
 
 /* Folds each block's stripes into a column of `stripes`, and then all those columns at once. */
-static ax_status fold_striped(const reduction *work, ax_fold fold, const ax_fold_state *state)
+static void fold_striped(const reduction *work, ax_fold fold, const ax_fold_state *state)
 {
     size_t cells = STRIPES * work->blocks;
-    double *stripes = ax_scratch(work->stage, cells, (fold == AX_FOLD_NAN_SUM ? 2 : 1) * sizeof *stripes);
-    if (!stripes)
-        return ax_status_of(work->stage);
+    double stripes[2 * STRIPES * STRIPED_AT_ONCE];
     size_t left_over = work->rows % STRIPES;
     size_t whole_bytes = (work->rows - left_over) * ax_dtype_size(work->dtype);
     for (size_t block = 0; block < work->blocks; block++) {
@@ -169,19 +168,22 @@ static ax_status fold_striped(const reduction *work, ax_fold fold, const ax_fold
     if (fold == AX_FOLD_NAN_SUM)
         of_doubles->folds[AX_FOLD_SUM](&(ax_fold_state){state->companions}, stripes + cells, STRIPES,
                                        work->blocks);
-    return AX_OK;
 }
 
-static ax_status fold_all(const reduction *work, ax_fold fold, const ax_fold_state *state)
+static void fold_all(const reduction *work, ax_fold fold, const ax_fold_state *state)
 {
     ax_fold_start(fold, state, work->blocks * work->width);
-    if (work->striped)
-        return fold_striped(work, fold, state);
-    for (size_t block = 0, at = 0; block < work->blocks; block++, at += work->width) {
+    reduction some = *work;
+    for (size_t block = 0; block < work->blocks; block += some.blocks) {
+        size_t at = block * work->width;
         const ax_fold_state part = {state->values + at, state->companions + at, state->weights};
-        work->kernels->folds[fold](&part, work->data + block * work->block_bytes, work->rows, work->width);
+        some.data = work->data + block * work->block_bytes;
+        some.blocks = work->striped ? ax_size_min(work->blocks - block, STRIPED_AT_ONCE) : 1;
+        if (work->striped)
+            fold_striped(&some, fold, &part);
+        else
+            work->kernels->folds[fold](&part, some.data, work->rows, work->width);
     }
-    return AX_OK;
 }
 
 static ax_status find_medians(const reduction *work, bool skips_nan, double *medians)
@@ -222,21 +224,19 @@ static ax_status find_deviations(const reduction *work, bool skips_nan, const ax
     if (!means)
         return ax_status_of(work->stage);
     memcpy(means, state->values, columns * sizeof *means);
-    AX_TRY(fold_all(work, skips_nan ? AX_FOLD_NAN_SQUARES : AX_FOLD_SQUARES,
-                    &(ax_fold_state){state->values, means}));
+    fold_all(work, skips_nan ? AX_FOLD_NAN_SQUARES : AX_FOLD_SQUARES, &(ax_fold_state){state->values, means});
     work->kernels->divide(state->values, columns, skips_nan ? state->companions : NULL, (double)work->rows,
                           true);
     return AX_OK;
 }
 
 /* Stripes lose the order of the samples, so this finds the extreme and then looks for it. */
-static ax_status locate_striped(const reduction *work, bool upward, const ax_fold_state *state)
+static void locate_striped(const reduction *work, bool upward, const ax_fold_state *state)
 {
-    AX_TRY(fold_all(work, upward ? AX_FOLD_MAX : AX_FOLD_MIN, state));
+    fold_all(work, upward ? AX_FOLD_MAX : AX_FOLD_MIN, state);
     for (size_t block = 0; block < work->blocks; block++)
         state->companions[block] = (double)work->kernels->find(work->data + block * work->block_bytes,
                                                                work->rows, state->values[block]);
-    return AX_OK;
 }
 
 static ax_status compute(const reduction *work, ax_operation operation, const ax_reduced_span *stretch,
@@ -250,9 +250,9 @@ static ax_status compute(const reduction *work, ax_operation operation, const ax
         AX_TRY(ax_status_of(work->stage));
     }
     if (work->striped && ax_operation_locates(operation))
-        AX_TRY(locate_striped(work, operation == AX_ARGMAX, &state));
+        locate_striped(work, operation == AX_ARGMAX, &state);
     else
-        AX_TRY(fold_all(work, ax_operation_fold(operation), &state));
+        fold_all(work, ax_operation_fold(operation), &state);
     ax_operation_finish(operation, work->kernels, &state, columns, work->rows);
     if (is_deviation(operation))
         return find_deviations(work, operation == AX_NAN_STD, &state);
