@@ -42,8 +42,9 @@ static void prepare_process(const ax_config *config)
     /* Otherwise each large message is mapped afresh, and faulting its pages in costs more than copying it. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, config->lock_memory ? -1 : 64 << 20);
-    /* Each heap keeps the most that it has ever held, and the default is eight for each CPU of the host. */
-    mallopt(M_ARENA_MAX, (int)ax_size_max(config->workers, 2));
+    /* Each heap keeps the most that it has ever held. With one for each thread, their sum creeps far past the
+     * budget as the load moves between them. A steady chunk takes the one heap's lock only for its reply. */
+    mallopt(M_ARENA_MAX, 1);
 #else
     (void)config;
 #endif
