@@ -42,13 +42,12 @@ def cost_by_state():
         plain, protected = (cost_of_a_chunk(seconds, failover) for failover in (False, True))
         work = f"CPU with failover over that without, {4e-6 * CHANNELS * RATE * seconds:.0f} MB of state"
         yield Figure(work, protected / plain, "times", limit=3)
-        costs.append(protected)
-    yield Figure(
-        "CPU for a chunk with failover, largest state over second smallest",
-        costs[-1] / costs[1],
-        "times",
-        limit=1.5,
-    )
+        costs.append((protected, plain))
+    for name, smaller, larger, limit in zip(
+        ("with", "without"), costs[1], costs[-1], (1.5, None), strict=True
+    ):
+        work = f"CPU for a chunk {name} failover, largest state over second smallest"
+        yield Figure(work, larger / smaller, "times", limit=limit)
 
 
 def pause_once(is_balanced):

@@ -20,6 +20,7 @@ from measure import Figure
 from programs import resident_bytes, serving
 from support import raw, traffic
 from support.frames import FrameClient, encode
+from support.metrics import ADMIN, metric
 from workloads import noise_lap, spike_chain
 
 SESSIONS, STALLERS = 200, 10
@@ -86,7 +87,7 @@ def stall(url, stream, chance, counts):
 
 
 async def soak(server, seconds, sessions):
-    """Returns the counts, and the server's resident memory in each second."""
+    """Returns the counts, and for each second the server's resident memory and what its budget counts."""
     streams, memory, end = [Stream(seed) for seed in range(16)], [], time.monotonic() + seconds
     pace = max(0.1, sessions / CHUNKS_PER_SECOND)
 
@@ -101,16 +102,17 @@ async def soak(server, seconds, sessions):
                 await one_session(client, chance.choice(streams), chance, counts, pace, end)
         return counts
 
-    def watch():
+    async def watch():
         while time.monotonic() < end:
-            memory.append(resident_bytes(server.pid))
-            time.sleep(1)
+            counted = await asyncio.to_thread(metric, server, "axdsp_memory_bytes")
+            memory.append((resident_bytes(server.pid), counted))
+            await asyncio.sleep(1)
         return Counter()
 
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * STALLERS))
     async with axdsp.aio.connect(server.url) as nng, axdsp.aio.connect(server.grpc_url) as grpc:
         users = [user(seed, nng if seed % 4 else grpc) for seed in range(sessions)]
-        return sum(await asyncio.gather(asyncio.to_thread(watch), *users), Counter()), memory
+        return sum(await asyncio.gather(watch(), *users), Counter()), memory
 
 
 def idle_sessions():
@@ -133,11 +135,12 @@ def run(seconds="600", sessions=SESSIONS):
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     yield from idle_sessions()
     # Room for those that are left to expire, too.
-    with serving("--max-sessions", max(1024, 2 * int(sessions))) as server:
+    with serving(*ADMIN, "--max-sessions", max(1024, 2 * int(sessions))) as server:
         counts, memory = asyncio.run(soak(server, float(seconds), int(sessions)))
     yield Figure("sessions", counts["sessions"], "")
     yield Figure("replies checked", counts["checked"], "")
     yield Figure("replies wrong or lost", counts["wrong"] + counts["sent"] - counts["checked"], "", limit=0)
-    _, early, _, _, late = (np.median(fifth) / 2**20 for fifth in np.array_split(memory, 5))
-    yield Figure("memory in the second fifth", early, "MiB")
-    yield Figure("memory in the last fifth", late, "MiB", limit=1.1 * early)
+    _, early, _, _, late = (np.median(fifth, axis=0) / 2**20 for fifth in np.array_split(memory, 5))
+    for name, before, after in zip(("resident", "counted"), early, late, strict=True):
+        yield Figure(f"{name} memory in the second fifth", before, "MiB")
+        yield Figure(f"{name} memory in the last fifth", after, "MiB", limit=1.1 * before)
