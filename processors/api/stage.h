@@ -43,6 +43,11 @@ ax_error *ax_error_of(ax_stage *stage);
  * long as a chunk that it emitted points into it. */
 AX_MUST_CHECK void *ax_scratch(ax_stage *stage, size_t count, size_t size);
 
+/* For heavy work that a chunk may repeat: ends the scratch that was taken since the mark. In between, the
+ * stage must not emit, or add rows to a history. */
+const void *ax_scratch_mark(const ax_stage *stage);
+void ax_scratch_release(ax_stage *stage, const void *mark);
+
 /* Tells the caller of something that is no error. `kind` is a literal, stable word for programs. */
 void ax_notify(ax_stage *stage, const char *kind, const char *format, ...) AX_PRINTF(3, 4);
 

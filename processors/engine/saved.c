@@ -205,6 +205,7 @@ static ax_status restore_chain(ax_context *context, ax_engine *engine, const ax_
         return MISMATCH("a stream has %zu inputs, and the pipeline %zu", saved->input_count,
                         plan->pipeline.inputs.count);
     AX_TRY(ax_chain_add(context, plan, &engine->chains, &chain));
+    chain->foresight.is_admitted = true;
     for (size_t i = 0; i < saved->input_count; i++) {
         AX_TRY(restore_inlet(context, &saved->inputs[i], &chain->inlets[i]));
         sources[i] = chain->inlets[i].layout;

@@ -71,6 +71,8 @@ ax_status ax_bins_configure(ax_stage *stage, ax_bins *bins, const ax_bin_plan *p
                              (ax_per_channel){.starts_as_first_row = in->dtype != AX_BOOL}, capacity);
         ax_reserve(stage, bins->rows);
     }
+    /* A row of float64 for each operation's results, and three for one that is under way. */
+    ax_expect_scratch(stage, ax_size_multiply(bins->width, (plan->operation_count + 3) * sizeof(double)), 0);
     *draft = *in;
     draft->dtype = plan->dtype;
     draft->dims[in->chunk_dim].axis.gain = bins->bin_gain;

@@ -98,24 +98,19 @@ ax_status ax_learner_open(ax_stage *stage, ax_learner *self, const ax_learning_m
     return ax_status_of(stage);
 }
 
-/* Rows are widened to float64 on their way in, as features and on their way out. A chunk may hold several
- * refits. */
-static void expect_scratch(ax_stage *stage, const ax_learner *self)
+void ax_learner_expect_solving(ax_stage *stage, const ax_learner *self, size_t values)
 {
-    size_t width = self->width + self->target_width;
-    ax_expect_scratch(stage, 0, 2 * width * sizeof(double));
-    if (!self->given->learn || isnan(self->given->refit_every))
-        return;
-    size_t bytes = ax_size_multiply(self->method->matrices * width * sizeof(double), width);
-    double refits_per_row =
-        fmin((self->layout ? ax_layout_gain(self->layout) : 0) / self->given->refit_every, 1);
-    ax_expect_scratch(stage, bytes, (size_t)fmin(fmax(refits_per_row * (double)bytes, 0), 0x1p62));
+    if (self->given->learn && !isnan(self->given->refit_every))
+        ax_expect_scratch(stage, ax_size_multiply(values, sizeof(double)), 0);
 }
 
 ax_status ax_learner_gather(ax_stage *stage, ax_learner *self)
 {
     const ax_learning *given = self->given;
-    expect_scratch(stage, self);
+    size_t width = self->width + self->target_width;
+    /* Rows are widened to float64 on their way in and out. */
+    ax_expect_scratch(stage, 0, 2 * width * sizeof(double));
+    ax_learner_expect_solving(stage, self, ax_size_multiply(self->method->matrices * width, width));
     self->tallies = ax_model_array(stage, "tallies", 1, TALLY_COUNT);
     if (self->method->keeps_rows) {
         self->kept = (ax_kept_rows){self->width, (size_t)given->max_rows, given->half_life};
@@ -210,7 +205,12 @@ static bool is_refit_due(const ax_learner *self)
 static ax_status refit(ax_stage *stage, const ax_learner *self)
 {
     ax_error *error = ax_error_of(stage);
-    if (solve(stage, self, &(ax_fit_result){0}) != AX_FAILED_PRECONDITION)
+    const void *mark = ax_scratch_mark(stage);
+    ax_status status = solve(stage, self, &(ax_fit_result){0});
+    /* The model of a learner that keeps its rows lies in histories. */
+    if (!self->method->keeps_rows)
+        ax_scratch_release(stage, mark);
+    if (status != AX_FAILED_PRECONDITION)
         return ax_status_of(stage);
     ax_error refusal = *error;
     error->code = AX_OK;
@@ -337,8 +337,9 @@ static ax_status emit(ax_stage *stage, const ax_learner *self, const ax_chunk *i
     ax_dtype dtype = in->layout->dtype;
     size_t count = ax_chunk_elements(&out->chunk);
     rows = (ax_features){rows.values + first * rows.step, end - first, rows.step};
-    double *values = dtype == AX_F64 ? out->data : ax_scratch(stage, count, sizeof *values);
     AX_TRY(place_rows(stage, self, out, in, first));
+    const void *mark = ax_scratch_mark(stage);
+    double *values = dtype == AX_F64 ? out->data : ax_scratch(stage, count, sizeof *values);
     AX_TRY(ax_spend(stage, (double)count * (double)(self->method->keeps_channels ? 1 : self->width)));
     if (is_fitted)
         AX_TRY(self->method->predict(stage, self, rows, values));
@@ -346,6 +347,7 @@ static ax_status emit(ax_stage *stage, const ax_learner *self, const ax_chunk *i
         memcpy(values, rows.values, count * sizeof *values);
     if (dtype != AX_F64)
         ax_convert(stage, dtype, out->data, AX_F64, values, count);
+    ax_scratch_release(stage, mark);
     return AX_OK;
 }
 

@@ -115,6 +115,9 @@ static inline bool ax_learner_has_sizes(const ax_learner *self)
     return self->width && (self->target_width || self->method->targets != AX_LEARNS_NUMBERS);
 }
 
+/* Optional: `solve` takes so many float64 values of scratch, beside its method's `matrices`. */
+void ax_learner_expect_solving(ax_stage *stage, const ax_learner *self, size_t values);
+
 /* Declares what it gathers into. */
 AX_MUST_CHECK ax_status ax_learner_gather(ax_stage *stage, ax_learner *self);
 

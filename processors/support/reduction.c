@@ -281,6 +281,7 @@ ax_status ax_reduce(ax_stage *stage, ax_operation operation, ax_reduced_span str
         .striped = stretch.shape.inner == 1 && stretch.count >= 2 * (size_t)STRIPES &&
                    !is_median(operation) && operation != AX_TRAPEZOID,
     };
+    const void *mark = ax_scratch_mark(stage);
     if (!work.striped && work.width < FEW_COLUMNS && work.blocks > 1)
         AX_TRY(turn(&work));
     double *results = ax_scratch(stage, columns, 2 * sizeof *results);
@@ -288,5 +289,6 @@ ax_status ax_reduce(ax_stage *stage, ax_operation operation, ax_reduced_span str
         return ax_status_of(stage);
     AX_TRY(compute(&work, operation, &stretch, (ax_fold_state){results, results + columns}));
     ax_fold_kernels_for(ax_simd_of(stage), dtype)->narrow(out, results, columns);
+    ax_scratch_release(stage, mark);
     return AX_OK;
 }

@@ -27,10 +27,10 @@ static size_t limit_with(const ax_budget *budget, size_t credit)
     return ax_size_add(budget->limit, ax_size_min(credit, budget->overdraft));
 }
 
-bool ax_budget_has_room(const ax_budget *budget, size_t bytes)
+bool ax_budget_has_room(const ax_budget *budget, size_t bytes, size_t credit)
 {
     for (const ax_budget *level = budget; level; level = level->parent) {
-        if (ax_size_add(level->used + overhead, bytes) > limit_with(level, budget->credit))
+        if (ax_size_add(level->used + overhead, bytes) > limit_with(level, credit))
             return false;
     }
     return true;
@@ -49,7 +49,7 @@ static bool charge_one(ax_budget *budget, size_t bytes, size_t limit)
 ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error)
 {
     for (ax_budget *level = budget; level; level = level->parent) {
-        if (charge_one(level, bytes, limit_with(level, budget->credit)))
+        if (charge_one(level, bytes, limit_with(level, budget->has_ample_credit ? SIZE_MAX : budget->credit)))
             continue;
         for (ax_budget *charged = budget; charged != level; charged = charged->parent)
             atomic_fetch_sub(&charged->used, bytes);

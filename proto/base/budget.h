@@ -16,19 +16,18 @@ typedef struct ax_budget {
     struct ax_budget *parent;
     atomic_size_t used;
 
-    /* `credit` is memory that goes when the present request ends, and so does not count against the limit of
-     * this budget or its parents, up to each one's `overdraft`. Only for a budget that one thread charges. */
-    size_t overdraft, credit;
-} ax_budget;
+    size_t overdraft; /* the most by which its limit may be passed on credit, its own or a child's */
 
-/* A bit of `credit`, which lets it use all of each overdraft. */
-#define AX_AMPLE_CREDIT ((size_t)1 << 62)
+    /* Only for a budget that one thread charges. */
+    size_t credit;         /* bytes that go when the present request commits, and so do not count */
+    bool has_ample_credit; /* all that it takes now is passing, so it may use each overdraft in full */
+} ax_budget;
 
 AX_MUST_CHECK ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error);
 void ax_budget_refund(ax_budget *budget, size_t bytes);
 
-/* Whether an allocation of this size would be granted now, for choosing between two. */
-bool ax_budget_has_room(const ax_budget *budget, size_t bytes);
+/* Whether an allocation of this size would be granted now with so much credit, for choosing between two. */
+bool ax_budget_has_room(const ax_budget *budget, size_t bytes, size_t credit);
 
 /* Charges and allocates `count` elements, aligned to AX_ALIGNMENT and not cleared. Returns NULL, with
  * a RESOURCE_EXHAUSTED error, if the size overflows or the memory cannot be had. */

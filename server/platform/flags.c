@@ -88,8 +88,8 @@ static const ax_option session_limits[] = {
      .help = "The sessions and messages of one token subject. By default, half of --max-memory.", 64 * KIB,
      MOST_MEMORY},
     {BYTES("max-session-memory", max_session_memory), .preset = "256MiB",
-     .help = "One session, with its cached replies and the working memory of its first chunk. A later "
-             "request may take as much again.",
+     .help = "One session, with its cached replies and the working memory of its first chunk. Later "
+             "chunks may work in three times as much.",
      64 * KIB, MOST_MEMORY},
     {COUNT("max-subscriptions", max_subscriptions), .preset = "256", .help = "Subscriptions.", 1, 65536},
     {COUNT("max-subscriptions-per-subject", max_subscriptions_per_subject), .preset = "64",

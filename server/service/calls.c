@@ -106,7 +106,7 @@ static ax_budget working_memory(const ax_server_request *request)
         limit = ax_size_min(limit, subject->budget.limit);
     }
     bool ends_stream = request->envelope.call == AX_CALL_FINISH || request->envelope.call == AX_CALL_RESET;
-    return (ax_budget){name, limit, payer, .credit = ends_stream ? AX_AMPLE_CREDIT : 0};
+    return (ax_budget){name, limit, payer, .has_ample_credit = ends_stream};
 }
 
 ax_status ax_calls_run(ax_server_request *request)

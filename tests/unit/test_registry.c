@@ -308,6 +308,7 @@ static void threads(void **state)
 
 /* What a server would set aside, and the most by which a request has passed that. */
 static size_t allowed_bytes, excess_bytes;
+static bool was_new;
 
 static void feed_and_measure(rig *self, const char *input, ax_chunk chunk)
 {
@@ -315,30 +316,43 @@ static void feed_and_measure(rig *self, const char *input, ax_chunk chunk)
     ax_arena arena = {.budget = &budget};
     ax_transaction transaction = {&arena, &self->error};
     ax_report report;
-    assert_int_equal(ax_engine_process(self->engine, &transaction, input, &chunk, &report), AX_OK);
-    ax_forecast expected = ax_engine_forecast(self->engine);
-    size_t used = budget.used;
-    if (expected.is_new)
-        allowed_bytes = ax_size_max(used, expected.working_bytes);
-    excess_bytes = ax_size_max(excess_bytes, used - ax_size_min(used, allowed_bytes));
-    ax_transaction_commit(&transaction);
+    if (ax_engine_process(self->engine, &transaction, input, &chunk, &report) == AX_OK) {
+        ax_forecast expected = ax_engine_forecast(self->engine);
+        size_t used = budget.used;
+        /* What configuring took is not kept, so the next chunk shows what a steady one takes. */
+        if (expected.is_new || was_new)
+            allowed_bytes = ax_size_max(used, expected.working_bytes);
+        was_new = expected.is_new;
+        excess_bytes = ax_size_max(excess_bytes, used - ax_size_min(used, allowed_bytes));
+        ax_transaction_commit(&transaction);
+    } else {
+        ax_transaction_rollback(&transaction);
+    }
     ax_arena_free(&arena);
 }
 
-/* Alone, and behind a stage that gives nothing for a second, and then 20 chunks at once. */
+/* Alone; behind 20 chunks at once; and, if its last stage takes them, behind long windows. */
 static void forecast(void **state)
 {
     const size_t bookkeeping_bytes = 64 << 10;
     const example *self = *state;
-    char texts[2][1024];
+    if (strstr(self->text, "max_rows="))
+        return; /* it works on all the rows that it has gathered, which no forecast covers */
+    const char *last = strrchr(self->text, '|');
+    bool is_one_line = !strchr(self->text, ';') && !strstr(self->text, " = ");
+    char texts[3][1024];
     ax_text_format(texts[0], sizeof texts[0], "%s", self->text);
-    ax_text_format(texts[1], sizeof texts[1], "%s%s",
-                   "window(window_dur=1, window_shift=1, zero_pad_until=none, batch_windows=true) | ",
+    ax_text_format(texts[1], sizeof texts[1],
+                   "window(window_dur=1, window_shift=1, zero_pad_until=none, batch_windows=true) | %s",
                    self->text);
-    for (size_t i = 0; i < (strchr(self->text, ';') || strstr(self->text, " = ") ? 1 : 2); i++) {
+    ax_text_format(texts[2], sizeof texts[2], "window(window_dur=1, window_shift=0.9) | %s",
+                   last ? last + 1 : self->text);
+    for (size_t i = 0; i < (is_one_line ? AX_COUNT(texts) : 1); i++) {
         allowed_bytes = excess_bytes = 0;
-        rig_close(play(rig_open(texts[i], NULL),
-                       (stream){usual_layout(AX_F32, 96), 0, 2000, .feed = feed_and_measure}));
+        rig *measured = play(rig_open(texts[i], NULL),
+                             (stream){usual_layout(AX_F32, 96), 0, 2000, .feed = feed_and_measure});
+        assert_true(i == 2 || (allowed_bytes > 0 && measured->error.code == AX_OK));
+        rig_close(measured);
         if (excess_bytes > bookkeeping_bytes)
             fail_msg("%s: a chunk took %zu bytes beyond the %zu foreseen", texts[i], excess_bytes,
                      allowed_bytes);

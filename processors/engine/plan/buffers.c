@@ -20,7 +20,7 @@ static ax_buffer *take_spare(ax_buffers *buffers, size_t bytes)
     ax_buffer **link = &buffers->spare;
     for (int tried = 0; *link && tried < SPARES_TRIED; tried++, link = &(*link)->next) {
         ax_buffer *spare = *link;
-        if (spare->size >= bytes) {
+        if (ax_buffer_suits(spare->size, bytes)) {
             *link = spare->next;
             ax_arena_show(spare->start, bytes);
             return spare;
@@ -64,18 +64,28 @@ void ax_buffers_keep_newest(ax_buffers *buffers)
         buffers->lent = buffers->lent->next;
 }
 
+static void make_spare(ax_buffers *buffers, ax_buffer **link)
+{
+    ax_buffer *buffer = *link;
+    *link = buffer->next;
+    ax_arena_hide(buffer->start, buffer->size);
+    buffer->next = buffers->spare;
+    buffers->spare = buffer;
+}
+
+void ax_buffers_take_back(ax_buffers *buffers, const ax_buffer *mark)
+{
+    while (buffers->lent != mark)
+        make_spare(buffers, &buffers->lent);
+}
+
 void ax_buffers_end_step(ax_buffers *buffers)
 {
     for (ax_buffer **link = &buffers->lent; *link;) {
-        ax_buffer *buffer = *link;
-        if (buffer->last_step > buffers->step) {
-            link = &buffer->next;
-            continue;
-        }
-        *link = buffer->next;
-        ax_arena_hide(buffer->start, buffer->size);
-        buffer->next = buffers->spare;
-        buffers->spare = buffer;
+        if ((*link)->last_step > buffers->step)
+            link = &(*link)->next;
+        else
+            make_spare(buffers, link);
     }
     buffers->step++;
 }

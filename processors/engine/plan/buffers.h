@@ -17,6 +17,12 @@ typedef struct {
     size_t step;
 } ax_buffers;
 
+/* A spare that is far too large is left for a taker that needs it. */
+static inline bool ax_buffer_suits(size_t size, size_t wanted)
+{
+    return size >= wanted && size / 4 <= wanted;
+}
+
 /* Like ax_arena_alloc. */
 AX_MUST_CHECK void *ax_buffers_take(ax_buffers *buffers, size_t count, size_t size, ax_error *error);
 
@@ -25,6 +31,9 @@ void ax_buffers_keep(ax_buffers *buffers, const void *address, size_t step);
 
 /* Keeps all that was taken in this step until the request ends. */
 void ax_buffers_keep_newest(ax_buffers *buffers);
+
+/* Takes back those that were lent since `lent` was this. */
+void ax_buffers_take_back(ax_buffers *buffers, const struct ax_buffer *mark);
 
 void ax_buffers_end_step(ax_buffers *buffers);
 

@@ -84,6 +84,16 @@ void *ax_scratch(ax_stage *stage, size_t count, size_t size)
                              : ax_buffers_take(&stage->context->buffers, count, size, stage->context->error);
 }
 
+const void *ax_scratch_mark(const ax_stage *stage)
+{
+    return stage->context->buffers.lent;
+}
+
+void ax_scratch_release(ax_stage *stage, const void *mark)
+{
+    ax_buffers_take_back(&stage->context->buffers, mark);
+}
+
 void ax_notify(ax_stage *stage, const char *kind, const char *format, ...)
 {
     va_list arguments;

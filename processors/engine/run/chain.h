@@ -9,7 +9,8 @@ typedef struct ax_chain {
     size_t instance_count;
     ax_instance **instances; /* NULL for a node that knows no layout yet */
     struct {
-        bool is_current; /* no stage has been rebuilt since */
+        bool is_current;  /* no stage has been rebuilt since */
+        bool is_admitted; /* it has been held to the limits, and no stage has changed its size since */
         ax_forecast forecast;
     } foresight;
     size_t inlet_count;

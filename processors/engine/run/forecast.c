@@ -10,7 +10,8 @@
 typedef struct {
     const ax_layout *layout; /* NULL while unknown */
     size_t rows;
-    bool is_sure; /* otherwise it depends on how two inputs take turns, and may be less */
+    bool is_sure;   /* it will carry that much, however the pipeline's inputs take turns */
+    bool is_steady; /* it carries about that much in every request, as it did in this one */
 } load;
 
 /* Stands for a buffer of engine/plan/buffers.h. */
@@ -22,11 +23,12 @@ typedef struct {
     ax_context *context;
     const ax_plan *plan;
     const ax_sweep *sweep;
+    bool is_admitted;
     load *loads; /* for each signal */
     loan *loans;
     size_t loan_count, step;
     ax_forecast total;
-    bool has_guessed; /* until then, the request itself has shown that the memory suffices */
+    bool has_guessed; /* some stage so far is not steady, so this request is no proof that later ones fit */
 } forecaster;
 
 static size_t bytes_as(load each, ax_dtype dtype)
@@ -48,7 +50,7 @@ static void take(forecaster *self, size_t bytes)
 static ax_status borrow(forecaster *self, size_t bytes, size_t last_step)
 {
     for (size_t i = self->loan_count; i-- > 0;) {
-        if (self->loans[i].last_step < self->step && self->loans[i].bytes >= bytes) {
+        if (self->loans[i].last_step < self->step && ax_buffer_suits(self->loans[i].bytes, bytes)) {
             self->loans[i].last_step = last_step;
             return AX_OK;
         }
@@ -64,10 +66,15 @@ static ax_status borrow(forecaster *self, size_t bytes, size_t last_step)
     return AX_OK;
 }
 
+static double seconds_of(load each)
+{
+    return each.layout ? (double)each.rows * ax_layout_gain(each.layout) : 0;
+}
+
 /* The rows of `out` that keep pace with an input. */
 static size_t paced_rows(load in, const ax_layout *out)
 {
-    double seconds = (double)in.rows * ax_layout_gain(in.layout), gain = ax_layout_gain(out);
+    double seconds = seconds_of(in), gain = ax_layout_gain(out);
     if (seconds > 0 && gain > 0)
         return (size_t)fmin(fmax(ceil(ax_snap_count(seconds / gain)), 1), 0x1p62);
     return seconds > 0 || out->chunk_dim == AX_NO_DIM ? 1 : in.rows;
@@ -76,7 +83,9 @@ static size_t paced_rows(load in, const ax_layout *out)
 static load output_load(const forecaster *self, const ax_node *node, const ax_instance *instance,
                         unsigned output)
 {
-    load out = {instance->outputs[output], 1, true};
+    const ax_signal *given = &self->sweep->signals[node->first_output + output];
+    load out = {instance->outputs[output], 1, .is_sure = true};
+    out.is_steady = given->first && instance->needs.block_rows <= 1;
     bool is_triggered = node->settings->processor->takes[1] == AX_TAKES_TRIGGERS;
     unsigned sources = node->fed_by[0] | node->fed_by[1];
     for (unsigned port = 0; out.layout && !is_triggered && port < node->input_count; port++) {
@@ -84,7 +93,9 @@ static load output_load(const forecaster *self, const ax_node *node, const ax_in
         if (in.layout && !(instance->excluded_ports[output] >> port & 1))
             out.rows = ax_size_max(out.rows, paced_rows(in, out.layout));
         out.is_sure &= in.is_sure && (sources & (sources - 1)) == 0;
+        out.is_steady &= in.is_steady && seconds_of(in) >= ax_layout_gain(out.layout) * (1 - 1e-6);
     }
+    out.is_steady &= !is_triggered;
     size_t block = ax_size_max(instance->needs.block_rows, 1);
     out.rows = ax_size_multiply((out.rows - 1) / block + 1, block);
     return out;
@@ -111,22 +122,14 @@ static ax_status count_state(forecaster *self, const ax_node *node, const ax_ins
     return AX_OK;
 }
 
-/* Whether the sweep has given as much on this signal as it ever will. */
-static bool is_shown(const forecaster *self, size_t signal)
-{
-    size_t rows = 0;
-    for (const ax_message *each = self->sweep->signals[signal].first; each; each = each->next)
-        rows += each->emission.chunk.rows;
-    return rows >= self->loads[signal].rows;
-}
-
-/* A stage whose work this request has not shown is taken to need a copy of its largest chunk. */
+/* The host can measure the scratch of a steady stage. Any other is taken to need a copy of its largest chunk.
+ */
 static ax_status count_node(forecaster *self, const ax_node *node, const ax_instance *instance)
 {
     const size_t *last_readers = self->plan->last_readers;
     const ax_needs *needs = &instance->needs;
     size_t largest = 0;
-    bool has_shown_all = true;
+    bool is_steady = true;
     for (unsigned port = 0; port < node->input_count; port++) {
         load in = self->loads[node->inputs[port]];
         const ax_port *input = &instance->ports[port];
@@ -138,7 +141,6 @@ static ax_status count_node(forecaster *self, const ax_node *node, const ax_inst
         if (input->binding)
             AX_TRY(borrow(self, bytes, self->step));
         largest = ax_size_max(largest, bytes);
-        has_shown_all &= is_shown(self, node->inputs[port]);
     }
     AX_TRY(count_state(self, node, instance));
     for (unsigned output = 0; output < ax_processor_outputs(node->settings->processor); output++) {
@@ -146,13 +148,14 @@ static ax_status count_node(forecaster *self, const ax_node *node, const ax_inst
         size_t bytes = needs->emits_views ? 0 : bytes_of(self->loads[signal]);
         AX_TRY(borrow(self, bytes, last_readers[signal]));
         largest = ax_size_max(largest, bytes);
-        has_shown_all &= is_shown(self, signal);
+        is_steady &= self->loads[signal].is_steady;
     }
     size_t rows = self->loads[node->inputs[0]].rows;
-    AX_TRY(borrow(self, ax_size_add(needs->scratch_bytes, ax_size_multiply(rows, needs->scratch_bytes_per_row)),
+    AX_TRY(borrow(self,
+                  ax_size_add(needs->scratch_bytes, ax_size_multiply(rows, needs->scratch_bytes_per_row)),
                   self->step));
-    self->has_guessed |= !has_shown_all;
-    return has_shown_all ? AX_OK : borrow(self, largest, self->step);
+    self->has_guessed |= !is_steady;
+    return is_steady ? AX_OK : borrow(self, largest, self->step);
 }
 
 static ax_status check_limits(const forecaster *self, const ax_node *node)
@@ -164,9 +167,10 @@ static ax_status check_limits(const forecaster *self, const ax_node *node)
         if (host->max_output_bytes && bytes_of(out) > host->max_output_bytes && out.is_sure &&
             out.layout->form == AX_FORM_DENSE && self->plan->last_readers[signal] == AX_ALL_STEPS &&
             !self->sweep->signals[signal].first)
-            return ax_error_set(self->context->error, AX_RESOURCE_EXHAUSTED, "message_too_large",
-                                "it will give %zu bytes at once, and a reply may have %zu (--max-message-bytes)",
-                                bytes_of(out), host->max_output_bytes);
+            return ax_error_set(
+                self->context->error, AX_RESOURCE_EXHAUSTED, "message_too_large",
+                "it will give %zu bytes at once, and a reply may have %zu (--max-message-bytes)",
+                bytes_of(out), host->max_output_bytes);
     }
     if (self->has_guessed && host->max_working_bytes && self->total.working_bytes > host->max_working_bytes)
         return ax_error_set(self->context->error, AX_RESOURCE_EXHAUSTED, "memory_limit",
@@ -187,7 +191,7 @@ static ax_status follow_node(forecaster *self, const ax_node *node, const ax_ins
     if (!has_input)
         return AX_OK;
     AX_TRY(count_node(self, node, instance));
-    return check_limits(self, node);
+    return self->is_admitted ? AX_OK : check_limits(self, node);
 }
 
 /* Chunks that are not sent by rows are copied on their way in and out. */
@@ -195,7 +199,8 @@ static void count_ends(forecaster *self, size_t inlet_count)
 {
     size_t largest_input = 0;
     for (size_t i = 0; i < inlet_count; i++)
-        largest_input = ax_size_max(largest_input, self->plan->read_inputs >> i & 1 ? bytes_of(self->loads[i]) : 0);
+        largest_input =
+            ax_size_max(largest_input, self->plan->read_inputs >> i & 1 ? bytes_of(self->loads[i]) : 0);
     take(self, largest_input);
     for (size_t i = 0; i < self->plan->pipeline.output_count; i++) {
         load out = self->loads[self->plan->output_signals[i]];
@@ -211,12 +216,12 @@ static void count_ends(forecaster *self, size_t inlet_count)
 
 ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, ax_chain *chain, const ax_sweep *sweep)
 {
-    forecaster self = {context, plan, sweep,
+    forecaster self = {context, plan, sweep, chain->foresight.is_admitted,
                        ax_arena_zeroed(context->arena, plan->signal_count, sizeof(load), context->error)};
     if (!self.loads)
         return AX_RESOURCE_EXHAUSTED;
     for (size_t i = 0; i < chain->inlet_count; i++)
-        self.loads[i] = (load){chain->inlets[i].layout, chain->inlets[i].clock.foreseen_rows, true};
+        self.loads[i] = (load){chain->inlets[i].layout, chain->inlets[i].clock.foreseen_rows, true, true};
     for (; self.step < plan->node_count; self.step++) {
         const ax_node *node = &plan->nodes[self.step];
         if (chain->instances[self.step] && follow_node(&self, node, chain->instances[self.step]) != AX_OK)
@@ -226,5 +231,6 @@ ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, ax_chain *
     AX_TRY(ax_transaction_save(context->transaction, &chain->foresight, sizeof chain->foresight));
     chain->foresight.forecast = self.total;
     chain->foresight.is_current = true;
+    chain->foresight.is_admitted |= sweep->message->emission.chunk.rows > 0;
     return AX_OK;
 }

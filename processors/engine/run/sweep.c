@@ -88,8 +88,6 @@ static ax_status rebuild(visit *self, const ax_inputs *inputs, const ax_causes *
     ax_context *context = self->context;
     ax_instance *donor = *self->slot;
     ax_outcome outcome;
-    AX_TRY(ax_transaction_save(context->transaction, &self->chain->foresight, sizeof self->chain->foresight));
-    self->chain->foresight.is_current = false;
     if (donor)
         AX_TRY(ax_instance_settle(context, donor));
     if (ax_rebuild(context, self->node, *inputs, causes, self->slot, &outcome) != AX_OK)
@@ -103,15 +101,15 @@ static ax_status rebuild(visit *self, const ax_inputs *inputs, const ax_causes *
     return refuse_oversized_rows(self);
 }
 
-/* The new instance is as large as the one that goes at the commit, so a gap never finds the memory full. */
+/* The new instance is as large as the one that goes at the commit, so it may use the overdrafts. */
 static ax_status start_afresh(visit *self, const ax_inputs *inputs, const ax_causes *causes)
 {
     ax_budget *budget = self->context->host->budget;
     if (!budget)
         return rebuild(self, inputs, causes);
-    budget->credit |= AX_AMPLE_CREDIT;
+    budget->has_ample_credit = true;
     ax_status status = rebuild(self, inputs, causes);
-    budget->credit &= ~AX_AMPLE_CREDIT;
+    budget->has_ample_credit = false;
     return status;
 }
 
@@ -173,6 +171,10 @@ static ax_status prepare(visit *self, chunk_pair pair, unsigned idle, bool is_fi
     ax_causes causes = {is_first ? self->sweep->cause : (ax_cause){0}, ports};
     for (unsigned port = 0; port < AX_MAX_PORTS; port++)
         causes.lineage[port] = lineage[port] ? *lineage[port] : (ax_cause){0};
+    AX_TRY(ax_transaction_save(self->context->transaction, &self->chain->foresight,
+                               sizeof self->chain->foresight));
+    self->chain->foresight.is_current = false;
+    self->chain->foresight.is_admitted &= is_current;
     return is_current ? start_afresh(self, &inputs, &causes) : rebuild(self, &inputs, &causes);
 }
 

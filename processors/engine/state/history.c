@@ -69,6 +69,11 @@ ax_status ax_history_push(ax_stage *stage, ax_history *history, const void *data
     return ax_status_of(stage);
 }
 
+static size_t bytes_in(const ax_history *history, size_t rows)
+{
+    return ax_size_multiply(rows, history->row_bytes);
+}
+
 static void adopt(ax_history *history, char *buffer, size_t rows)
 {
     history->base = history->buffer = buffer;
@@ -86,16 +91,14 @@ ax_status ax_history_allocate(ax_context *context, ax_history *history, size_t r
     return AX_OK;
 }
 
-static bool can_afford(const ax_context *context, const ax_history *history, size_t rows)
-{
-    return ax_budget_has_room(context->host->budget, ax_size_multiply(rows, history->row_bytes));
-}
-
-/* A limit is no error yet, since this request may be the one that empties the queue. */
+/* A limit is no error yet, since this request may be the one that empties the queue. A rollback does not undo
+ * this, so it takes no credit. */
 static ax_status grow(ax_context *context, ax_history *history, size_t least, size_t wanted)
 {
-    size_t rows = can_afford(context, history, wanted - history->buffer_rows) ? wanted : least;
-    if (!can_afford(context, history, rows - history->buffer_rows))
+    const ax_budget *budget = context->host->budget;
+    size_t rows =
+        ax_budget_has_room(budget, bytes_in(history, wanted - history->buffer_rows), 0) ? wanted : least;
+    if (!ax_budget_has_room(budget, bytes_in(history, rows - history->buffer_rows), 0))
         return AX_OK;
     char *buffer =
         ax_budget_resize(context->host->budget, history->buffer, rows, history->row_bytes, context->error);
@@ -133,7 +136,9 @@ ax_status ax_history_protect(ax_context *context, ax_history *history, size_t ro
 static ax_status replace_buffer(ax_context *context, ax_history *history, size_t rows)
 {
     size_t buffer_rows = with_room(history, rows);
-    if (context->is_restoring || !can_afford(context, history, buffer_rows))
+    const ax_budget *budget = context->host->budget;
+    if (context->is_restoring ||
+        (budget && !ax_budget_has_room(budget, bytes_in(history, buffer_rows), budget->credit)))
         buffer_rows = rows;
     char *larger =
         ax_budget_resize(context->host->budget, NULL, buffer_rows, history->row_bytes, context->error);

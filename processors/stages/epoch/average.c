@@ -78,6 +78,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
                        "gives its rows the axis \"count\", but its input has a dimension of that name");
     AX_TRY(ax_add_dim(stage, &out, 0, "the new dimension", (ax_dim){"label"}));
     ax_layout_set_chunk_dim(&out, 0);
+    /* A spare row, and a label's two moments while they are rewritten. */
+    ax_expect_scratch(stage, ax_size_multiply(in[0]->width, 3 * sizeof(double)), 0);
     ax_set_output(stage, 0, &out);
     ax_set_output(stage, 1, &out);
     return ax_status_of(stage);

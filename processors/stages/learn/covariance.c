@@ -40,6 +40,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     AX_TRY(ax_status_of(stage));
     AX_TRY(ax_append_dim(stage, &out, in[0], self->shape.channel_dim, "the new dimension", name));
     ax_mark_mixing(stage);
+    ax_expect_scratch(stage, ax_size_multiply(in[0]->width, 2 * sizeof(double)), 0);
     ax_set_output(stage, 0, &out);
     return ax_status_of(stage);
 }

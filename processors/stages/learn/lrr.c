@@ -165,13 +165,17 @@ static const size_t *find_spans(ax_stage *stage, const ax_channel_groups *groups
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     static const ax_learning_method method = {
-        .keeps_channels = true, .passes_unfitted = true, .matrices = 5, .solve = solve, .predict = predict};
+        .keeps_channels = true, .passes_unfitted = true, .matrices = 1, .solve = solve, .predict = predict};
     instance *self = memory;
     size_t width = in[0]->width;
     self->given = options;
     AX_TRY(ax_learner_open(stage, &self->learner, &method, options, in, width, NULL));
     AX_TRY(find_groups(stage, self, &in[0]->dims[1 - in[0]->chunk_dim]));
-    self->learner.scatter.span_ends = find_spans(stage, &self->groups, width);
+    const size_t *span_ends = self->learner.scatter.span_ends = find_spans(stage, &self->groups, width);
+    /* Each group is solved with four squares. */
+    for (size_t first = 0; span_ends && first < width; first = span_ends[first])
+        ax_learner_expect_solving(stage, &self->learner,
+                                  4 * (span_ends[first] - first) * (span_ends[first] - first));
     self->weights = ax_model_array(stage, "weights", width, width);
     ax_set_output(stage, 0, in[0]);
     return ax_learner_gather(stage, &self->learner);

@@ -125,6 +125,9 @@ GIVING_BLOCKS = {
     "batches": BATCH,
     "a filter behind batches": f"{BATCH} | fir_filter(order=31, cutoff=40) | downsample(factor=1000)",
     "a spectrum behind a window": f"{WINDOW} | spectrum | abs | aggregate(axis=freq)",
+    "a median behind a padded window": "window(window_dur=8, window_shift=8)"
+    " | aggregate(axis=ch, operation=median) | aggregate(axis=time)",
+    "a covariance": f"{WINDOW} | covariance",
     "filtfilt": "filtfilt(order=2, cuton=2) | as_array(dtype=float64)",
     "welch": "welch(window_dur=8, average_dur=8) | aggregate(axis=freq)",
     "an epoch": "inputs s, t; (s, t) | sampler(buffer_dur=9, period=[0, 8])",
@@ -314,6 +317,29 @@ def test_a_queue_that_is_refused_can_still_be_emptied(start_server, rows):
         (output,) = session.process(signal(data[:500]), input="b").outputs["output"]
         np.testing.assert_array_equal(output.data, 2 * data[:500])
         session.process(signal(data[sent : sent + rows], offset=sent / 1000), input="a")
+
+
+def test_a_refused_update_leaves_no_memory_behind(start_server):
+    """The stage that it would have shrunk comes back, so the queues must not have grown into its room."""
+    text = "inputs a, b, t; e = (a, t) | sampler(buffer_dur=11); x = (a, b) | add; y = (a, b) | difference"
+    with axdsp.connect(start_server("--max-session-memory", "16MiB").url) as client:
+        session = client.open(text)
+        session.process(signal(noise(1, 256), offset=-0.001), input="b")
+        session.process(signal(noise(10, 256)), input="a")
+        with pytest.raises(axdsp.Error, match="--max-session-memory"):
+            session.process(
+                signal(noise(9000, 256), offset=0.01), input="a", updates={"e": {"buffer_dur": 0.1}}
+            )
+        session.process(signal(noise(10, 256), offset=0.01), input="a")
+        session.update("e", buffer_dur=10)
+
+
+def test_many_refits_in_a_chunk_share_their_memory(start_server):
+    """Each takes 2.6 MB, and a request may have 16."""
+    with axdsp.connect(start_server("--max-session-memory", "16MiB").url) as client:
+        session, data = client.open("whiten(refit_every=0.01)"), noise(400, 256)
+        session.process(signal(data[:300]))
+        assert session.process(signal(data[300:], offset=0.3)).outputs["output"]
 
 
 def test_a_queue_that_goes_on_growing_restores_again_and_again(start_server):
