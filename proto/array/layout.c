@@ -165,30 +165,3 @@ void ax_layout_replace_dim(ax_layout *draft, int dim, size_t length, ax_axis axi
     draft->dims[dim].length = length;
     draft->dims[dim].axis = axis;
 }
-
-static ax_status rename_in_axis(ax_axis *axis, const char *from, const char *to, ax_arena *arena,
-                                ax_error *error)
-{
-    if (!runs_along(axis, from))
-        return AX_OK;
-    ax_coords *renamed = ax_coords_draft(arena, axis->coords, error);
-    if (!renamed)
-        return error->code;
-    renamed->dims[ax_coords_find_dim(renamed, from)] = to;
-    axis->coords = renamed;
-    return AX_OK;
-}
-
-ax_status ax_layout_rename_dim(ax_layout *draft, int dim, const char *name, ax_arena *arena, ax_error *error)
-{
-    const char *from = draft->dims[dim].name;
-    if (texts_equal(from, name))
-        return AX_OK;
-    drop_extras(draft, name, false);
-    for (int i = 0; i < draft->rank; i++)
-        AX_TRY(rename_in_axis(&draft->dims[i].axis, from, name, arena, error));
-    for (int i = 0; i < draft->extra_count; i++)
-        AX_TRY(rename_in_axis(&draft->extras[i].axis, from, name, arena, error));
-    draft->dims[dim].name = name;
-    return AX_OK;
-}

@@ -126,10 +126,6 @@ void ax_layout_remove_dim(ax_layout *draft, int dim);
 /* Gives a dimension a new length and axis. Other coordinate axes that run along it are dropped. */
 void ax_layout_replace_dim(ax_layout *draft, int dim, size_t length, ax_axis axis);
 
-/* Renames a dimension, also in the coordinate axes that run along it. */
-AX_MUST_CHECK ax_status ax_layout_rename_dim(ax_layout *draft, int dim, const char *name, ax_arena *arena,
-                                             ax_error *error);
-
 static inline ax_axis ax_linear_axis(const char *unit, double gain, double offset)
 {
     return (ax_axis){.kind = AX_AXIS_LINEAR, .unit = unit, .gain = gain, .offset = offset};

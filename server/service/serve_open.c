@@ -129,8 +129,8 @@ static ax_status build(ax_server_request *request, ax_served_session *session, c
     return ax_session_keep_reply(session, &session->opening.reply, request->encoded, &request->error);
 }
 
-/* A restored session may be larger than the one that was saved: it shares fewer layouts.
- * It keeps what that takes past the limit, and a little to go on with. */
+/* A restored session may be larger than the one that was saved, since it shares fewer layouts. It keeps what
+ * that takes past the limit, and a little to go on with. */
 static ax_status rebuild(ax_server_request *request, ax_served_session *session, const ax_open_request *asked)
 {
     ax_budget *budget = &session->budget;
