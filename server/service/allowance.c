@@ -28,9 +28,10 @@ ax_status ax_allowance_note_chunk(ax_allowance *allowance, ax_subject *subject, 
                                   ax_chunk_needs foreseen, bool has_configured, uint64_t now, ax_error *error)
 {
     ax_chunk_needs needed = larger(used, foreseen);
-    if (allowance->held.whole == 0 || has_configured)
-        AX_TRY(resize(allowance, subject, allowance->held.whole ? larger(allowance->held, foreseen) : needed,
-                      error));
+    if (allowance->held.whole == 0)
+        AX_TRY(resize(allowance, subject, needed, error));
+    else if (has_configured)
+        AX_TRY(resize(allowance, subject, larger(allowance->held, foreseen), error));
     if (!allowance->period_start || ax_has_elapsed(allowance->period_start, period_seconds, now)) {
         allowance->previous_peak = allowance->peak;
         allowance->peak = (ax_chunk_needs){0};

@@ -27,7 +27,7 @@ static ax_status charge(ax_reply_keeper keeper, size_t session_bytes, size_t sub
 {
     /* A copy without parents checks the session's own limit, which only the holder of its queue draws on. */
     ax_budget alone = {keeper.session->name, keeper.session->limit, .used = keeper.session->used,
-                       keeper.session->overdraft, keeper.session->credit};
+                       .overdraft = keeper.session->overdraft, .credit = keeper.session->credit};
     if (session_bytes)
         AX_TRY(ax_budget_charge(&alone, session_bytes, error));
     if (subject_bytes)
@@ -74,6 +74,17 @@ static size_t excess(size_t bytes, size_t over)
     return bytes - ax_size_min(bytes, over);
 }
 
+typedef struct {
+    size_t session, subject;
+} dues;
+
+/* What holding so many bytes of replies costs. A lone reply counts only for the subject. */
+static dues dues_for(const ax_reply_cache *cache, size_t held_bytes, bool holds_several)
+{
+    return (dues){.session = holds_several ? excess(held_bytes, cache->exempt_bytes) : 0,
+                  .subject = excess(held_bytes, cache->prepaid_bytes)};
+}
+
 static void drop_oldest(ax_reply_cache *cache)
 {
     ax_reply *oldest = cache->ring[(cache->next_sequence - cache->count--) % cache->window].reply;
@@ -89,10 +100,9 @@ void ax_reply_cache_acknowledge(ax_reply_cache *cache, uint64_t sequence)
 
 void ax_reply_cache_settle(ax_reply_cache *cache)
 {
-    size_t held = cache->held_bytes;
-    size_t for_session =
-        excess(cache->session_bytes, cache->count > 1 ? excess(held, cache->exempt_bytes) : 0);
-    size_t for_subject = excess(cache->charged_bytes, excess(held, cache->prepaid_bytes));
+    dues due = dues_for(cache, cache->held_bytes, cache->count > 1);
+    size_t for_session = excess(cache->session_bytes, due.session);
+    size_t for_subject = excess(cache->charged_bytes, due.subject);
     refund(cache->keeper, for_session, for_subject);
     cache->session_bytes -= for_session;
     cache->charged_bytes -= for_subject;
@@ -110,9 +120,9 @@ ax_status ax_reply_cache_add(ax_reply_cache *cache, ax_reply *reply, uint64_t di
     bool is_full = cache->count == cache->window;
     size_t held = cache->held_bytes - (is_full ? place->reply->size : 0) + reply->size;
     /* Only growth is charged, so that a steady session goes on when others have filled the memory. */
-    size_t for_session =
-        excess(held > reply->size ? excess(held, cache->exempt_bytes) : 0, cache->session_bytes);
-    size_t for_subject = excess(excess(held, cache->prepaid_bytes), cache->charged_bytes);
+    dues due = dues_for(cache, held, held > reply->size);
+    size_t for_session = excess(due.session, cache->session_bytes);
+    size_t for_subject = excess(due.subject, cache->charged_bytes);
     AX_TRY(charge(cache->keeper, for_session, for_subject, error));
     cache->session_bytes += for_session;
     cache->charged_bytes += for_subject;
