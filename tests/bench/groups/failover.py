@@ -37,17 +37,15 @@ def cost_of_a_chunk(buffer_seconds, failover):
 
 
 def cost_by_state():
-    costs = []
+    plain, protected = {}, {}
     for seconds in (0.03, 0.3, 1, 3):
-        plain, protected = (cost_of_a_chunk(seconds, failover) for failover in (False, True))
+        plain[seconds] = cost_of_a_chunk(seconds, failover=False)
+        protected[seconds] = cost_of_a_chunk(seconds, failover=True)
         work = f"CPU with failover over that without, {4e-6 * CHANNELS * RATE * seconds:.0f} MB of state"
-        yield Figure(work, protected / plain, "times", limit=3)
-        costs.append((protected, plain))
-    for name, smaller, larger, limit in zip(
-        ("with", "without"), costs[1], costs[-1], (1.5, None), strict=True
-    ):
+        yield Figure(work, protected[seconds] / plain[seconds], "times", limit=3)
+    for name, costs, limit in (("with", protected, 1.5), ("without", plain, None)):
         work = f"CPU for a chunk {name} failover, largest state over second smallest"
-        yield Figure(work, larger / smaller, "times", limit=limit)
+        yield Figure(work, costs[3] / costs[0.3], "times", limit=limit)
 
 
 def pause_once(is_balanced):
