@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -25,7 +26,7 @@ static void (*next_free)(void *);
 
 /* The loader and the sanitizers allocate before those can be looked up. */
 static _Alignas(16) char early[1 << 20];
-static size_t early_used;
+static _Atomic size_t early_used;
 
 __attribute__((constructor)) static void start(void)
 {
@@ -44,8 +45,7 @@ __attribute__((constructor)) static void start(void)
 
 static void *take_early(size_t size)
 {
-    char *memory = early + early_used;
-    early_used += (size | 15) + 1;
+    char *memory = early + atomic_fetch_add(&early_used, (size | 15) + 1);
     if (early_used > sizeof early / 2)
         abort();
     return memory;
@@ -75,9 +75,21 @@ EXPORTED void *malloc(size_t size)
     return !control ? take_early(size) : must_fail() ? NULL : counted(next_malloc(size));
 }
 
+static bool is_in_loader(const void *code)
+{
+    Dl_info library;
+    return dladdr(code, &library) && (uintptr_t)library.dli_fbase == getauxval(AT_BASE);
+}
+
+/* The loader's table for a thread is not counted. It stays with the thread's stack, which glibc keeps for
+ * reuse, so the count would rise whenever more threads happen to overlap than before. */
 EXPORTED void *calloc(size_t count, size_t size)
 {
-    return !control ? take_early(count * size) : must_fail() ? NULL : counted(next_calloc(count, size));
+    if (control && must_fail())
+        return NULL;
+    if (!control || is_in_loader(__builtin_return_address(0)))
+        return take_early(count * size);
+    return counted(next_calloc(count, size));
 }
 
 EXPORTED void *realloc(void *memory, size_t size)

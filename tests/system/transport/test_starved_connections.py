@@ -68,7 +68,7 @@ def test_each_allocation(start_server, tmp_path, converse):
     fail_each(running, control, converse)
     live, charged = control[LIVE], metric(running, "axdsp_memory_bytes")
     fail_each(running, control, converse)
-    assert metric(running, "axdsp_memory_bytes") <= charged
+    wait_until(lambda: metric(running, "axdsp_memory_bytes") <= charged, "their charges to be returned")
     wait_until(lambda: control[LIVE] <= live, "what the failed connections took to be freed")
 
 
