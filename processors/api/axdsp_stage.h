@@ -28,7 +28,7 @@ extern "C" {
 #endif
 
 #define AXDSP_STAGE_MAJOR 1
-#define AXDSP_STAGE_MINOR 0
+#define AXDSP_STAGE_MINOR 1
 
 #define AXDSP_STAGE_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 
@@ -180,6 +180,15 @@ typedef struct {
     bool (*modify)(axdsp_stage_call *call, void *address, size_t bytes);
     /* After a remap: whether each element of a row is new, with zeros for its state. NULL if none is. */
     const bool *(*newcomers)(axdsp_stage_call *call);
+
+    /* In `configure`, since 1.1. A server sets memory aside for a stream's later chunks. It expects the
+     * output to keep pace with the input, and scratch to be at most a copy of either. A stage that differs
+     * says so here, or a full server may refuse it in mid-stream. */
+
+    /* Output is held back, and then comes in blocks of this many rows. */
+    void (*expect_blocks)(axdsp_stage_call *call, size_t rows);
+    /* Adds to the scratch that `run` may take: so many bytes, and so many more for each row of input. */
+    void (*expect_scratch)(axdsp_stage_call *call, size_t bytes, size_t bytes_per_row);
 } axdsp_stage_api;
 
 /* ---- What a plug-in declares ---- */

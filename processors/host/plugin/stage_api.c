@@ -355,6 +355,18 @@ static void set_fact(axdsp_stage_call *call, const char *name, double given)
         ax_fact_number(call->stage, for_instance(call, name), given);
 }
 
+static void expect_blocks(axdsp_stage_call *call, size_t rows)
+{
+    if (MAY_CALL(AX_IN_CONFIGURE))
+        ax_expect_blocks(call->stage, rows);
+}
+
+static void expect_scratch(axdsp_stage_call *call, size_t bytes, size_t bytes_per_row)
+{
+    if (MAY_CALL(AX_IN_CONFIGURE))
+        ax_expect_scratch(call->stage, bytes, bytes_per_row);
+}
+
 /* ---- In `run` and `finish` ---- */
 
 static void *emit_like(axdsp_stage_call *call)
@@ -440,4 +452,6 @@ const axdsp_stage_api ax_plugin_api = {
     .history_drop = history_drop,
     .modify = modify,
     .newcomers = newcomers,
+    .expect_blocks = expect_blocks,
+    .expect_scratch = expect_scratch,
 };

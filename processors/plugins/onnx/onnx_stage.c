@@ -85,6 +85,10 @@ static void configure(const axdsp_stage_api *api, axdsp_stage_call *call, void *
         const ax_onnx_tensor *input = &network->inputs[i];
         self->state[i] = api->state(call, input->port->name, ax_onnx_dtype(input->port), input->count, 0);
     }
+    for (size_t i = 0; i < network->input_count; i++)
+        api->expect_scratch(call, network->inputs[i].bytes, 0);
+    for (size_t i = 0; i < network->output_count; i++)
+        api->expect_scratch(call, network->outputs[i].bytes, 0);
     set_output(api, call, self);
 }
 

@@ -81,7 +81,7 @@ def test_a_client_cannot_name_a_file(server):
     ("names", "option", "cause"),
     [
         (["absent"], None, "No such file"),
-        (["other_major"], None, "built for version 2.0 of the plug-in interface, and this axdsp has 1.0"),
+        (["other_major"], None, "built for version 2.1 of the plug-in interface, and this axdsp has 1.1"),
         (["later_minor"], None, "built for version 1.99"),
         (["no_entry"], None, "lacks the symbol axdsp_plugin_entry"),
         (["named_as_built_in"], None, "its stage ewma: a built-in processor has that name"),
@@ -219,7 +219,9 @@ def failed_properties(*words):
     return failed, result.stdout
 
 
-@pytest.mark.parametrize(("name", "stages"), [("peak_hold", 1), ("assorted", 7), ("faulty", 1)])
+@pytest.mark.parametrize(
+    ("name", "stages"), [("peak_hold", 1), ("assorted", 8), ("faulty", 1), ("earlier_minor", 1)]
+)
 def test_sound_stages_pass_test_plugin(name, stages):
     failed, report = failed_properties(plugin(name))
     assert (failed, report.count("passed")) == ([], 8 * stages), report

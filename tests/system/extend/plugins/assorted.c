@@ -63,6 +63,35 @@ static void finish_blocks(const axdsp_stage_api *api, axdsp_stage_call *call, co
     emit_blocks(api, call, memory, end, 1);
 }
 
+/* ---- batches: output that does not keep pace with the input, and scratch that comes with it ---- */
+
+static void configure_batches(const axdsp_stage_api *api, axdsp_stage_call *call, void *memory,
+                              const axdsp_stage_layout *in)
+{
+    instance *self = memory;
+    *self = (instance){in->width, (size_t)api->number(call, "length"), api->require_gain(call)};
+    self->rows = api->history(call, "rows", in->dtype, 1, self->length - 1, AXDSP_STAGE_PER_CHANNEL);
+    api->expect_blocks(call, self->length);
+    api->expect_scratch(call, (size_t)api->number(call, "scratch"), 0);
+}
+
+/* Passes its input on in whole batches. */
+static void run_batches(const axdsp_stage_api *api, axdsp_stage_call *call, const void *memory,
+                        const axdsp_stage_rows *in)
+{
+    const instance *self = memory;
+    size_t held;
+    api->history_push(call, self->rows, in->data, in->count);
+    const float *rows = api->history_rows(self->rows, &held);
+    size_t count = held - held % self->length;
+    if (count == 0 || !api->scratch(call, (size_t)api->number(call, "scratch"), 1))
+        return;
+    float *out = api->emit(call, count, in->offset + ((double)in->count - (double)held) * self->gain);
+    if (out)
+        memcpy(out, rows, count * self->width * sizeof *out);
+    api->history_drop(call, self->rows, count);
+}
+
 /* ---- tare: calibration for each channel, and notices ---- */
 
 static void configure_tare(const axdsp_stage_api *api, axdsp_stage_call *call, void *memory,
@@ -209,6 +238,8 @@ static void *load(const axdsp_stage_api *api, axdsp_stage_call *call)
     }
 
 static const axdsp_stage_setting block_settings[] = {{"length", AXDSP_STAGE_INTEGER, "7", 1, 1000}, {0}};
+static const axdsp_stage_setting batch_settings[] = {
+    {"length", AXDSP_STAGE_INTEGER, "7", 1, 1e6}, {"scratch", AXDSP_STAGE_INTEGER, "0", 0, 1e9}, {0}};
 static const axdsp_stage_setting weigh_settings[] = {{"weights", AXDSP_STAGE_NUMBERS}, {0}};
 static const axdsp_stage_setting recite_settings[] = {
     {"flag", AXDSP_STAGE_BOOLEAN, "false"},
@@ -222,6 +253,8 @@ static const axdsp_stage_setting recite_settings[] = {
 static const axdsp_stage_type stages[] = {
     STAGE(blocks, .settings = block_settings, .takes = AXDSP_STAGE_TAKES_FLOAT32, .state_version = 1,
           .run = run_blocks, .finish = finish_blocks),
+    STAGE(batches, .settings = batch_settings, .takes = AXDSP_STAGE_TAKES_FLOAT32, .state_version = 1,
+          .run = run_batches),
     STAGE(tare, .state_version = 1, .run = run_tare),
     STAGE(age, .takes = AXDSP_STAGE_TAKES_ANY, .state_version = 1, .run = run_age),
     STAGE(weigh, .example = "weigh(weights=[1, 2], channels=[c3, c1])", .settings = weigh_settings,

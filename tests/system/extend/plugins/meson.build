@@ -6,6 +6,7 @@ foreach name, recipe : {
   'faulty': ['faulty.c'],
   'hides_state': ['faulty.c', '-DPRESET="static"'],
   'other_major': ['faulty.c', '-DMAJOR=2'],
+  'earlier_minor': ['faulty.c', '-DMINOR=0'],
   'later_minor': ['faulty.c', '-DMINOR=99'],
   'no_entry': ['faulty.c', '-DIS_MISNAMED'],
   'named_as_built_in': ['faulty.c', '-DNAME="ewma"'],
