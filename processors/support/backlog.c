@@ -37,6 +37,7 @@ ax_status ax_backlog_open(ax_stage *stage, ax_backlog *backlog, unsigned port, c
     if (backlog->gain < 0)
         return ax_fail(stage, "time runs backward on its %s input, whose gain is %g", side(backlog),
                        backlog->gain);
+    ax_expect_scratch(stage, 0, sizeof(double)); /* the stamps of a chunk's rows */
     size_t width = times_only ? 0 : layout->width;
     backlog->row_bytes = width * ax_dtype_size(layout->dtype);
     /* Two more, for the samples on either side of a span. */

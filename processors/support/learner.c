@@ -108,8 +108,8 @@ ax_status ax_learner_gather(ax_stage *stage, ax_learner *self)
 {
     const ax_learning *given = self->given;
     size_t width = self->width + self->target_width;
-    /* Rows are widened to float64 on their way in and out. */
-    ax_expect_scratch(stage, 0, 2 * width * sizeof(double));
+    /* Rows are widened to float64 on their way in and out, and each has a time. */
+    ax_expect_scratch(stage, 0, (2 * width + 1) * sizeof(double));
     ax_learner_expect_solving(stage, self, ax_size_multiply(self->method->matrices * width, width));
     self->tallies = ax_model_array(stage, "tallies", 1, TALLY_COUNT);
     if (self->method->keeps_rows) {
@@ -205,10 +205,11 @@ static bool is_refit_due(const ax_learner *self)
 static ax_status refit(ax_stage *stage, const ax_learner *self)
 {
     ax_error *error = ax_error_of(stage);
-    const void *mark = ax_scratch_mark(stage);
-    ax_status status = solve(stage, self, &(ax_fit_result){0});
     /* The model of a learner that keeps its rows lies in histories. */
-    if (!self->method->keeps_rows)
+    bool reuses_scratch = !self->method->keeps_rows;
+    const void *mark = reuses_scratch ? ax_scratch_mark(stage) : NULL;
+    ax_status status = solve(stage, self, &(ax_fit_result){0});
+    if (reuses_scratch)
         ax_scratch_release(stage, mark);
     if (status != AX_FAILED_PRECONDITION)
         return ax_status_of(stage);

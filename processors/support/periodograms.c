@@ -32,8 +32,7 @@ ax_status ax_periodograms_open(ax_stage *stage, ax_periodograms *self, const ax_
         .bins = length / 2 + 1,
         .scale = ax_layout_gain(in) / energy,
     };
-    /* One call for the windows that began in earlier chunks, and one for the rest. */
-    ax_expect_scratch(stage, 2 * ax_size_min(in->width, AX_POWER_VECTORS) * ax_power_scratch_part(plan), 0);
+    ax_expect_scratch(stage, ax_size_min(in->width, AX_POWER_VECTORS) * ax_power_scratch_part(plan), 0);
     return AX_OK;
 }
 
@@ -43,6 +42,7 @@ ax_status ax_periodograms_add(ax_stage *stage, const ax_periodograms *self, doub
     const size_t widest_vector = 8;
     ax_power_job job = self->job;
     size_t row_bytes = job.width * (job.is_narrow ? sizeof(float) : sizeof(double));
+    const void *mark = ax_scratch_mark(stage);
     void *scratch =
         ax_scratch(stage, ax_size_min(job.width, AX_POWER_VECTORS), ax_power_scratch_part(job.plan));
     AX_TRY(ax_spend(stage, (double)count * (double)(job.width + widest_vector) * job.plan->operations));
@@ -51,6 +51,7 @@ ax_status ax_periodograms_add(ax_stage *stage, const ax_periodograms *self, doub
         job.in = (const char *)rows + i * step * row_bytes;
         self->kernels->add(&job, 0, job.width, scratch);
     }
+    ax_scratch_release(stage, mark);
     return AX_OK;
 }
 

@@ -262,6 +262,16 @@ static ax_status compute(const reduction *work, ax_operation operation, const ax
     return AX_OK;
 }
 
+void ax_expect_reduction(ax_stage *stage, const ax_layout *layout, int dim)
+{
+    /* A value, its companion and a mean, for each part of each result. */
+    size_t bytes = ax_size_multiply(layout->width, 3 * sizeof(double) * ax_parts_of(layout->dtype));
+    if (dim == layout->chunk_dim)
+        ax_expect_scratch(stage, bytes, 2 * sizeof(double));
+    else
+        ax_expect_scratch(stage, 0, bytes / ax_size_max(layout->dims[dim].length, 1));
+}
+
 ax_status ax_reduce(ax_stage *stage, ax_operation operation, ax_reduced_span stretch, ax_dtype dtype,
                     void *out)
 {

@@ -331,32 +331,39 @@ static void feed_and_measure(rig *self, const char *input, ax_chunk chunk)
     ax_arena_free(&arena);
 }
 
-/* Alone; behind 20 chunks at once; and, if its last stage takes them, behind long windows. */
-static void forecast(void **state)
+/* Alone; behind a batch of many chunks; and, if its last stage takes them, behind windows. */
+static void check_forecasts(const example *self, size_t channels, size_t seconds)
 {
     const size_t bookkeeping_bytes = 64 << 10;
-    const example *self = *state;
-    if (strstr(self->text, "max_rows="))
-        return; /* it works on all the rows that it has gathered, which no forecast covers */
     const char *last = strrchr(self->text, '|');
     bool is_one_line = !strchr(self->text, ';') && !strstr(self->text, " = ");
     char texts[3][1024];
     ax_text_format(texts[0], sizeof texts[0], "%s", self->text);
     ax_text_format(texts[1], sizeof texts[1],
-                   "window(window_dur=1, window_shift=1, zero_pad_until=none, batch_windows=true) | %s",
-                   self->text);
-    ax_text_format(texts[2], sizeof texts[2], "window(window_dur=1, window_shift=0.9) | %s",
-                   last ? last + 1 : self->text);
+                   "window(window_dur=%zu, window_shift=%zu, zero_pad_until=none, batch_windows=true) | %s",
+                   seconds, seconds, self->text);
+    ax_text_format(texts[2], sizeof texts[2], "window(window_dur=%zu, window_shift=%g) | %s", seconds,
+                   0.9 * (double)seconds, last ? last + 1 : self->text);
     for (size_t i = 0; i < (is_one_line ? AX_COUNT(texts) : 1); i++) {
         allowed_bytes = excess_bytes = 0;
-        rig *measured = play(rig_open(texts[i], NULL),
-                             (stream){usual_layout(AX_F32, 96), 0, 2000, .feed = feed_and_measure});
+        rig *measured = play(rig_open(texts[i], NULL), (stream){usual_layout(AX_F32, channels), 0,
+                                                                2000 * seconds, .feed = feed_and_measure});
         assert_true(i == 2 || (allowed_bytes > 0 && measured->error.code == AX_OK));
         rig_close(measured);
         if (excess_bytes > bookkeeping_bytes)
-            fail_msg("%s: a chunk took %zu bytes beyond the %zu foreseen", texts[i], excess_bytes,
-                     allowed_bytes);
+            fail_msg("%s on %zu channels: a chunk took %zu bytes beyond the %zu foreseen", texts[i], channels,
+                     excess_bytes, allowed_bytes);
     }
+}
+
+/* Scratch for each channel shows on wide signals, and scratch for each row or transform on long ones. */
+static void forecast(void **state)
+{
+    const example *self = *state;
+    if (strstr(self->text, "max_rows="))
+        return; /* it works on all the rows that it has gathered, which no forecast covers */
+    check_forecasts(self, 96, 1);
+    check_forecasts(self, 3, 16);
 }
 
 static void feed_or_be_refused(rig *self, const char *input, ax_chunk chunk)

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 enum {
-    SMALLEST_LENT = 16384, /* anything less is not worth following */
+    SMALLEST_LENT = 16384, /* anything less is not worth following, but after a mark */
     SPARES_TRIED = 16,
 };
 
@@ -32,7 +32,7 @@ static ax_buffer *take_spare(ax_buffers *buffers, size_t bytes)
 void *ax_buffers_take(ax_buffers *buffers, size_t count, size_t size, ax_error *error)
 {
     size_t bytes = ax_size_multiply(count, size);
-    if (bytes < SMALLEST_LENT)
+    if (bytes < SMALLEST_LENT && !buffers->open_marks)
         return ax_arena_alloc(buffers->arena, count, size, error);
     ax_buffer *buffer = take_spare(buffers, bytes);
     if (!buffer) {
@@ -73,8 +73,15 @@ static void make_spare(ax_buffers *buffers, ax_buffer **link)
     buffers->spare = buffer;
 }
 
+const ax_buffer *ax_buffers_mark(ax_buffers *buffers)
+{
+    buffers->open_marks++;
+    return buffers->lent;
+}
+
 void ax_buffers_take_back(ax_buffers *buffers, const ax_buffer *mark)
 {
+    buffers->open_marks--;
     while (buffers->lent != mark)
         make_spare(buffers, &buffers->lent);
 }

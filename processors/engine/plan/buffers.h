@@ -15,6 +15,7 @@ typedef struct {
     ax_arena *arena;
     struct ax_buffer *lent, *spare; /* newest first */
     size_t step;
+    size_t open_marks;
 } ax_buffers;
 
 /* A spare that is far too large is left for a taker that needs it. */
@@ -32,7 +33,8 @@ void ax_buffers_keep(ax_buffers *buffers, const void *address, size_t step);
 /* Keeps all that was taken in this step until the request ends. */
 void ax_buffers_keep_newest(ax_buffers *buffers);
 
-/* Takes back those that were lent since `lent` was this. */
+/* The second takes back all that was lent since the first, however small, since a loop may repeat it. */
+const struct ax_buffer *ax_buffers_mark(ax_buffers *buffers);
 void ax_buffers_take_back(ax_buffers *buffers, const struct ax_buffer *mark);
 
 void ax_buffers_end_step(ax_buffers *buffers);

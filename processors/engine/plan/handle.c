@@ -86,7 +86,7 @@ void *ax_scratch(ax_stage *stage, size_t count, size_t size)
 
 const void *ax_scratch_mark(const ax_stage *stage)
 {
-    return stage->context->buffers.lent;
+    return ax_buffers_mark(&stage->context->buffers);
 }
 
 void ax_scratch_release(ax_stage *stage, const void *mark)

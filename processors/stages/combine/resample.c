@@ -90,6 +90,9 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
             in[1] ? in[1]->dims[in[1]->chunk_dim].axis : ax_linear_axis("s", self->step, 0);
         ax_fact_number(stage, "rate", 1 / ax_layout_gain(&draft));
         ax_set_output(stage, 0, &draft);
+        /* Each row of output has a time, a source and a weight. */
+        double rows = ax_layout_gain(&draft) > 0 ? ceil(ax_layout_gain(in[0]) / ax_layout_gain(&draft)) : 1;
+        ax_expect_scratch(stage, 0, 3 * sizeof(double) * (size_t)fmin(fmax(rows, 1), 0x1p40));
     }
     return ax_status_of(stage);
 }

@@ -59,7 +59,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     ax_backlog_reserve(stage, &self->signal);
     const double *period = self->given->period.values;
     if (period && self->signal.gain > 0) {
-        double rows = ceil((period[1] - period[0]) / self->signal.gain);
+        double rows = ceil(ax_snap_count((period[1] - period[0]) / self->signal.gain));
         ax_expect_blocks(stage, (size_t)fmin(rows, (double)self->signal.capacity));
     }
     /* Triggers outlast the signal's layout, so that each still gets its epoch or its rejection. */

@@ -180,6 +180,9 @@ ax_status ax_formula_configure(ax_stage *stage, const char *text, const ax_formu
     if (!self->out)
         return ax_status_of(stage);
     AX_TRY(schedule(stage, self, &graph, &scope));
+    /* Each row has a time, and a value for each part of the formula that follows it. */
+    if (graph.reads_time)
+        ax_expect_scratch(stage, 0, (1 + self->by_element.source_count) * sizeof(double));
     ax_fact_integer(stage, "steps", (int64_t)self->by_element.step_count);
     ax_fact_number(stage, "work_per_element", self->by_element.cost);
     return declare_state(stage, self, &graph, in, reads_y);

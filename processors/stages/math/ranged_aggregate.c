@@ -185,6 +185,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->operation = (ax_operation)set->operation;
     AX_TRY(ax_operation_check(stage, self->operation, in[0]->dtype));
 
+    ax_expect_reduction(stage, in[0], self->dim);
     ax_layout draft = *in[0];
     draft.dtype = self->dtype = ax_operation_locates(self->operation) ? AX_F64 : draft.dtype;
     if (self->dim == in[0]->chunk_dim) {
@@ -196,6 +197,9 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     } else {
         AX_TRY(place(stage, self, in[0], NULL, ax_derived_arena(stage), &self->placed));
         ax_layout_replace_dim(&draft, self->dim, self->band_count, ax_coordinate_axis(self->placed.coords));
+        /* The results lie band by band at first, beside a turned copy of the input. */
+        size_t cells = in[0]->width / ax_size_max(in[0]->dims[self->dim].length, 1) * self->band_count;
+        ax_expect_scratch(stage, 0, ax_size_multiply(cells + in[0]->width, ax_dtype_size(self->dtype)));
         self->placed.coords = NULL;
     }
     ax_set_output(stage, 0, &draft);

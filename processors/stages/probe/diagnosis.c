@@ -140,6 +140,7 @@ ax_status ax_diagnose(ax_stage *stage, const ax_diagnosis *self, const void *blo
                       ax_channel_verdict *verdicts)
 {
     const ax_probe *probe = self->probe;
+    const void *mark = ax_scratch_mark(stage);
     const double *powers = high_band_powers(stage, self, block);
     AX_TRY(ax_status_of(stage));
     for (size_t i = 0; i < probe->channels; i++)
@@ -148,5 +149,6 @@ ax_status ax_diagnose(ax_stage *stage, const ax_diagnosis *self, const void *blo
         shank part = {probe->by_depth + probe->shanks[i], probe->shanks[i + 1] - probe->shanks[i], block};
         AX_TRY(judge_shank(stage, self, &part, powers, verdicts));
     }
+    ax_scratch_release(stage, mark);
     return AX_OK;
 }

@@ -152,6 +152,7 @@ static ax_status destripe(ax_stage *stage, const void *memory, void *out, const 
         piece.out = (char *)out + done * row_bytes;
         gains->in = (const char *)in + done * row_bytes;
         gains->rows = ax_size_min(rows - done, PIECE_ROWS);
+        const void *mark = ax_scratch_mark(stage);
         if (gains->period) {
             gains->phase = (size_t)*self->phase;
             ax_work work = ax_work_on_channels(gains->width, 20 * (double)(gains->rows * gains->width));
@@ -162,6 +163,7 @@ static ax_status destripe(ax_stage *stage, const void *memory, void *out, const 
         AX_TRY(ax_share(stage, filter_shanks, &piece,
                         (ax_work){gains->rows, self->operations * (double)gains->rows,
                                   .step = AX_DESTRIPE_TILE_ROWS, .scratch_bytes = self->scratch_bytes}));
+        ax_scratch_release(stage, mark);
     }
     return AX_OK;
 }

@@ -203,7 +203,9 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     self->outer = self->along.is_chunk_dim ? ax_layout_split(in[0], self->along.dim).outer : 1;
     AX_TRY(prepare_job(stage, options, self, in[0],
                        options->nfft == AX_UNSET ? self->along.length : (size_t)options->nfft));
-    return set_output(stage, options, self, in[0]);
+    AX_TRY(set_output(stage, options, self, in[0]));
+    ax_expect_scratch(stage, self->job.plan->scratch_bytes, 0);
+    return AX_OK;
 }
 
 /* Negates the imaginary parts among `bytes` of output. */
