@@ -138,7 +138,7 @@ static ax_status look_ahead(ax_context *context, ax_engine *engine, ax_chain *ch
     bool is_new = !chain->foresight.is_current || (rows && !*foreseen);
     if (is_new || rows > *foreseen || (rows && rows < *foreseen / 2)) {
         *foreseen = rows;
-        AX_TRY(ax_forecast_chain(context, engine->plan, chain, sweep));
+        AX_TRY(ax_forecast_chain(context, engine->plan, &engine->options, chain, sweep));
     }
     engine->forecast = chain->foresight.forecast;
     engine->forecast.is_new = is_new;

@@ -107,6 +107,7 @@ void *ax_arena_alloc(ax_arena *arena, size_t count, size_t size, ax_error *error
     size_t padded = ax_size_add(bytes, GUARD_BYTES + (bytes >= PAGE_BYTES ? STAGGER_BYTES : 0));
     size_t mask = (bytes >= AX_ALIGNMENT ? AX_ALIGNMENT : SMALL_ALIGNMENT) - 1;
     size_t start = (arena->used + mask) & ~mask;
+    arena->asked += padded;
     char *memory;
     if (arena->apart_size && bytes >= arena->apart_size) {
         if (!(memory = take_block_apart(arena, padded, error)))

@@ -16,6 +16,7 @@ typedef struct {
     struct ax_arena_block *block;
     size_t used;                          /* of the newest block */
     struct ax_arena_block *apart, *spare; /* such blocks in use, and those from before the last rewind */
+    size_t asked; /* a running total of bytes, whose differences tell what a step took */
 } ax_arena;
 
 /* All of these return NULL, with a RESOURCE_EXHAUSTED error, if the size overflows or the memory cannot

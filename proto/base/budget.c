@@ -46,28 +46,59 @@ static bool charge_one(ax_budget *budget, size_t bytes, size_t limit)
     return true;
 }
 
+/* What a level owes of `bytes` that `payer` takes, of which some were prepaid. */
+static size_t due_at(const ax_budget *level, const ax_budget *payer, size_t bytes, size_t prepaid)
+{
+    return level == payer || !level->parent ? bytes : bytes - prepaid;
+}
+
 ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error)
 {
+    if (!budget)
+        return AX_OK;
+    size_t prepaid =
+        budget->may_draw ? ax_size_min(bytes, ax_size_excess(budget->prepaid, budget->drawn)) : 0;
+    size_t credit = budget->has_ample_credit ? SIZE_MAX : budget->credit;
     for (ax_budget *level = budget; level; level = level->parent) {
-        if (charge_one(level, bytes, limit_with(level, budget->has_ample_credit ? SIZE_MAX : budget->credit)))
+        size_t due = due_at(level, budget, bytes, prepaid);
+        if (due == 0 || charge_one(level, due, limit_with(level, credit)))
             continue;
         for (ax_budget *charged = budget; charged != level; charged = charged->parent)
-            atomic_fetch_sub(&charged->used, bytes);
+            atomic_fetch_sub(&charged->used, due_at(charged, budget, bytes, prepaid));
         return ax_error_set(error, AX_RESOURCE_EXHAUSTED, "memory_limit",
                             "%zu more bytes would pass the memory limit of %s, which is %zu bytes", bytes,
                             level->name, level->limit);
     }
+    if (prepaid)
+        budget->drawn += prepaid;
     return AX_OK;
+}
+
+/* Lowers what is drawn by at most `bytes`, and returns by how much. */
+static size_t repay(ax_budget *budget, size_t bytes)
+{
+    size_t drawn = budget->drawn;
+    while (drawn && !atomic_compare_exchange_weak(&budget->drawn, &drawn, ax_size_excess(drawn, bytes)))
+        continue;
+    return ax_size_min(drawn, bytes);
 }
 
 void ax_budget_refund(ax_budget *budget, size_t bytes)
 {
-    while (budget) {
+    size_t prepaid = budget ? repay(budget, bytes) : 0;
+    for (ax_budget *level = budget, *parent; level; level = parent) {
         /* Once it is refunded, another thread may free this level. */
-        ax_budget *parent = budget->parent;
-        atomic_fetch_sub(&budget->used, bytes);
-        budget = parent;
+        parent = level->parent;
+        atomic_fetch_sub(&level->used, due_at(level, budget, bytes, prepaid));
     }
+}
+
+size_t ax_budget_settle(ax_budget *budget)
+{
+    size_t bytes = repay(budget, ax_size_excess(budget->drawn, budget->credit));
+    for (ax_budget *level = budget->parent; bytes && level && level->parent; level = level->parent)
+        level->used += bytes;
+    return bytes;
 }
 
 /* Like realloc, but into pages of its own. */

@@ -21,10 +21,20 @@ typedef struct ax_budget {
     /* Only for a budget that one thread charges. */
     size_t credit;         /* bytes that go when the present request commits, and so do not count */
     bool has_ample_credit; /* all that it takes now is passing, so it may use each overdraft in full */
+
+    /* Room that each parent but the last already counts. While `may_draw`, charges draw on it first. Refunds
+     * repay what was drawn first. */
+    size_t prepaid;
+    bool may_draw;
+    atomic_size_t drawn;
 } ax_budget;
 
 AX_MUST_CHECK ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error);
 void ax_budget_refund(ax_budget *budget, size_t bytes);
+
+/* Charges the parents, whatever their limits, for what was drawn and will outlast the present request.
+ * Returns those bytes, which whoever prepaid them then takes back. */
+size_t ax_budget_settle(ax_budget *budget);
 
 /* Whether an allocation of this size would be granted now with so much credit, for choosing between two. */
 bool ax_budget_has_room(const ax_budget *budget, size_t bytes, size_t credit);
@@ -58,6 +68,12 @@ static inline size_t ax_size_add(size_t a, size_t b)
 {
     size_t sum;
     return __builtin_add_overflow(a, b, &sum) ? (size_t)-1 : sum;
+}
+
+/* a - b, or 0 if b is larger. */
+static inline size_t ax_size_excess(size_t a, size_t b)
+{
+    return a > b ? a - b : 0;
 }
 
 static inline size_t ax_size_min(size_t a, size_t b)

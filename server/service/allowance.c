@@ -21,7 +21,8 @@ static ax_status resize(ax_allowance *allowance, ax_subject *subject, ax_chunk_n
 
 static ax_chunk_needs larger(ax_chunk_needs a, ax_chunk_needs b)
 {
-    return (ax_chunk_needs){ax_size_max(a.message, b.message), ax_size_max(a.whole, b.whole)};
+    return (ax_chunk_needs){ax_size_max(a.message, b.message), ax_size_max(a.whole, b.whole),
+                            ax_size_max(a.rebuild, b.rebuild)};
 }
 
 ax_status ax_allowance_note_chunk(ax_allowance *allowance, ax_subject *subject, ax_chunk_needs used,
@@ -41,6 +42,23 @@ ax_status ax_allowance_note_chunk(ax_allowance *allowance, ax_subject *subject, 
     ax_error ignored;
     resize(allowance, subject, larger(larger(allowance->peak, allowance->previous_peak), needed), &ignored);
     return AX_OK;
+}
+
+static size_t deduct(ax_chunk_needs *needs, size_t bytes)
+{
+    bytes = ax_size_min(bytes, needs->rebuild);
+    needs->rebuild -= bytes;
+    needs->whole -= bytes;
+    return bytes;
+}
+
+void ax_allowance_spend(ax_allowance *allowance, ax_subject *subject, size_t bytes)
+{
+    if (bytes == 0)
+        return;
+    ax_subject_unclaim(subject, deduct(&allowance->held, bytes));
+    deduct(&allowance->peak, bytes);
+    deduct(&allowance->previous_peak, bytes);
 }
 
 void ax_allowance_end(ax_allowance *allowance, ax_subject *subject)

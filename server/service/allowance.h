@@ -1,13 +1,13 @@
-/* The memory that is set aside for a session's next chunk: its message, its working memory and its reply.
- * It counts as used when anything new asks for room, so a full server can still run the streams that it has
- * admitted. Nothing is allocated for it. */
+/* The memory that is set aside for a session's next chunk: its message, its working memory, its reply and
+ * the stages that it may build. It counts as used when anything new asks for room, so a full server can still
+ * run the streams that it has admitted. Nothing is allocated for it. */
 #ifndef AX_SERVICE_ALLOWANCE_H
 #define AX_SERVICE_ALLOWANCE_H
 
 #include "service/subjects.h"
 
 typedef struct {
-    size_t message, whole; /* bytes; the whole has the message, the working memory and the reply */
+    size_t message, whole, rebuild; /* bytes; the whole includes the other two */
 } ax_chunk_needs;
 
 /* Start cleared. For whoever holds the session's queue. */
@@ -23,6 +23,9 @@ typedef struct {
 AX_MUST_CHECK ax_status ax_allowance_note_chunk(ax_allowance *allowance, ax_subject *subject,
                                                 ax_chunk_needs used, ax_chunk_needs foreseen,
                                                 bool has_configured, uint64_t now, ax_error *error);
+
+/* Gives up bytes that the session now holds itself, as stages that were foreseen have been built. */
+void ax_allowance_spend(ax_allowance *allowance, ax_subject *subject, size_t bytes);
 
 void ax_allowance_end(ax_allowance *allowance, ax_subject *subject);
 

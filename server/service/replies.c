@@ -69,11 +69,6 @@ void ax_reply_cache_free(ax_reply_cache *cache)
     ax_budget_free(cache->ring);
 }
 
-static size_t excess(size_t bytes, size_t over)
-{
-    return bytes - ax_size_min(bytes, over);
-}
-
 typedef struct {
     size_t session, subject;
 } dues;
@@ -81,8 +76,8 @@ typedef struct {
 /* What holding so many bytes of replies costs. A lone reply counts only for the subject. */
 static dues dues_for(const ax_reply_cache *cache, size_t held_bytes, bool holds_several)
 {
-    return (dues){.session = holds_several ? excess(held_bytes, cache->exempt_bytes) : 0,
-                  .subject = excess(held_bytes, cache->prepaid_bytes)};
+    return (dues){.session = holds_several ? ax_size_excess(held_bytes, cache->exempt_bytes) : 0,
+                  .subject = ax_size_excess(held_bytes, cache->prepaid_bytes)};
 }
 
 static void drop_oldest(ax_reply_cache *cache)
@@ -101,8 +96,8 @@ void ax_reply_cache_acknowledge(ax_reply_cache *cache, uint64_t sequence)
 void ax_reply_cache_settle(ax_reply_cache *cache)
 {
     dues due = dues_for(cache, cache->held_bytes, cache->count > 1);
-    size_t for_session = excess(cache->session_bytes, due.session);
-    size_t for_subject = excess(cache->charged_bytes, due.subject);
+    size_t for_session = ax_size_excess(cache->session_bytes, due.session);
+    size_t for_subject = ax_size_excess(cache->charged_bytes, due.subject);
     refund(cache->keeper, for_session, for_subject);
     cache->session_bytes -= for_session;
     cache->charged_bytes -= for_subject;
@@ -121,8 +116,8 @@ ax_status ax_reply_cache_add(ax_reply_cache *cache, ax_reply *reply, uint64_t di
     size_t held = cache->held_bytes - (is_full ? place->reply->size : 0) + reply->size;
     /* Only growth is charged, so that a steady session goes on when others have filled the memory. */
     dues due = dues_for(cache, held, held > reply->size);
-    size_t for_session = excess(due.session, cache->session_bytes);
-    size_t for_subject = excess(due.subject, cache->charged_bytes);
+    size_t for_session = ax_size_excess(due.session, cache->session_bytes);
+    size_t for_subject = ax_size_excess(due.subject, cache->charged_bytes);
     AX_TRY(charge(cache->keeper, for_session, for_subject, error));
     cache->session_bytes += for_session;
     cache->charged_bytes += for_subject;

@@ -51,10 +51,14 @@ static ax_status set_memory_aside(ax_server_request *request)
     /* Outputs are in a reply, and then in the reply cache while the next is made. */
     size_t kept_bytes = ax_size_add(message_bytes, later.output_bytes);
     ax_chunk_needs used = {message_bytes, ax_size_add(kept_bytes, used_bytes)};
+    size_t later_bytes = ax_size_add(later.working_bytes, later.rebuild_bytes);
     ax_chunk_needs foreseen = {message_bytes,
-                               ax_size_add(kept_bytes, ax_size_add(later.working_bytes, later.output_bytes))};
+                               ax_size_add(kept_bytes, ax_size_add(later_bytes, later.output_bytes)),
+                               later.rebuild_bytes};
+    ax_allowance_spend(&session->allowance, request->subject, ax_budget_settle(&session->budget));
     AX_TRY(ax_allowance_note_chunk(&session->allowance, request->subject, used, foreseen, later.is_new,
                                    request->started, &request->error));
+    session->budget.prepaid = session->allowance.held.rebuild;
     session->replies.prepaid_bytes = later.output_bytes;
     session->replies.exempt_bytes = later.row_bytes;
     return AX_OK;

@@ -23,6 +23,7 @@ unit_tests = {
   'registry': [rig_dep, thread_pool_dep],
   'state': rig_dep,
   'auth': auth_dep,
+  'budget': array_dep,
   'codec': [codec_dep, xxhash_library_dep],
   'machine': array_dep,
 }

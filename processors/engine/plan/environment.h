@@ -27,6 +27,7 @@ typedef struct {
  * depends on the data, such as many triggers at once. */
 typedef struct {
     size_t working_bytes;
+    size_t rebuild_bytes;           /* for stages that it builds beside the present ones, as after a gap */
     size_t output_bytes, row_bytes; /* of the dense outputs, and of one row of each */
     bool is_new;                    /* the stream has just started, or has new stages */
 } ax_forecast;

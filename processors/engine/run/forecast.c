@@ -1,5 +1,6 @@
 /* Follows the longest chunk that each signal can carry through the plan, and counts the buffers that a sweep
- * would take for it. */
+ * would take for it. A stage that waits to learn the length of its chunks is built on trial, with those
+ * behind it. */
 #include "engine/run/forecast.h"
 
 #include <math.h>
@@ -10,8 +11,9 @@
 typedef struct {
     const ax_layout *layout; /* NULL while unknown */
     size_t rows;
-    bool is_sure;   /* it will carry that much, however the pipeline's inputs take turns */
-    bool is_steady; /* it carries about that much in every request, as it did in this one */
+    bool is_sure;     /* it will carry that much, however the pipeline's inputs take turns */
+    bool is_steady;   /* it carries about that much in every request, as it did in this one */
+    bool may_reshape; /* its layout follows the length of chunks that are not steady */
 } load;
 
 /* Stands for a buffer of engine/plan/buffers.h. */
@@ -23,8 +25,9 @@ typedef struct {
     ax_context *context;
     const ax_plan *plan;
     const ax_sweep *sweep;
-    bool is_admitted;
-    load *loads; /* for each signal */
+    bool is_admitted, resets_at_gaps;
+    load *loads;           /* for each signal */
+    ax_transaction trials; /* is rolled back */
     loan *loans;
     size_t loan_count, step;
     ax_forecast total;
@@ -180,14 +183,72 @@ static ax_status check_limits(const forecaster *self, const ax_node *node)
     return AX_OK;
 }
 
+static void count_building(forecaster *self, const ax_instance *instance)
+{
+    self->total.rebuild_bytes += ax_size_max(instance->cost.kept_bytes, ax_instance_size(instance));
+}
+
+/* Whether chunks will make it build a node that is now missing, or incomplete, and for which inputs. */
+static bool awaits_building(const forecaster *self, const ax_node *node, const ax_instance *instance,
+                            ax_inputs *inputs)
+{
+    *inputs = ax_instance_inputs(instance);
+    inputs->chunk_rows = self->loads[node->inputs[0]].rows;
+    bool awaits = instance && !instance->is_configured && inputs->chunk_rows > 0;
+    for (unsigned port = 0; port < node->input_count; port++) {
+        load in = self->loads[node->inputs[port]];
+        if (in.may_reshape && in.layout && in.layout != inputs->layouts[port]) {
+            inputs->layouts[port] = in.layout;
+            awaits = true;
+        }
+    }
+    return awaits;
+}
+
+/* Replaces `*instance` with one that lasts until the forecast ends. The length is a guess, so a stage that
+ * does not suit it is left to the real chunk. One that passes a limit refuses a new stream. */
+static ax_status build_on_trial(forecaster *self, const ax_node *node, const ax_inputs *inputs,
+                                const ax_instance **instance)
+{
+    ax_report unused;
+    ax_context trial = ax_context_start(self->context->host, &self->trials, &unused);
+    ax_instance **slot = ax_arena_zeroed(self->context->arena, 1, sizeof *slot, self->context->error);
+    if (!slot)
+        return AX_RESOURCE_EXHAUSTED;
+    *trial.error = (ax_error){0};
+    ax_status status = ax_instance_replace(&trial, node, inputs, slot);
+    if (status == AX_OK) {
+        *instance = *slot;
+        count_building(self, *slot);
+    } else if (status == AX_RESOURCE_EXHAUSTED && !self->is_admitted) {
+        *self->context->error = *trial.error;
+        return status;
+    }
+    return AX_OK;
+}
+
 static ax_status follow_node(forecaster *self, const ax_node *node, const ax_instance *instance)
 {
-    bool has_input = false;
-    for (unsigned port = 0; port < node->input_count; port++)
+    ax_inputs inputs;
+    if (awaits_building(self, node, instance, &inputs))
+        AX_TRY(build_on_trial(self, node, &inputs, &instance));
+    if (!instance)
+        return AX_OK;
+    bool has_input = false, may_reshape = instance->length_counts && !self->loads[node->inputs[0]].is_steady;
+    for (unsigned port = 0; port < node->input_count; port++) {
         has_input |= self->loads[node->inputs[port]].rows > 0;
-    for (unsigned output = 0; output < ax_processor_outputs(node->settings->processor); output++)
-        self->loads[node->first_output + output] =
-            has_input ? output_load(self, node, instance, output) : (load){instance->outputs[output]};
+        may_reshape |= self->loads[node->inputs[port]].may_reshape;
+    }
+    for (unsigned output = 0; output < ax_processor_outputs(node->settings->processor); output++) {
+        load *out = &self->loads[node->first_output + output];
+        *out = has_input ? output_load(self, node, instance, output) : (load){instance->outputs[output]};
+        out->may_reshape = may_reshape;
+    }
+    /* An instance stays until the commit, so its successor needs room beside it. */
+    if (may_reshape || self->resets_at_gaps) {
+        count_building(self, instance);
+        take(self, instance->cost.working_bytes);
+    }
     if (!has_input)
         return AX_OK;
     AX_TRY(count_node(self, node, instance));
@@ -214,20 +275,43 @@ static void count_ends(forecaster *self, size_t inlet_count)
     }
 }
 
-ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, ax_chain *chain, const ax_sweep *sweep)
+static ax_status follow_chain(forecaster *self, const ax_chain *chain)
 {
-    forecaster self = {context, plan, sweep, chain->foresight.is_admitted,
-                       ax_arena_zeroed(context->arena, plan->signal_count, sizeof(load), context->error)};
+    for (size_t i = 0; i < chain->inlet_count; i++)
+        self->loads[i] = (load){chain->inlets[i].layout, chain->inlets[i].clock.foreseen_rows, true, true};
+    for (; self->step < self->plan->node_count; self->step++) {
+        const ax_node *node = &self->plan->nodes[self->step];
+        if (follow_node(self, node, chain->instances[self->step]) != AX_OK)
+            return ax_blame_stage(self->context->error, node->owner);
+    }
+    count_ends(self, chain->inlet_count);
+    return AX_OK;
+}
+
+ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, const ax_session_options *options,
+                            ax_chain *chain, const ax_sweep *sweep)
+{
+    ax_error trial_error;
+    ax_arena trial_arena = {.budget = context->arena->budget};
+    forecaster self = {context,
+                       plan,
+                       sweep,
+                       chain->foresight.is_admitted,
+                       .resets_at_gaps = options->has_gap_tolerance && !options->reject_gap,
+                       .loads =
+                           ax_arena_zeroed(context->arena, plan->signal_count, sizeof(load), context->error),
+                       .trials = {&trial_arena, &trial_error}};
     if (!self.loads)
         return AX_RESOURCE_EXHAUSTED;
-    for (size_t i = 0; i < chain->inlet_count; i++)
-        self.loads[i] = (load){chain->inlets[i].layout, chain->inlets[i].clock.foreseen_rows, true, true};
-    for (; self.step < plan->node_count; self.step++) {
-        const ax_node *node = &plan->nodes[self.step];
-        if (chain->instances[self.step] && follow_node(&self, node, chain->instances[self.step]) != AX_OK)
-            return ax_blame_stage(context->error, node->owner);
-    }
-    count_ends(&self, chain->inlet_count);
+    ax_budget *budget = context->host->budget;
+    if (budget)
+        budget->may_draw = true;
+    ax_status status = follow_chain(&self, chain);
+    if (budget)
+        budget->may_draw = false;
+    ax_transaction_rollback(&self.trials);
+    ax_arena_free(&trial_arena);
+    AX_TRY(status);
     AX_TRY(ax_transaction_save(context->transaction, &chain->foresight, sizeof chain->foresight));
     chain->foresight.forecast = self.total;
     chain->foresight.is_current = true;

@@ -7,7 +7,8 @@
 
 /* Renews the chain's forecast after a chunk's sweep, for chunks as long as each inlet's `foreseen_rows`.
  * Unless the stream has been admitted, refuses it if it would later pass a limit of the host, and jam. */
-AX_MUST_CHECK ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, ax_chain *chain,
+AX_MUST_CHECK ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan,
+                                          const ax_session_options *options, ax_chain *chain,
                                           const ax_sweep *sweep);
 
 #endif

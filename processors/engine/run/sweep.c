@@ -101,15 +101,18 @@ static ax_status rebuild(visit *self, const ax_inputs *inputs, const ax_causes *
     return refuse_oversized_rows(self);
 }
 
-/* The new instance is as large as the one that goes at the commit, so it may use the overdrafts. */
-static ax_status start_afresh(visit *self, const ax_inputs *inputs, const ax_causes *causes)
+/* An instance that only starts afresh is as large as the one that goes at the commit, so it may use the
+ * overdrafts. It and any that a chunk calls for may use the room that was foreseen for them. */
+static ax_status rebuild_on_credit(visit *self, const ax_inputs *inputs, const ax_causes *causes,
+                                   bool starts_afresh)
 {
     ax_budget *budget = self->context->host->budget;
     if (!budget)
         return rebuild(self, inputs, causes);
-    budget->has_ample_credit = true;
+    budget->has_ample_credit = starts_afresh;
+    budget->may_draw = starts_afresh || self->sweep->message;
     ax_status status = rebuild(self, inputs, causes);
-    budget->has_ample_credit = false;
+    budget->has_ample_credit = budget->may_draw = false;
     return status;
 }
 
@@ -175,7 +178,7 @@ static ax_status prepare(visit *self, chunk_pair pair, unsigned idle, bool is_fi
                                sizeof self->chain->foresight));
     self->chain->foresight.is_current = false;
     self->chain->foresight.is_admitted &= is_current;
-    return is_current ? start_afresh(self, &inputs, &causes) : rebuild(self, &inputs, &causes);
+    return rebuild_on_credit(self, &inputs, &causes, is_current);
 }
 
 typedef struct {

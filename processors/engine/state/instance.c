@@ -94,10 +94,13 @@ ax_status ax_instance_replace(ax_context *context, const ax_node *node, const ax
     ax_instance_handle handle = {ax_stage_begin(context, node->owner, node->input_count), fresh, *slot,
                                  inputs->model};
     handle.stage.is_rebuilt = *slot != NULL;
+    size_t kept = arena.budget ? arena.budget->used : 0, asked = context->arena->asked;
     if (configure_on_credit(&handle, inputs) != AX_OK) {
         ax_instance_free(fresh);
         return context->error->code;
     }
+    fresh->cost.kept_bytes = arena.budget ? ax_size_excess(arena.budget->used, kept) : 0;
+    fresh->cost.working_bytes = context->arena->asked - asked;
     AX_TRY(ax_transaction_replace(context->transaction, slot, fresh, ax_instance_free));
     return ax_transaction_on_commit(context->transaction, commit_instance, fresh);
 }

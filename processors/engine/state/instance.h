@@ -27,6 +27,12 @@ typedef struct {
     bool emits_views;
 } ax_needs;
 
+/* What configuring an instance took, and so what another like it will take. */
+typedef struct {
+    size_t kept_bytes; /* with its layouts */
+    size_t working_bytes;
+} ax_building_cost;
+
 typedef struct {
     ax_arena arena; /* holds this struct too */
     ax_settings *settings;
@@ -54,6 +60,7 @@ typedef struct {
     ax_names *model_outputs; /* one allocation, or NULL */
 
     ax_needs needs;
+    ax_building_cost cost;
     double delay;
     bool chunk_sensitive;
     ax_map facts;

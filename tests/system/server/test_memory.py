@@ -12,6 +12,7 @@ import axdsp
 from axdsp.v1 import service_pb2
 from support.frames import FrameClient, encode
 from support.metrics import ADMIN, metric
+from support.plugins import plugin
 from support.raw import RawClient, chunk
 from support.samples import essence
 from support.server import wait_until
@@ -121,6 +122,7 @@ def fill_with_state(client):
 
 BATCH = "window(window_dur=8, window_shift=8, zero_pad_until=none, batch_windows=true)"
 WINDOW = "window(window_dur=8, window_shift=8, zero_pad_until=none)"
+EPOCH = "inputs s, t; (s, t) | sampler(buffer_dur=9, period=[0, 8])"
 GIVING_BLOCKS = {
     "batches": BATCH,
     "a filter behind batches": f"{BATCH} | fir_filter(order=31, cutoff=40) | downsample(factor=1000)",
@@ -130,7 +132,9 @@ GIVING_BLOCKS = {
     "a covariance": f"{WINDOW} | covariance",
     "filtfilt": "filtfilt(order=2, cuton=2) | as_array(dtype=float64)",
     "welch": "welch(window_dur=8, average_dur=8) | aggregate(axis=freq)",
-    "an epoch": "inputs s, t; (s, t) | sampler(buffer_dur=9, period=[0, 8])",
+    "an epoch": EPOCH,
+    "a plug-in's batches": "batches(length=8000)",
+    "a plug-in's scratch": "batches(length=200, scratch=20000000)",
     "a refit": "a = input | abs; (input, a) | concat(axis=ch) | whiten(refit_every=8)",
 }
 
@@ -138,9 +142,13 @@ GIVING_BLOCKS = {
 @pytest.mark.parametrize("text", GIVING_BLOCKS.values(), ids=GIVING_BLOCKS)
 def test_a_full_server_has_room_for_a_block_that_comes_later(start_server, text):
     """Each needs about 8 MB or more at once, and a full server has 6 MB to spare."""
-    running, data = start_server("--max-memory", "64MiB"), noise(12_000, 256)
-    chunks = [signal(part, offset=n / 10) for n, part in enumerate(np.split(data, 120))]
-    with axdsp.connect(running.url) as client, client.open(text) as session, axdsp.open(text) as unlimited:
+    running = start_server("--max-memory", "64MiB", "--plugin", plugin("assorted"))
+    chunks = [signal(part, offset=n / 10) for n, part in enumerate(np.split(noise(12_000, 256), 120))]
+    with (
+        axdsp.connect(running.url) as client,
+        client.open(text) as session,
+        axdsp.open(text, plugins=[plugin("assorted")]) as unlimited,
+    ):
         name = session.inputs[0]
         for each in (session, unlimited):
             each.process(chunks[0], input=name)
@@ -150,6 +158,63 @@ def test_a_full_server_has_room_for_a_block_that_comes_later(start_server, text)
         assert others
         for each in chunks[1:]:
             assert essence(session.process(each, input=name)) == essence(unlimited.process(each, input=name))
+
+
+SAMPLER = "inputs s, t; (s, t) | sampler(buffer_dur=3, period=[0, 2])"
+BUILT_LATE = {
+    "a spectrum's work": (f"{SAMPLER} | spectrum(nfft=16384) | as_array(dtype=complex128)", 64),
+    "a spectrum's tables": (f"{SAMPLER} | spectrum(nfft=400000)", 1),
+    "a stage behind it": (f"{SAMPLER} | spectrum | spectrum(axis=freq, nfft=400000)", 1),
+    "labels": (f"{SAMPLER} | flatten(preserve_axis=ch, output_axis=x)", 64),
+}
+
+
+@pytest.mark.parametrize(("text", "channels"), BUILT_LATE.values(), ids=BUILT_LATE)
+def test_a_full_server_has_room_for_stages_that_wait_for_an_epoch(start_server, text, channels):
+    """The second epoch is a sample shorter, so they are built twice."""
+    running, data = start_server("--max-memory", "96MiB"), noise(4000, channels)
+    first, *rest = (signal(part, offset=n / 10) for n, part in enumerate(np.split(data, 40)))
+    triggers = [axdsp.Trigger(0.5), axdsp.Trigger(1.5, period=(0, 1.999))]
+    with axdsp.connect(running.url) as client, client.open(text) as session, axdsp.open(text) as unlimited:
+        assert essence(session.process(first, input="s")) == essence(unlimited.process(first, input="s"))
+        others, epochs = list(fill_with_state(client)), 0
+        assert others
+        for name, each in [("t", trigger) for trigger in triggers] + [("s", part) for part in rest]:
+            reply = session.process(each, input=name)
+            assert essence(reply) == essence(unlimited.process(each, input=name))
+            epochs += len(reply.outputs["output"])
+        assert epochs == 2
+
+
+@pytest.mark.parametrize("flags", [("--max-session-memory", "4MiB"), ("--max-memory", "16MiB")])
+def test_stages_that_could_never_be_built_are_refused_with_the_first_chunk(start_server, flags):
+    with (
+        axdsp.connect(start_server(*flags).url) as client,
+        client.open(f"{SAMPLER} | spectrum(nfft=1000000)") as session,
+        pytest.raises(axdsp.Error, match=flags[0]),
+    ):
+        session.process(signal(noise(10, 1)), input="s")
+
+
+def test_a_full_server_lets_large_sessions_pass_gaps_together(start_server):
+    """Each holds 12 MB, which is three times what a request may borrow."""
+    running, data = start_server("--max-memory", "64MiB"), noise(100, 256)
+
+    def pass_gaps(session, starts):
+        for start in starts:
+            reply = session.process(signal(data, offset=start), input="s")
+            assert [reset.reason for reset in reply.resets] == ["gap" if start else "first"]
+
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor() as pool:
+        filler, *clients = (stack.enter_context(axdsp.connect(running.url)) for _ in range(3))
+        sessions = [each.open(BUFFER.format(10), gap_tolerance=0.01) for each in clients]
+        for each in sessions:
+            pass_gaps(each, [0])
+        others = list(fill_with_state(filler))
+        assert others
+        list(pool.map(pass_gaps, sessions, [range(1, 30)] * 2))
+        with pytest.raises(axdsp.Error, match="--max-memory"):
+            filler.open(BUFFER.format(1000)).process(signal(noise(1, 1)), input="s")
 
 
 def test_a_full_server_lets_a_stream_pass_a_gap_reset_and_finish(start_server):
