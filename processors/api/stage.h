@@ -126,8 +126,9 @@ void ax_set_delay(ax_stage *stage, double seconds);
 /* A server sets memory aside for a stream's later chunks. It expects a stage's output to keep pace with its
  * input, and its scratch to be at most a copy of either. A stage that differs says so with these three. */
 
-/* Output comes in blocks of this many rows, or has as many for each trigger. */
-void ax_expect_blocks(ax_stage *stage, size_t rows);
+/* Output comes in blocks of this many rows, or has as many for each trigger. A fraction means either whole
+ * number next to it. */
+void ax_expect_blocks(ax_stage *stage, double rows);
 
 /* Adds to the scratch that `run` may take. The rows are those of the first input. */
 void ax_expect_scratch(ax_stage *stage, size_t bytes, size_t bytes_per_row);

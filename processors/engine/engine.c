@@ -130,16 +130,21 @@ static ax_status drop_former_stream(ax_context *context, ax_engine *engine, cons
     return AX_OK;
 }
 
-/* A forecast stands while the stages do, and the chunks are no longer and not much shorter. */
+/* A forecast stands while the stages do, and the chunks are no longer and not much shorter. A gap copies the
+ * rows that survive it, so there a history's growth counts too. */
 static ax_status look_ahead(ax_context *context, ax_engine *engine, ax_chain *chain, ax_inlet *inlet,
-                            const ax_sweep *sweep)
+                            bool has_new_layout, const ax_sweep *sweep)
 {
     size_t rows = sweep->message->emission.chunk.rows, *foreseen = &inlet->clock.foreseen_rows;
-    bool is_new = !chain->foresight.is_current || (rows && !*foreseen);
-    if (is_new || rows > *foreseen || (rows && rows < *foreseen / 2)) {
+    bool is_first = rows && (!*foreseen || has_new_layout);
+    if (is_first && inlet->layout->form != AX_FORM_TRIGGER)
+        AX_TRY(ax_chain_forget_trials(context, chain));
+    bool is_new = !chain->foresight.is_current || is_first;
+    bool has_new_length = is_new || rows > *foreseen || (rows && rows < *foreseen / 2);
+    if (has_new_length)
         *foreseen = rows;
+    if (has_new_length || (context->has_grown_history && engine->options.has_gap_tolerance))
         AX_TRY(ax_forecast_chain(context, engine->plan, &engine->options, chain, sweep));
-    }
     engine->forecast = chain->foresight.forecast;
     engine->forecast.is_new = is_new;
     return AX_OK;
@@ -159,7 +164,7 @@ static ax_status run_chunk(ax_context *context, ax_engine *engine, ax_chain *cha
     AX_TRY(
         ax_inlet_scan(context, options->non_finite, inlet, engine->plan->read_inputs & sweep->inputs, chunk));
     AX_TRY(ax_engine_sweep(context, engine, chain, sweep));
-    AX_TRY(look_ahead(context, engine, chain, inlet, sweep));
+    AX_TRY(look_ahead(context, engine, chain, inlet, former != inlet->layout, sweep));
     if (options->reject_layout_change)
         AX_TRY(refuse_dtype_resets(context));
     return ax_collect_outputs(context, engine->plan, sweep->signals);

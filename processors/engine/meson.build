@@ -19,6 +19,7 @@ processor_sources += files(
   'run/loads.c',
   'run/signal.c',
   'run/sweep.c',
+  'run/trial.c',
   'saved.c',
   'stage_state.c',
   'state/block.c',

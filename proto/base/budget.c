@@ -10,6 +10,7 @@ enum {
     /* A block that grows beyond this gets pages of its own. In the heap it would move at each step, and leave
      * behind blocks that add up to several times its size. */
     LARGEST_GROWN_IN_HEAP = 256 << 10,
+    LARGEST_PETTY_CHARGE = 512, /* such as an entry in a table of layouts */
 };
 
 /* Lies just before the memory that the caller gets. */
@@ -56,8 +57,8 @@ ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error)
 {
     if (!budget)
         return AX_OK;
-    size_t prepaid =
-        budget->may_draw ? ax_size_min(bytes, ax_size_excess(budget->prepaid, budget->drawn)) : 0;
+    bool may_draw = budget->may_draw || bytes <= LARGEST_PETTY_CHARGE;
+    size_t prepaid = may_draw ? ax_size_min(bytes, ax_size_excess(budget->prepaid, budget->drawn)) : 0;
     size_t credit = budget->has_ample_credit ? SIZE_MAX : budget->credit;
     for (ax_budget *level = budget; level; level = level->parent) {
         size_t due = due_at(level, budget, bytes, prepaid);
@@ -71,6 +72,8 @@ ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error)
     }
     if (prepaid)
         budget->drawn += prepaid;
+    if (budget->may_draw)
+        budget->peak = ax_size_max(budget->peak, budget->used);
     return AX_OK;
 }
 
@@ -93,9 +96,14 @@ void ax_budget_refund(ax_budget *budget, size_t bytes)
     }
 }
 
+size_t ax_budget_lasting(const ax_budget *budget)
+{
+    return ax_size_excess(budget->drawn, budget->credit);
+}
+
 size_t ax_budget_settle(ax_budget *budget)
 {
-    size_t bytes = repay(budget, ax_size_excess(budget->drawn, budget->credit));
+    size_t bytes = repay(budget, ax_budget_lasting(budget));
     for (ax_budget *level = budget->parent; bytes && level && level->parent; level = level->parent)
         level->used += bytes;
     return bytes;

@@ -22,18 +22,22 @@ typedef struct ax_budget {
     size_t credit;         /* bytes that go when the present request commits, and so do not count */
     bool has_ample_credit; /* all that it takes now is passing, so it may use each overdraft in full */
 
-    /* Room that each parent but the last already counts. While `may_draw`, charges draw on it first. Refunds
-     * repay what was drawn first. */
+    /* Room that each parent but the last already counts. Petty charges draw on it first, and so do all while
+     * `may_draw`. Refunds repay what was drawn first. */
     size_t prepaid;
     bool may_draw;
     atomic_size_t drawn;
+    size_t peak; /* the most used while `may_draw`, since its thread last set this */
 } ax_budget;
 
 AX_MUST_CHECK ax_status ax_budget_charge(ax_budget *budget, size_t bytes, ax_error *error);
 void ax_budget_refund(ax_budget *budget, size_t bytes);
 
-/* Charges the parents, whatever their limits, for what was drawn and will outlast the present request.
- * Returns those bytes, which whoever prepaid them then takes back. */
+/* The bytes that were drawn and will outlast the present request. */
+size_t ax_budget_lasting(const ax_budget *budget);
+
+/* Charges the parents for those, whatever their limits. Returns them, for whoever prepaid them to take back.
+ */
 size_t ax_budget_settle(ax_budget *budget);
 
 /* Whether an allocation of this size would be granted now with so much credit, for choosing between two. */

@@ -51,11 +51,14 @@ static ax_status set_memory_aside(ax_server_request *request)
     /* Outputs are in a reply, and then in the reply cache while the next is made. */
     size_t kept_bytes = ax_size_add(message_bytes, later.output_bytes);
     ax_chunk_needs used = {message_bytes, ax_size_add(kept_bytes, used_bytes)};
-    size_t later_bytes = ax_size_add(later.working_bytes, later.rebuild_bytes);
-    ax_chunk_needs foreseen = {message_bytes,
-                               ax_size_add(kept_bytes, ax_size_add(later_bytes, later.output_bytes)),
-                               later.rebuild_bytes};
-    ax_allowance_spend(&session->allowance, request->subject, ax_budget_settle(&session->budget));
+    /* For petty charges, as when an output first comes and its layout gets an id. */
+    const size_t petty_bytes = 2048;
+    /* New stages that drew on the allowance stay in it until the request has succeeded. */
+    size_t rebuild_bytes =
+        ax_size_add(later.rebuild_bytes, petty_bytes + ax_budget_lasting(&session->budget));
+    size_t later_bytes = ax_size_add(later.working_bytes, rebuild_bytes);
+    ax_chunk_needs foreseen = {
+        message_bytes, ax_size_add(kept_bytes, ax_size_add(later_bytes, later.output_bytes)), rebuild_bytes};
     AX_TRY(ax_allowance_note_chunk(&session->allowance, request->subject, used, foreseen, later.is_new,
                                    request->started, &request->error));
     session->budget.prepaid = session->allowance.held.rebuild;
@@ -67,16 +70,19 @@ static ax_status set_memory_aside(ax_server_request *request)
 /* Caching the reply is the last step that can fail. */
 static ax_status apply_and_reply(ax_server_request *request, const ax_request *decoded, ax_response *response)
 {
+    ax_served_session *session = request->session;
     uint64_t sequence = decoded->header.sequence;
     /* First, while the request is still in the cache. */
     uint64_t digest = sequence ? ax_server_request_digest(request) : 0;
-    AX_TRY(ax_host_session_apply(&request->session->hosted, decoded, &request->transaction, response));
+    AX_TRY(ax_host_session_apply(&session->hosted, decoded, &request->transaction, response));
     AX_TRY(ax_server_request_reply(request, response));
     if (decoded->call == AX_CALL_PROCESS)
         AX_TRY(set_memory_aside(request));
-    if (!sequence)
-        return AX_OK;
-    return ax_reply_cache_add(&request->session->replies, request->encoded, digest, &request->error);
+    if (sequence)
+        AX_TRY(ax_reply_cache_add(&session->replies, request->encoded, digest, &request->error));
+    ax_allowance_spend(&session->allowance, request->subject, ax_budget_settle(&session->budget));
+    session->budget.prepaid = session->allowance.held.rebuild;
+    return AX_OK;
 }
 
 static void record(ax_server_request *request, const ax_chunk *chunk, const ax_change_response *change)

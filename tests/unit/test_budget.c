@@ -57,8 +57,9 @@ static void a_refusal_changes_nothing(void **state)
     assert_int_equal(ax_budget_charge(&session, 51, &error), AX_RESOURCE_EXHAUSTED);
     server.limit = 60;
     assert_int_equal(ax_budget_charge(&session, 21, &error), AX_RESOURCE_EXHAUSTED);
+    server.limit = session.limit = session.prepaid = 10000;
     session.may_draw = false;
-    assert_int_equal(ax_budget_charge(&session, 1, &error), AX_RESOURCE_EXHAUSTED);
+    assert_int_equal(ax_budget_charge(&session, 1000, &error), AX_RESOURCE_EXHAUSTED);
     ASSERT_USED(40, 90);
     assert_int_equal(ax_budget_settle(&session), 0);
 }

@@ -18,6 +18,7 @@ typedef struct {
     bool remaps;      /* the session's policy is "remap" */
     bool keeps_facts; /* only a check wants them */
     bool is_restoring;
+    bool has_grown_history;
 
     double work;                    /* spent so far */
     bool is_designing;              /* the work is of settings, not of samples */

@@ -4,15 +4,25 @@
 
 #include "engine/run/inlet.h"
 
+/* What was learned from building on trial the stages that follow the length of their chunks. */
+typedef struct {
+    bool is_current; /* neither the plan nor an input's layout has changed since */
+    size_t bytes;    /* that they hold */
+    ax_forecast forecast;
+} ax_tried_stages;
+
+typedef struct {
+    bool is_current;  /* no stage has been rebuilt since */
+    bool is_admitted; /* it has been held to the limits, and no stage has changed its size since */
+    ax_forecast forecast;
+    ax_tried_stages tried;
+} ax_foresight;
+
 typedef struct ax_chain {
     struct ax_chain *next;
     size_t instance_count;
     ax_instance **instances; /* NULL for a node that knows no layout yet */
-    struct {
-        bool is_current;  /* no stage has been rebuilt since */
-        bool is_admitted; /* it has been held to the limits, and no stage has changed its size since */
-        ax_forecast forecast;
-    } foresight;
+    ax_foresight foresight;
     size_t inlet_count;
     ax_inlet inlets[];
 } ax_chain;
@@ -23,6 +33,9 @@ AX_MUST_CHECK ax_status ax_chain_add(ax_context *context, const ax_plan *plan, a
 
 /* Takes an ax_chain. */
 void ax_chain_free(void *chain);
+
+/* Makes its next chunk renew the whole forecast. */
+AX_MUST_CHECK ax_status ax_chain_forget_trials(ax_context *context, ax_chain *chain);
 
 /* Puts its instances in the order of a new plan's nodes, and lets go of those that have none. */
 AX_MUST_CHECK ax_status ax_chain_follow_plan(ax_context *context, ax_chain *chain, const ax_plan *earlier,

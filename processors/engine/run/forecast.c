@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "engine/state/history.h"
+#include "engine/run/trial.h"
 
 /* The most that a signal carries in one request. */
 typedef struct {
@@ -26,11 +26,14 @@ typedef struct {
     const ax_plan *plan;
     const ax_sweep *sweep;
     bool is_admitted, resets_at_gaps;
-    load *loads;           /* for each signal */
-    ax_transaction trials; /* is rolled back */
+    ax_trial *trial;  /* NULL to follow the stages as they are */
+    bool rounds_down; /* a number of rows that is not whole, and so varies */
+    bool has_rounded;
+    load *loads; /* for each signal */
     loan *loans;
     size_t loan_count, step;
     ax_forecast total;
+    size_t reshaping_bytes; /* of the stages whose outputs may reshape; not in the total */
     bool has_guessed; /* some stage so far is not steady, so this request is no proof that later ones fit */
 } forecaster;
 
@@ -74,17 +77,24 @@ static double seconds_of(load each)
     return each.layout ? (double)each.rows * ax_layout_gain(each.layout) : 0;
 }
 
+/* At least 1. */
+static size_t whole_rows(forecaster *self, double rows)
+{
+    rows = fmin(fmax(ax_snap_count(rows), 1), 0x1p62);
+    self->has_rounded |= rows != floor(rows);
+    return (size_t)(self->rounds_down ? floor(rows) : ceil(rows));
+}
+
 /* The rows of `out` that keep pace with an input. */
-static size_t paced_rows(load in, const ax_layout *out)
+static size_t paced_rows(forecaster *self, load in, const ax_layout *out)
 {
     double seconds = seconds_of(in), gain = ax_layout_gain(out);
     if (seconds > 0 && gain > 0)
-        return (size_t)fmin(fmax(ceil(ax_snap_count(seconds / gain)), 1), 0x1p62);
+        return whole_rows(self, seconds / gain);
     return seconds > 0 || out->chunk_dim == AX_NO_DIM ? 1 : in.rows;
 }
 
-static load output_load(const forecaster *self, const ax_node *node, const ax_instance *instance,
-                        unsigned output)
+static load output_load(forecaster *self, const ax_node *node, const ax_instance *instance, unsigned output)
 {
     const ax_signal *given = &self->sweep->signals[node->first_output + output];
     load out = {instance->outputs[output], 1, .is_sure = true};
@@ -94,12 +104,12 @@ static load output_load(const forecaster *self, const ax_node *node, const ax_in
     for (unsigned port = 0; out.layout && !is_triggered && port < node->input_count; port++) {
         load in = self->loads[node->inputs[port]];
         if (in.layout && !(instance->excluded_ports[output] >> port & 1))
-            out.rows = ax_size_max(out.rows, paced_rows(in, out.layout));
+            out.rows = ax_size_max(out.rows, paced_rows(self, in, out.layout));
         out.is_sure &= in.is_sure && (sources & (sources - 1)) == 0;
         out.is_steady &= in.is_steady && seconds_of(in) >= ax_layout_gain(out.layout) * (1 - 1e-6);
     }
     out.is_steady &= !is_triggered;
-    size_t block = ax_size_max(instance->needs.block_rows, 1);
+    size_t block = whole_rows(self, instance->needs.block_rows);
     out.rows = ax_size_multiply((out.rows - 1) / block + 1, block);
     return out;
 }
@@ -183,55 +193,38 @@ static ax_status check_limits(const forecaster *self, const ax_node *node)
     return AX_OK;
 }
 
-static void count_building(forecaster *self, const ax_instance *instance)
+/* Whether the loads call for another instance than the node has, and for which inputs. */
+static bool needs_another(const forecaster *self, const ax_node *node, const ax_instance *instance,
+                          ax_inputs *inputs)
 {
-    self->total.rebuild_bytes += ax_size_max(instance->cost.kept_bytes, ax_instance_size(instance));
-}
-
-/* Whether chunks will make it build a node that is now missing, or incomplete, and for which inputs. */
-static bool awaits_building(const forecaster *self, const ax_node *node, const ax_instance *instance,
-                            ax_inputs *inputs)
-{
+    load first = self->loads[node->inputs[0]];
     *inputs = ax_instance_inputs(instance);
-    inputs->chunk_rows = self->loads[node->inputs[0]].rows;
-    bool awaits = instance && !instance->is_configured && inputs->chunk_rows > 0;
+    inputs->chunk_rows = first.rows;
+    bool differs = instance && instance->length_counts && !first.is_steady && first.rows > 0 &&
+                   first.rows != instance->chunk_rows;
     for (unsigned port = 0; port < node->input_count; port++) {
         load in = self->loads[node->inputs[port]];
         if (in.may_reshape && in.layout && in.layout != inputs->layouts[port]) {
             inputs->layouts[port] = in.layout;
-            awaits = true;
+            differs = true;
         }
     }
-    return awaits;
+    return differs;
 }
 
-/* Replaces `*instance` with one that lasts until the forecast ends. The length is a guess, so a stage that
- * does not suit it is left to the real chunk. One that passes a limit refuses a new stream. */
-static ax_status build_on_trial(forecaster *self, const ax_node *node, const ax_inputs *inputs,
-                                const ax_instance **instance)
+/* An instance stays until the commit, so its successor needs room beside it. */
+static void count_successor(forecaster *self, const ax_instance *instance, bool may_reshape)
 {
-    ax_report unused;
-    ax_context trial = ax_context_start(self->context->host, &self->trials, &unused);
-    ax_instance **slot = ax_arena_zeroed(self->context->arena, 1, sizeof *slot, self->context->error);
-    if (!slot)
-        return AX_RESOURCE_EXHAUSTED;
-    *trial.error = (ax_error){0};
-    ax_status status = ax_instance_replace(&trial, node, inputs, slot);
-    if (status == AX_OK) {
-        *instance = *slot;
-        count_building(self, *slot);
-    } else if (status == AX_RESOURCE_EXHAUSTED && !self->is_admitted) {
-        *self->context->error = *trial.error;
-        return status;
-    }
-    return AX_OK;
+    size_t bytes = ax_size_max(instance->cost.budget_bytes, ax_instance_size(instance));
+    *(may_reshape ? &self->reshaping_bytes : &self->total.rebuild_bytes) += bytes;
+    take(self, instance->cost.working_bytes);
 }
 
-static ax_status follow_node(forecaster *self, const ax_node *node, const ax_instance *instance)
+static ax_status follow_node(forecaster *self, const ax_node *node, ax_instance *instance)
 {
     ax_inputs inputs;
-    if (awaits_building(self, node, instance, &inputs))
-        AX_TRY(build_on_trial(self, node, &inputs, &instance));
+    if (self->trial && needs_another(self, node, instance, &inputs))
+        AX_TRY(ax_trial_build(self->trial, node, &inputs, &instance));
     if (!instance)
         return AX_OK;
     bool has_input = false, may_reshape = instance->length_counts && !self->loads[node->inputs[0]].is_steady;
@@ -244,11 +237,8 @@ static ax_status follow_node(forecaster *self, const ax_node *node, const ax_ins
         *out = has_input ? output_load(self, node, instance, output) : (load){instance->outputs[output]};
         out->may_reshape = may_reshape;
     }
-    /* An instance stays until the commit, so its successor needs room beside it. */
-    if (may_reshape || self->resets_at_gaps) {
-        count_building(self, instance);
-        take(self, instance->cost.working_bytes);
-    }
+    if (may_reshape || self->resets_at_gaps)
+        count_successor(self, instance, may_reshape);
     if (!has_input)
         return AX_OK;
     AX_TRY(count_node(self, node, instance));
@@ -277,44 +267,66 @@ static void count_ends(forecaster *self, size_t inlet_count)
 
 static ax_status follow_chain(forecaster *self, const ax_chain *chain)
 {
+    ax_context *context = self->context;
+    if (!(self->loads =
+              ax_arena_zeroed(context->arena, self->plan->signal_count, sizeof(load), context->error)))
+        return AX_RESOURCE_EXHAUSTED;
     for (size_t i = 0; i < chain->inlet_count; i++)
         self->loads[i] = (load){chain->inlets[i].layout, chain->inlets[i].clock.foreseen_rows, true, true};
     for (; self->step < self->plan->node_count; self->step++) {
         const ax_node *node = &self->plan->nodes[self->step];
         if (follow_node(self, node, chain->instances[self->step]) != AX_OK)
-            return ax_blame_stage(self->context->error, node->owner);
+            return ax_blame_stage(context->error, node->owner);
     }
     count_ends(self, chain->inlet_count);
+    return AX_OK;
+}
+
+static void cover(ax_forecast *forecast, ax_forecast other)
+{
+    forecast->working_bytes = ax_size_max(forecast->working_bytes, other.working_bytes);
+    forecast->output_bytes = ax_size_max(forecast->output_bytes, other.output_bytes);
+    forecast->row_bytes = ax_size_max(forecast->row_bytes, other.row_bytes);
+}
+
+/* Follows the chain with the stages that its usual chunks will build. The shorter of two lengths may need the
+ * more, as a transform of prime length does. */
+static ax_status try_usual_lengths(forecaster fresh, ax_chain *chain)
+{
+    for (bool is_done = false; !is_done; fresh.rounds_down = true) {
+        ax_trial trial;
+        forecaster self = fresh;
+        ax_trial_begin(self.trial = &trial, self.context);
+        ax_status status = follow_chain(&self, chain);
+        ax_trial_end(&trial);
+        AX_TRY(status);
+        cover(&chain->foresight.tried.forecast, self.total);
+        chain->foresight.tried.bytes = ax_size_max(chain->foresight.tried.bytes, self.reshaping_bytes);
+        is_done = self.rounds_down || !self.has_rounded;
+    }
     return AX_OK;
 }
 
 ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, const ax_session_options *options,
                             ax_chain *chain, const ax_sweep *sweep)
 {
-    ax_error trial_error;
-    ax_arena trial_arena = {.budget = context->arena->budget};
-    forecaster self = {context,
-                       plan,
-                       sweep,
-                       chain->foresight.is_admitted,
-                       .resets_at_gaps = options->has_gap_tolerance && !options->reject_gap,
-                       .loads =
-                           ax_arena_zeroed(context->arena, plan->signal_count, sizeof(load), context->error),
-                       .trials = {&trial_arena, &trial_error}};
-    if (!self.loads)
-        return AX_RESOURCE_EXHAUSTED;
-    ax_budget *budget = context->host->budget;
-    if (budget)
-        budget->may_draw = true;
-    ax_status status = follow_chain(&self, chain);
-    if (budget)
-        budget->may_draw = false;
-    ax_transaction_rollback(&self.trials);
-    ax_arena_free(&trial_arena);
-    AX_TRY(status);
-    AX_TRY(ax_transaction_save(context->transaction, &chain->foresight, sizeof chain->foresight));
-    chain->foresight.forecast = self.total;
-    chain->foresight.is_current = true;
-    chain->foresight.is_admitted |= sweep->message->emission.chunk.rows > 0;
+    ax_foresight *foresight = &chain->foresight;
+    const forecaster fresh = {context, plan, sweep, foresight->is_admitted,
+                              .resets_at_gaps = options->has_gap_tolerance && !options->reject_gap};
+    forecaster self = fresh;
+    AX_TRY(follow_chain(&self, chain));
+    AX_TRY(ax_transaction_save(context->transaction, foresight, sizeof *foresight));
+    if (!foresight->tried.is_current) {
+        foresight->tried = (ax_tried_stages){.is_current = true};
+        if (self.reshaping_bytes)
+            AX_TRY(try_usual_lengths(fresh, chain));
+    }
+    cover(&self.total, foresight->tried.forecast);
+    /* Room for the largest and its successor, less what the present ones hold. */
+    self.total.rebuild_bytes +=
+        2 * ax_size_max(foresight->tried.bytes, self.reshaping_bytes) - self.reshaping_bytes;
+    foresight->forecast = self.total;
+    foresight->is_current = true;
+    foresight->is_admitted |= sweep->message->emission.chunk.rows > 0;
     return AX_OK;
 }

@@ -120,7 +120,7 @@ void ax_set_delay(ax_stage *stage, double seconds)
     instance_of(stage)->delay = seconds;
 }
 
-void ax_expect_blocks(ax_stage *stage, size_t rows)
+void ax_expect_blocks(ax_stage *stage, double rows)
 {
     instance_of(stage)->needs.block_rows = rows;
 }

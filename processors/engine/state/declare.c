@@ -44,8 +44,12 @@ static ax_history *add_history(ax_stage *stage, ax_block block, size_t capacity,
         return NULL;
     *history = (ax_history){ax_size_multiply(block.count, ax_dtype_size(block.dtype)),
                             ax_size_min(capacity, SIZE_MAX / 8), is_queue};
-    return ax_history_allocate(stage->context, history, is_queue ? 0 : history->capacity) == AX_OK ? history
-                                                                                                   : NULL;
+    /* A queue starts with a little room, so that a full server still takes a few triggers. */
+    const size_t first_bytes = 512;
+    size_t rows = is_queue ? first_bytes / ax_size_max(history->row_bytes, 1) : SIZE_MAX;
+    return ax_history_allocate(stage->context, history, ax_size_min(rows, history->capacity)) == AX_OK
+               ? history
+               : NULL;
 }
 
 static ax_block for_each_channel(ax_stage *stage, const char *name, ax_dtype dtype, ax_per_channel shape)

@@ -105,6 +105,7 @@ static ax_status grow(ax_context *context, ax_history *history, size_t least, si
     if (!buffer)
         return AX_RESOURCE_EXHAUSTED;
     adopt(history, buffer, rows);
+    context->has_grown_history = true;
     return AX_OK;
 }
 
@@ -146,6 +147,7 @@ static ax_status replace_buffer(ax_context *context, ax_history *history, size_t
         return AX_RESOURCE_EXHAUSTED;
     AX_TRY(ax_transaction_replace(context->transaction, &history->buffer, larger, ax_budget_free));
     history->buffer_rows = buffer_rows;
+    context->has_grown_history = true;
     return AX_OK;
 }
 

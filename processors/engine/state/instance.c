@@ -80,6 +80,18 @@ static ax_status configure_on_credit(ax_instance_handle *handle, const ax_inputs
     return status;
 }
 
+static ax_status configure_and_measure(ax_instance_handle *handle, const ax_inputs *inputs)
+{
+    ax_context *context = handle->stage.context;
+    ax_budget *budget = context->host->budget;
+    bool has_peak = budget && budget->may_draw;
+    size_t used = has_peak ? (budget->peak = budget->used) : 0, asked = context->arena->asked;
+    AX_TRY(configure_on_credit(handle, inputs));
+    handle->instance->cost =
+        (ax_building_cost){has_peak ? budget->peak - used : 0, context->arena->asked - asked};
+    return AX_OK;
+}
+
 ax_status ax_instance_replace(ax_context *context, const ax_node *node, const ax_inputs *inputs,
                               ax_instance **slot)
 {
@@ -94,13 +106,10 @@ ax_status ax_instance_replace(ax_context *context, const ax_node *node, const ax
     ax_instance_handle handle = {ax_stage_begin(context, node->owner, node->input_count), fresh, *slot,
                                  inputs->model};
     handle.stage.is_rebuilt = *slot != NULL;
-    size_t kept = arena.budget ? arena.budget->used : 0, asked = context->arena->asked;
-    if (configure_on_credit(&handle, inputs) != AX_OK) {
+    if (configure_and_measure(&handle, inputs) != AX_OK) {
         ax_instance_free(fresh);
         return context->error->code;
     }
-    fresh->cost.kept_bytes = arena.budget ? ax_size_excess(arena.budget->used, kept) : 0;
-    fresh->cost.working_bytes = context->arena->asked - asked;
     AX_TRY(ax_transaction_replace(context->transaction, slot, fresh, ax_instance_free));
     return ax_transaction_on_commit(context->transaction, commit_instance, fresh);
 }

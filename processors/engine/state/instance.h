@@ -23,13 +23,14 @@ typedef enum {
 
 /* What the stage has said of later chunks, with ax_expect_blocks and its like. */
 typedef struct {
-    size_t block_rows, scratch_bytes, scratch_bytes_per_row;
+    double block_rows;
+    size_t scratch_bytes, scratch_bytes_per_row;
     bool emits_views;
 } ax_needs;
 
 /* What configuring an instance took, and so what another like it will take. */
 typedef struct {
-    size_t kept_bytes; /* with its layouts */
+    size_t budget_bytes; /* at the peak, with its layouts; 0 unless a stream built it */
     size_t working_bytes;
 } ax_building_cost;
 

@@ -358,7 +358,7 @@ static void set_fact(axdsp_stage_call *call, const char *name, double given)
 static void expect_blocks(axdsp_stage_call *call, size_t rows)
 {
     if (MAY_CALL(AX_IN_CONFIGURE))
-        ax_expect_blocks(call->stage, rows);
+        ax_expect_blocks(call->stage, (double)rows);
 }
 
 static void expect_scratch(axdsp_stage_call *call, size_t bytes, size_t bytes_per_row)

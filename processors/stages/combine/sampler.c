@@ -59,8 +59,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     ax_backlog_reserve(stage, &self->signal);
     const double *period = self->given->period.values;
     if (period && self->signal.gain > 0) {
-        double rows = ceil(ax_snap_count((period[1] - period[0]) / self->signal.gain));
-        ax_expect_blocks(stage, (size_t)fmin(rows, (double)self->signal.capacity));
+        double rows = (period[1] - period[0]) / self->signal.gain;
+        ax_expect_blocks(stage, fmin(rows, (double)self->signal.capacity));
     }
     /* Triggers outlast the signal's layout, so that each still gets its epoch or its rejection. */
     ax_scope_state(stage, AX_KEEP_WITH_INPUT_1);

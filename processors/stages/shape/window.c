@@ -118,7 +118,7 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     if (!self->shift || options->zero_pad_until <= PAD_INPUT)
         ax_mark_chunk_sensitive(stage);
     if (options->batch_windows)
-        ax_expect_blocks(stage, self->length);
+        ax_expect_blocks(stage, (double)self->length);
     if (self->outer == 1 && (!self->shift || self->shift == self->length))
         ax_expect_views(stage);
     ax_set_delay(stage, self->gain * (double)(self->length - 1) / 2);
