@@ -10,6 +10,7 @@ from google.protobuf.internal.encoder import _VarintBytes
 
 import axdsp
 from axdsp.v1 import service_pb2
+from support.filling import BUFFER, EPOCH, fill_with_state, signal
 from support.frames import FrameClient, encode
 from support.metrics import ADMIN, metric
 from support.plugins import plugin
@@ -21,12 +22,6 @@ from support.tokens import Issuer, new_snapshot_key, write_key_file
 from support.traffic import FILTER, noise
 
 MIB = 1 << 20
-BUFFER = "inputs s, t; (s, t) | sampler(buffer_dur={}, period=[-0.05, 0])"
-
-
-def signal(data, rate=1000, offset=0.0):
-    time = axdsp.LinearAxis(gain=1 / rate, offset=offset)
-    return axdsp.AxisArray(data, dims=["time", "ch"], axes={"time": time})
 
 
 @pytest.mark.slow
@@ -111,18 +106,8 @@ def test_a_full_server_has_room_for_a_window_that_ends_later(start_server, dial)
     assert b"".join(data_of(session.process(part)) for part in rest) == data.tobytes()
 
 
-def fill_with_state(client):
-    """Sessions with long buffers and tiny chunks, whose allowances leave nothing to borrow."""
-    for seconds in (1000, 100, 10, 1):
-        with contextlib.suppress(axdsp.Error):
-            while True:
-                yield (session := client.open(BUFFER.format(seconds)))
-                session.process(signal(noise(1, 1)), input="s")
-
-
 BATCH = "window(window_dur=8, window_shift=8, zero_pad_until=none, batch_windows=true)"
 WINDOW = "window(window_dur=8, window_shift=8, zero_pad_until=none)"
-EPOCH = "inputs s, t; (s, t) | sampler(buffer_dur=9, period=[0, 8])"
 GIVING_BLOCKS = {
     "batches": BATCH,
     "a filter behind batches": f"{BATCH} | fir_filter(order=31, cutoff=40) | downsample(factor=1000)",
@@ -158,167 +143,6 @@ def test_a_full_server_has_room_for_a_block_that_comes_later(start_server, text)
         assert others
         for each in chunks[1:]:
             assert essence(session.process(each, input=name)) == essence(unlimited.process(each, input=name))
-
-
-SAMPLER = "inputs s, t; (s, t) | sampler(buffer_dur=3, period=[0, 2])"
-BUILT_LATE = {
-    "a spectrum's work": (f"{SAMPLER} | spectrum(nfft=16384) | as_array(dtype=complex128)", 64),
-    "a spectrum's tables": (f"{SAMPLER} | spectrum(nfft=400000)", 1),
-    "a stage behind it": (f"{SAMPLER} | spectrum | spectrum(axis=freq, nfft=400000)", 1),
-    "labels": (f"{SAMPLER} | flatten(preserve_axis=ch, output_axis=x)", 64),
-}
-
-
-@pytest.mark.parametrize(("text", "channels"), BUILT_LATE.values(), ids=BUILT_LATE)
-def test_a_full_server_has_room_for_stages_that_wait_for_an_epoch(start_server, text, channels):
-    """The second epoch is a sample shorter, so they are built twice."""
-    running, data = start_server("--max-memory", "96MiB"), noise(4000, channels)
-    first, *rest = (signal(part, offset=n / 10) for n, part in enumerate(np.split(data, 40)))
-    triggers = [axdsp.Trigger(0.5), axdsp.Trigger(1.5, period=(0, 1.999))]
-    with axdsp.connect(running.url) as client, client.open(text) as session, axdsp.open(text) as unlimited:
-        assert essence(session.process(first, input="s")) == essence(unlimited.process(first, input="s"))
-        others, epochs = list(fill_with_state(client)), 0
-        assert others
-        for name, each in [("t", trigger) for trigger in triggers] + [("s", part) for part in rest]:
-            reply = session.process(each, input=name)
-            assert essence(reply) == essence(unlimited.process(each, input=name))
-            epochs += len(reply.outputs["output"])
-        assert epochs == 2
-
-
-def test_a_full_server_has_room_for_an_epoch_that_is_a_sample_short(start_server):
-    """It has 131,071 rows. That is a prime, whose transform needs more than that of 2 ** 17."""
-    text = "inputs s, t; (s, t) | sampler(buffer_dur=140, period=[0, 131.0714]) | spectrum | aggregate(axis=freq)"
-    with axdsp.connect(start_server("--max-memory", "192MiB").url) as client, client.open(text) as session:
-        for start in range(135):
-            session.process(signal(noise(1000, 1), offset=start), input="s")
-        others = list(fill_with_state(client))
-        assert others
-        assert session.process(axdsp.Trigger(1.0), input="t").outputs["output"]
-
-
-def test_a_short_epoch_leaves_the_room_for_the_usual_ones(start_server):
-    """In a restored session, which has seen no other."""
-    with axdsp.connect(start_server("--max-memory", "96MiB").url) as client:
-        with client.open(f"{EPOCH} | spectrum | as_array(dtype=complex128)") as first:
-            for start in range(9):
-                first.process(signal(noise(1000, 128), offset=start), input="s")
-            assert first.process(axdsp.Trigger(8.5, period=(0, 0.1)), input="t").outputs["output"]
-            snapshot = first.snapshot()
-        session = client.restore(snapshot)
-        session.process(signal(noise(10, 128), offset=9), input="s")
-        others = list(fill_with_state(client))
-        assert others
-        assert session.process(axdsp.Trigger(0.5), input="t").outputs["output"]
-
-
-def test_a_restored_stream_is_refused_at_once_if_its_stages_have_no_room(start_server):
-    with axdsp.connect(start_server("--max-memory", "64MiB").url) as client:
-        with client.open(f"{SAMPLER} | spectrum(nfft=400000) | aggregate(axis=freq)") as first:
-            first.process(signal(noise(100, 1)), input="s")
-            snapshot = first.snapshot()
-        with client.open(BUFFER.format(200)) as placeholder:
-            placeholder.process(signal(noise(1, 1)), input="s")
-            others = list(fill_with_state(client))
-        assert others
-        session = client.restore(snapshot)
-        with pytest.raises(axdsp.Error, match="--max-memory"):
-            session.process(signal(noise(100, 1), offset=0.1), input="s")
-
-
-def test_stages_that_together_pass_the_work_limit_are_refused_with_the_first_chunk(start_server):
-    spectra = [f"o{n} = e | spectrum(nfft=100000)" for n in range(2)]
-    head = "inputs s, t; e = (s, t) | sampler(buffer_dur=3, period=[0, 2]); "
-    with axdsp.connect(start_server("--max-work", "1e8").url) as client:
-        client.open(head + spectra[0]).process(signal(noise(10, 1)), input="s")
-        with pytest.raises(axdsp.Error, match="--max-work"):
-            client.open(head + "; ".join(spectra)).process(signal(noise(10, 1)), input="s")
-
-
-def test_a_refused_key_leaves_the_room_for_a_gap(start_server):
-    text = "window(window_dur=5, window_shift=5, zero_pad_until=none) | aggregate(axis=time)"
-    with axdsp.connect(start_server("--max-memory", "64MiB").url) as client:
-        session, data = client.open(text, gap_tolerance=0.01, max_streams=2), noise(100, 256)
-        session.process(axdsp.AxisArray.from_samples(data, 1000, key="a"))
-        others = list(fill_with_state(client))
-        with pytest.raises(axdsp.Error, match="--max-memory"):
-            session.process(axdsp.AxisArray.from_samples(data, 1000, key="b"))
-        others += fill_with_state(client)
-        assert session.process(axdsp.AxisArray.from_samples(data, 1000, offset=9, key="a")).resets
-
-
-def test_a_full_server_has_room_for_a_gap_in_a_learner_that_has_gathered_rows(start_server):
-    text = 'inputs f, cue; k = cue | expr(formula="x > 0"); (f, k) | lda(max_rows=8000)'
-    with axdsp.connect(start_server("--max-memory", "64MiB").url) as client:
-        session = client.open(text, gap_tolerance=0.01)
-        for n in range(90):
-            session.process(signal(noise(100, 256), offset=n / 10), input="f")
-            session.process(signal(noise(100, 1), offset=n / 10), input="cue")
-        others = list(fill_with_state(client))
-        assert others
-        assert session.process(signal(noise(100, 256), offset=20), input="f").resets
-
-
-def test_a_stream_that_is_past_its_subjects_limit_takes_triggers_and_gives_a_first_epoch(start_server):
-    """Its longer chunk makes it use the overdraft of running streams."""
-    with axdsp.connect(start_server("--max-memory", "64MiB").url) as client, client.open(SAMPLER) as session:
-        session.process(signal(noise(100, 16)), input="s")
-        others = list(fill_with_state(client))
-        assert others
-        session.process(signal(noise(2900, 16), offset=0.1), input="s")
-        assert not session.process(axdsp.Trigger(2.0), input="t").outputs["output"]
-        assert session.process(axdsp.Trigger(0.5), input="t").outputs["output"]
-
-
-@pytest.mark.parametrize("flags", [("--max-session-memory", "4MiB"), ("--max-memory", "16MiB")])
-def test_stages_that_could_never_be_built_are_refused_with_the_first_chunk(start_server, flags):
-    with (
-        axdsp.connect(start_server(*flags).url) as client,
-        client.open(f"{SAMPLER} | spectrum(nfft=1000000)") as session,
-        pytest.raises(axdsp.Error, match=flags[0]),
-    ):
-        session.process(signal(noise(10, 1)), input="s")
-
-
-def test_a_full_server_lets_large_sessions_pass_gaps_together(start_server):
-    """Each holds 12 MB, which is three times what a request may borrow."""
-    running, data = start_server("--max-memory", "64MiB"), noise(100, 256)
-
-    def pass_gaps(session, starts):
-        for start in starts:
-            reply = session.process(signal(data, offset=start), input="s")
-            assert [reset.reason for reset in reply.resets] == ["gap" if start else "first"]
-
-    with contextlib.ExitStack() as stack, ThreadPoolExecutor() as pool:
-        filler, *clients = (stack.enter_context(axdsp.connect(running.url)) for _ in range(3))
-        sessions = [each.open(BUFFER.format(10), gap_tolerance=0.01) for each in clients]
-        for each in sessions:
-            pass_gaps(each, [0])
-        others = list(fill_with_state(filler))
-        assert others
-        list(pool.map(pass_gaps, sessions, [range(1, 30)] * 2))
-        with pytest.raises(axdsp.Error, match="--max-memory"):
-            filler.open(BUFFER.format(1000)).process(signal(noise(1, 1)), input="s")
-
-
-def test_a_full_server_lets_a_stream_pass_a_gap_reset_and_finish(start_server):
-    text, data = (
-        "fir_filter(order=101, cutoff=40) | butterworth_zero_phase(order=2, cutoff=50)",
-        noise(100, 256),
-    )
-    with (
-        axdsp.connect(start_server("--max-memory", "64MiB").url) as client,
-        client.open(text, gap_tolerance=0.01) as session,
-        axdsp.open(text, gap_tolerance=0.01) as unlimited,
-    ):
-        assert essence(session.process(signal(data))) == essence(unlimited.process(signal(data)))
-        others = list(fill_with_state(client))
-        assert others
-        for call in ("process", "reset", "process", "finish"):
-            arguments = [signal(data, offset=5)] * (call == "process")
-            ours, theirs = (getattr(each, call)(*arguments) for each in (session, unlimited))
-            assert essence(ours) == essence(theirs)
-            assert ours.resets
 
 
 @pytest.mark.parametrize("is_embedded", [False, True], ids=["served", "embedded"])
