@@ -39,7 +39,7 @@ def test_a_full_server_has_room_for_stages_that_wait_for_an_epoch(start_server, 
 
 def test_a_full_server_has_room_for_an_epoch_that_is_a_sample_short(start_server):
     """It has 131,071 rows. That is a prime, whose transform needs more than that of 2 ** 17."""
-    text = "inputs s, t; (s, t) | sampler(buffer_dur=140, period=[0, 131.0714]) | spectrum | aggregate(axis=freq)"
+    text = "inputs s, t; (s, t) | sampler(buffer_dur=140, period=[0, 131.0714]) | spectrum"
     with axdsp.connect(start_server("--max-memory", "192MiB").url) as client, client.open(text) as session:
         for start in range(135):
             session.process(signal(noise(1000, 1), offset=start), input="s")
