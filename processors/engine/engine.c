@@ -138,7 +138,7 @@ static ax_status look_ahead(ax_context *context, ax_engine *engine, ax_chain *ch
     size_t rows = sweep->message->emission.chunk.rows, *foreseen = &inlet->clock.foreseen_rows;
     bool is_first = rows && (!*foreseen || has_new_layout);
     if (is_first && inlet->layout->form != AX_FORM_TRIGGER)
-        AX_TRY(ax_chain_forget_trials(context, chain));
+        AX_TRY(ax_chain_forget_rehearsals(context, chain));
     bool is_new = !chain->foresight.is_current || is_first;
     bool has_new_length = is_new || rows > *foreseen || (rows && rows < *foreseen / 2);
     if (has_new_length)

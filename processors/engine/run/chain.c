@@ -37,10 +37,10 @@ void ax_chain_free(void *chain)
     ax_budget_free(self);
 }
 
-ax_status ax_chain_forget_trials(ax_context *context, ax_chain *chain)
+ax_status ax_chain_forget_rehearsals(ax_context *context, ax_chain *chain)
 {
     AX_TRY(ax_transaction_save(context->transaction, &chain->foresight, sizeof chain->foresight));
-    chain->foresight.is_current = chain->foresight.tried.is_current = false;
+    chain->foresight.is_current = chain->foresight.rehearsed.is_current = false;
     return AX_OK;
 }
 
@@ -56,7 +56,7 @@ ax_status ax_chain_follow_plan(ax_context *context, ax_chain *chain, const ax_pl
     AX_TRY(ax_transaction_replace(context->transaction, &chain->instances, instances, ax_budget_free));
     AX_TRY(ax_transaction_save(context->transaction, &chain->instance_count, sizeof chain->instance_count));
     chain->instance_count = plan->node_count;
-    AX_TRY(ax_chain_forget_trials(context, chain));
+    AX_TRY(ax_chain_forget_rehearsals(context, chain));
     for (size_t i = 0; i < earlier->node_count; i++) {
         size_t successor = ax_plan_find_node(plan, earlier->nodes[i].name);
         if (successor < plan->node_count &&

@@ -4,18 +4,18 @@
 
 #include "engine/run/inlet.h"
 
-/* What was learned from building on trial the stages that follow the length of their chunks. */
+/* What was learned from rehearsing the stages that follow the length of their chunks. */
 typedef struct {
     bool is_current; /* neither the plan nor an input's layout has changed since */
     size_t bytes;    /* that they hold */
     ax_forecast forecast;
-} ax_tried_stages;
+} ax_rehearsed_stages;
 
 typedef struct {
     bool is_current;  /* no stage has been rebuilt since */
     bool is_admitted; /* it has been held to the limits, and no stage has changed its size since */
     ax_forecast forecast;
-    ax_tried_stages tried;
+    ax_rehearsed_stages rehearsed;
 } ax_foresight;
 
 typedef struct ax_chain {
@@ -35,7 +35,7 @@ AX_MUST_CHECK ax_status ax_chain_add(ax_context *context, const ax_plan *plan, a
 void ax_chain_free(void *chain);
 
 /* Makes its next chunk renew the whole forecast. */
-AX_MUST_CHECK ax_status ax_chain_forget_trials(ax_context *context, ax_chain *chain);
+AX_MUST_CHECK ax_status ax_chain_forget_rehearsals(ax_context *context, ax_chain *chain);
 
 /* Puts its instances in the order of a new plan's nodes, and lets go of those that have none. */
 AX_MUST_CHECK ax_status ax_chain_follow_plan(ax_context *context, ax_chain *chain, const ax_plan *earlier,

@@ -1,11 +1,11 @@
 /* Follows the longest chunk that each signal can carry through the plan, and counts the buffers that a sweep
- * would take for it. A stage that waits to learn the length of its chunks is built on trial, with those
+ * would take for it. A stage that waits to learn the length of its chunks is built in a rehearsal, with those
  * behind it. */
 #include "engine/run/forecast.h"
 
 #include <math.h>
 
-#include "engine/run/trial.h"
+#include "engine/run/rehearsal.h"
 
 /* The most that a signal carries in one request. */
 typedef struct {
@@ -26,8 +26,8 @@ typedef struct {
     const ax_plan *plan;
     const ax_sweep *sweep;
     bool is_admitted, resets_at_gaps;
-    ax_trial *trial;  /* NULL to follow the stages as they are */
-    bool rounds_down; /* a number of rows that is not whole, and so varies */
+    ax_rehearsal *rehearsal; /* NULL to follow the stages as they are */
+    bool rounds_down;        /* a number of rows that is not whole, and so varies */
     bool has_rounded;
     load *loads; /* for each signal */
     loan *loans;
@@ -223,8 +223,8 @@ static void count_successor(forecaster *self, const ax_instance *instance, bool 
 static ax_status follow_node(forecaster *self, const ax_node *node, ax_instance *instance)
 {
     ax_inputs inputs;
-    if (self->trial && needs_another(self, node, instance, &inputs))
-        AX_TRY(ax_trial_build(self->trial, node, &inputs, &instance));
+    if (self->rehearsal && needs_another(self, node, instance, &inputs))
+        AX_TRY(ax_rehearsal_build(self->rehearsal, node, &inputs, &instance));
     if (!instance)
         return AX_OK;
     bool has_input = false, may_reshape = instance->length_counts && !self->loads[node->inputs[0]].is_steady;
@@ -291,17 +291,18 @@ static void cover(ax_forecast *forecast, ax_forecast other)
 
 /* Follows the chain with the stages that its usual chunks will build. The shorter of two lengths may need the
  * more, as a transform of prime length does. */
-static ax_status try_usual_lengths(forecaster fresh, ax_chain *chain)
+static ax_status rehearse_usual_lengths(forecaster fresh, ax_chain *chain)
 {
     for (bool is_done = false; !is_done; fresh.rounds_down = true) {
-        ax_trial trial;
+        ax_rehearsal rehearsal;
         forecaster self = fresh;
-        ax_trial_begin(self.trial = &trial, self.context);
+        ax_rehearsal_begin(self.rehearsal = &rehearsal, self.context);
         ax_status status = follow_chain(&self, chain);
-        ax_trial_end(&trial);
+        ax_rehearsal_end(&rehearsal);
         AX_TRY(status);
-        cover(&chain->foresight.tried.forecast, self.total);
-        chain->foresight.tried.bytes = ax_size_max(chain->foresight.tried.bytes, self.reshaping_bytes);
+        cover(&chain->foresight.rehearsed.forecast, self.total);
+        chain->foresight.rehearsed.bytes =
+            ax_size_max(chain->foresight.rehearsed.bytes, self.reshaping_bytes);
         is_done = self.rounds_down || !self.has_rounded;
     }
     return AX_OK;
@@ -316,15 +317,15 @@ ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, const ax_s
     forecaster self = fresh;
     AX_TRY(follow_chain(&self, chain));
     AX_TRY(ax_transaction_save(context->transaction, foresight, sizeof *foresight));
-    if (!foresight->tried.is_current) {
-        foresight->tried = (ax_tried_stages){.is_current = true};
+    if (!foresight->rehearsed.is_current) {
+        foresight->rehearsed = (ax_rehearsed_stages){.is_current = true};
         if (self.reshaping_bytes)
-            AX_TRY(try_usual_lengths(fresh, chain));
+            AX_TRY(rehearse_usual_lengths(fresh, chain));
     }
-    cover(&self.total, foresight->tried.forecast);
+    cover(&self.total, foresight->rehearsed.forecast);
     /* Room for the largest and its successor, less what the present ones hold. */
     self.total.rebuild_bytes +=
-        2 * ax_size_max(foresight->tried.bytes, self.reshaping_bytes) - self.reshaping_bytes;
+        2 * ax_size_max(foresight->rehearsed.bytes, self.reshaping_bytes) - self.reshaping_bytes;
     foresight->forecast = self.total;
     foresight->is_current = true;
     foresight->is_admitted |= sweep->message->emission.chunk.rows > 0;
