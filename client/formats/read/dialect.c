@@ -141,9 +141,9 @@ ax_status ax_table_find_dialect(ax_recording *reader, ax_table *table)
     for (ax_sample_row *row = table->sample; row < table->end; row++) {
         const char *cursor = row->line.text;
         row->count = ax_count_cells(cursor, table->dialect).cells;
-        if (!(row->cells = ax_recording_alloc(reader, row->count + 1, sizeof *row->cells)))
+        if (!(row->cells = ax_recording_alloc(reader, row->count + 2, sizeof *row->cells)))
             return reader->error->code;
-        for (size_t i = 0; i <= row->count; i++) {
+        for (size_t i = 0; i < row->count + 2; i++) {
             ax_cell cell = {"", 0};
             (void)ax_next_cell(&cursor, table->dialect.separator, &cell);
             row->cells[i].read = ax_read_cell(cell, table->dialect);

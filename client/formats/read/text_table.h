@@ -33,7 +33,8 @@ typedef struct {
     ax_cell_value read;
 } ax_sample_cell;
 
-/* A line of the sample, cut into cells. One more follows them, which is empty. */
+/* A line of the sample, cut into cells. Two more follow them, which are empty: a device may add the first to
+ * the row, and the next stands for any column beyond it. */
 typedef struct {
     ax_line line;
     ax_sample_cell *cells;
