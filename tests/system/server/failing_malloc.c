@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,6 +24,8 @@ static struct {
 /* The C library's, or a sanitizer's. */
 static void *(*next_malloc)(size_t), *(*next_calloc)(size_t, size_t), *(*next_realloc)(void *, size_t);
 static void (*next_free)(void *);
+
+static _Thread_local bool is_spared __attribute__((tls_model("initial-exec")));
 
 /* The loader and the sanitizers allocate before those can be looked up. */
 static _Alignas(16) char early[1 << 20];
@@ -58,7 +61,7 @@ static bool is_early(const void *memory)
 
 static bool must_fail(void)
 {
-    if (--control->countdown != 0)
+    if (is_spared || --control->countdown != 0)
         return false;
     errno = ENOMEM;
     return true;
@@ -107,4 +110,14 @@ EXPORTED void free(void *memory)
         return;
     control->live--;
     next_free(memory);
+}
+
+/* A sanitizer calls this as each thread starts, and aborts if it fails. */
+EXPORTED int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    is_spared = true;
+    int (*next)(pthread_t, pthread_attr_t *) = dlsym(RTLD_NEXT, "pthread_getattr_np");
+    int failure = next(thread, attributes);
+    is_spared = false;
+    return failure;
 }

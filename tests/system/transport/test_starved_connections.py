@@ -76,8 +76,6 @@ def test_each_allocation(start_server, tmp_path, converse):
 def test_each_allocation_under_tls(start_server, tmp_path, listener):
     """OpenSSL keeps buffers for each thread's errors, so a count cannot tell a leak. LeakSanitizer can, and
     a report of its fails the test as the server stops."""
-    if listener == "--lane":
-        pytest.skip("LeakSanitizer aborts if an allocation fails while a thread starts")
     authority = Authority(tmp_path)
     flags = tls_flags(authority.issue("server"))
     running, control = start_starvable(start_server, tmp_path, *ADMIN, *flags, preload="liblsan.so.0")
