@@ -94,7 +94,7 @@ def _device_tables():
     return [
         "TimeStamp,RAW_TP9,Elements\n10:00:00.0,1\n10:00:00.0,,blink\n10:00:00.1,2\n10:00:00.2,3\n",
         # A row that is given its missing last cell, and still ends before the time column.
-        "a,b,time\n1,2,0.0\n1,2,0.1\n1,2,0.2\n1,2,0.3\nRAW_TP9,1\n5\n1,2,0.4\n1,2,0.5\n",
+        "RAW_TP9,note\n5\na,b,time\n1,2,0.0\n1,2,0.1\n5\n1,2,0.3\n",
         "sampling:128, labels:COUNTER AF3 MARKER, a:b\n"
         + "".join(f"{i % 9},1.5,{i % 2}\n" for i in range(20)),
         "timestamps,a\n" + "".join(f"{i // 4 * 0.1 + i // 150:.1f},1\n" for i in range(300)),
