@@ -143,7 +143,7 @@ static ax_status look_ahead(ax_context *context, ax_engine *engine, ax_chain *ch
     bool has_new_length = is_new || rows > *foreseen || (rows && rows < *foreseen / 2);
     if (has_new_length)
         *foreseen = rows;
-    if (has_new_length || (context->has_grown_history && engine->options.has_gap_tolerance))
+    if (has_new_length || (context->has_grown_history && ax_resets_at_gaps(&engine->options)))
         AX_TRY(ax_forecast_chain(context, engine->plan, &engine->options, chain, sweep));
     engine->forecast = chain->foresight.forecast;
     engine->forecast.is_new = is_new;

@@ -313,7 +313,7 @@ ax_status ax_forecast_chain(ax_context *context, const ax_plan *plan, const ax_s
 {
     ax_foresight *foresight = &chain->foresight;
     const forecaster fresh = {context, plan, sweep, foresight->is_admitted,
-                              .resets_at_gaps = options->has_gap_tolerance && !options->reject_gap};
+                              .resets_at_gaps = ax_resets_at_gaps(options)};
     forecaster self = fresh;
     AX_TRY(follow_chain(&self, chain));
     AX_TRY(ax_transaction_save(context->transaction, foresight, sizeof *foresight));
