@@ -69,7 +69,7 @@ ax_status ax_delay_line_run(ax_stage *stage, const ax_delay_line *line, const vo
                             const ax_chunk *in)
 {
     ax_warn_of_row_axes(stage, in, line->warned);
-    size_t waiting = (size_t)*line->waiting + in->rows, due = waiting - ax_size_min(waiting, line->lag);
+    size_t waiting = (size_t)*line->waiting + in->rows, due = ax_size_excess(waiting, line->lag);
     ax_emission *out = ax_emit_late(stage, in, waiting, in->rows);
     if (!out)
         return ax_status_of(stage);

@@ -57,7 +57,7 @@ ax_status ax_kept_rows_add(ax_stage *stage, const ax_kept_rows *self, const doub
     row[1] = (double)number;
     memcpy(row + KEPT_HEADER, values, self->width * sizeof *row);
     size_t held = ax_history_rows(self->rows);
-    ax_history_drop(self->rows, held - ax_size_min(held, self->most));
+    ax_history_drop(self->rows, ax_size_excess(held, self->most));
     return AX_OK;
 }
 

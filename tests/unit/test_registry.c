@@ -323,7 +323,7 @@ static void feed_and_measure(rig *self, const char *input, ax_chunk chunk)
         if (expected.is_new || was_new)
             allowed_bytes = ax_size_max(used, expected.working_bytes);
         was_new = expected.is_new;
-        excess_bytes = ax_size_max(excess_bytes, used - ax_size_min(used, allowed_bytes));
+        excess_bytes = ax_size_max(excess_bytes, ax_size_excess(used, allowed_bytes));
         ax_transaction_commit(&transaction);
     } else {
         ax_transaction_rollback(&transaction);

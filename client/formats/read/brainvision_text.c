@@ -52,7 +52,7 @@ static ax_status convert_cells(ax_recording *reader, conversion *it, const ax_li
 
 static ax_status end_line(ax_recording *reader, conversion *it, size_t number)
 {
-    uint64_t values = it->cells - ax_size_min(it->cells, (uint64_t)it->skip_columns);
+    uint64_t values = ax_size_excess(it->cells, (uint64_t)it->skip_columns);
     it->cells = 0;
     it->full_lines++;
     it->width = it->width ? it->width : values;

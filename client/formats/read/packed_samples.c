@@ -73,7 +73,7 @@ ax_dtype ax_scaled_dtype(const ax_recording *reader, size_t bits)
 static uint64_t bytes_of_samples(const ax_recording *reader, const ax_packed *packed)
 {
     uint64_t others = reader->source.position + packed->lanes * packed->lane_header + packed->trailer;
-    return reader->source.size - ax_size_min(others, reader->source.size);
+    return ax_size_excess(reader->source.size, others);
 }
 
 uint64_t ax_packed_rows_present(const ax_recording *reader, const ax_packed *packed)

@@ -121,7 +121,7 @@ static ax_status judge_shank(ax_stage *stage, const ax_diagnosis *self, const sh
     AX_TRY(ax_status_of(stage));
     bool is_outside = true;
     for (size_t i = part->count; coherences && i-- > 0;) {
-        size_t first = i - ax_size_min(i, TREND_REACH), end = ax_size_min(i + TREND_REACH + 1, part->count);
+        size_t first = ax_size_excess(i, TREND_REACH), end = ax_size_min(i + TREND_REACH + 1, part->count);
         size_t channel = part->channels[i];
         double trend;
         ax_column_median_kernels_for(ax_simd_of(stage), AX_F64)

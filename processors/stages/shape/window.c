@@ -198,8 +198,7 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
 static ax_status finish(ax_stage *stage, const void *memory)
 {
     const instance *self = memory;
-    size_t held = ax_history_rows(self->past),
-           overlap = self->length - ax_size_min(self->shift, self->length);
+    size_t held = ax_history_rows(self->past), overlap = ax_size_excess(self->length, self->shift);
     /* A window leaves the overlap behind, so with less there has been none. */
     size_t unused = held >= overlap ? held - overlap : held;
     if (self->shift && unused) {

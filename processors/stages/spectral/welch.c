@@ -188,7 +188,7 @@ static ax_status finish(ax_stage *stage, const void *memory)
         return ax_status_of(stage);
     }
     size_t held = ax_history_rows(self->rows), shared = self->periodograms.length - self->step;
-    report_dropped(stage, held - ax_size_min(held, shared), "another window");
+    report_dropped(stage, ax_size_excess(held, shared), "another window");
     ax_chunk end = ax_end_of_input(stage);
     ax_emission *out = ax_emit_late(stage, &end, (size_t)*self->taken, 1);
     return out ? write_density(stage, self, out->data) : ax_status_of(stage);
