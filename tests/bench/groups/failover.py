@@ -3,12 +3,12 @@
 import itertools
 import statistics
 import time
-from pathlib import Path
 
 import axdsp
 from measure import Figure
 from programs import serving
 from support.network import BALANCER, Network, missing_support
+from support.processes import read_unless_ended, threads
 from workloads import noise_lap, spike_chain
 
 CHANNELS, RATE, ROWS = 256, 30000, 600
@@ -16,8 +16,8 @@ CHANNELS, RATE, ROWS = 256, 30000, 600
 
 def cpu_seconds(server):
     """Of this process and the server together."""
-    tasks = Path(f"/proc/{server.pid}/task").glob("*/schedstat")
-    return time.process_time() + 1e-9 * sum(int(task.read_text().split()[0]) for task in tasks)
+    reports = (read_unless_ended(task / "schedstat") for task in threads(server.pid))
+    return time.process_time() + 1e-9 * sum(int(report.split()[0]) for report in reports if report)
 
 
 def cost_of_a_chunk(buffer_seconds, failover):

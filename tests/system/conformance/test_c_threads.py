@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import axdsp
-from support.helper_threads import helpers
+from support.processes import helpers
 from support.samples import only
 
 MEDIAN = "common_rereference(mode=median)"

@@ -4,15 +4,15 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
 
 import axdsp
-from support.helper_threads import helpers
 from support.paths import CLI
 from support.probes import RATE, channel_map, write_spikeglx
+from support.processes import helpers, is_asleep
+from support.server import wait_until
 from support.whole import run_whole
 
 TABLE = channel_map(200, shanks=2)
@@ -27,13 +27,6 @@ def status(task, field):
     return dict(line.split(":\t") for line in (task / "status").read_text().splitlines() if ":\t" in line)[
         field
     ]
-
-
-def soon(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.005)
-    return condition()
 
 
 @pytest.mark.parametrize(
@@ -93,10 +86,10 @@ def test_threads_start_only_for_heavy_work_then_sleep_and_end_with_the_session()
         started = helpers() - before
         assert len(started) == 2
         for task in started:
-            assert soon(lambda task=task: status(task, "State").startswith("S"))
+            wait_until(lambda task=task: is_asleep(task), "a helper to sleep")
             blocked = int(status(task, "SigBlk"), 16)
             assert blocked >> (signal.SIGINT - 1) & 1 and not blocked >> (signal.SIGSEGV - 1) & 1
-    assert soon(lambda: not helpers() & started)
+    wait_until(lambda: not helpers() & started, "the helpers to end")
 
 
 def test_a_snapshot_does_not_hold_the_number(embedded):

@@ -12,6 +12,7 @@ import pytest
 
 import axdsp
 from support import paths
+from support.processes import children, has_ended
 from support.samples import LOW_PASS, noise, refused
 from support.server import wait_until
 
@@ -19,17 +20,6 @@ from support.server import wait_until
 @pytest.fixture(autouse=True)
 def _use_the_built_server(monkeypatch):
     monkeypatch.setenv("AXDSP_SERVER_PROGRAM", str(paths.SERVER))
-
-
-def children(pid):
-    return {int(c) for task in Path(f"/proc/{pid}/task").glob("*/children") for c in task.read_text().split()}
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def test_it_is_private_and_leaves_nothing_behind(monkeypatch):

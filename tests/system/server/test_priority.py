@@ -1,18 +1,16 @@
 """Workers give way to the threads that read requests, unless the operator has chosen a policy."""
 
 import os
-from pathlib import Path
 
+from support.processes import threads
 from support.server import Server, wait_until
 
 
 def niceness(server):
     """Of the workers, and of the other threads."""
-    workers, others = [], []
-    for task in Path(f"/proc/{server.pid}/task").iterdir():
-        is_worker = (task / "comm").read_text() == "axdsp-worker\n"
-        (workers if is_worker else others).append(os.getpriority(os.PRIO_PROCESS, int(task.name)))
-    return workers, set(others)
+    workers = threads(server.pid, "axdsp-worker")
+    nice = {task: os.getpriority(os.PRIO_PROCESS, int(task.name)) for task in threads(server.pid)}
+    return [nice[task] for task in workers], {nice[task] for task in nice.keys() - workers}
 
 
 def test_workers_are_nicer_than_the_server_was_started(tmp_path):

@@ -14,6 +14,7 @@ from axdsp.v1 import service_pb2
 from support.frames import FrameClient, dial, encode, read_to_end
 from support.metrics import ADMIN, metric, wait_for_metric
 from support.paths import SERVER
+from support.processes import is_asleep, threads
 from support.raw import RawClient, header
 from support.server import DEADLINE, clean_environment, wait_until
 from support.sessions import Session, piece, refused
@@ -25,19 +26,20 @@ CPUS = sorted(os.sched_getaffinity(0))
 CAP_IPC_LOCK, CAP_SYS_NICE, PR_CAPBSET_DROP = 14, 23, 24
 
 
-def threads(server, name):
-    tasks = Path(f"/proc/{server.pid}/task").iterdir()
-    return [task for task in tasks if (task / "comm").read_text() == f"{name}\n"]
-
-
 def sleeps(tasks):
     """How often these threads have gone to sleep."""
     lines = (line for task in tasks for line in (task / "status").read_text().splitlines())
     return sum(int(line.split()[1]) for line in lines if line.startswith("voluntary_ctxt"))
 
 
-def is_asleep(task):
-    return (task / "stat").read_text().rpartition(") ")[2][0] == "S"
+def settled_sleeps(tasks):
+    """That count, at a moment when all are asleep, and none just waits for a lock that another holds."""
+
+    def count_if_settled():
+        count = sleeps(tasks)
+        return all(map(is_asleep, tasks)) and count == sleeps(tasks) and count
+
+    return wait_until(count_if_settled, "the threads to sleep")
 
 
 def test_a_session_moves_between_a_lane_and_an_ordinary_listener(start_server):
@@ -52,11 +54,11 @@ def test_a_session_moves_between_a_lane_and_an_ordinary_listener(start_server):
 
 
 def test_a_lane_hands_nothing_to_a_worker(start_server):
-    running = start_server("--lane", ANY_PORT)
+    running = start_server("--lane", ANY_PORT, "--workers", 2)
     assert len(running.urls) == 1
-    workers = wait_until(lambda: threads(running, "axdsp-worker"), "the workers to start")
-    wait_until(lambda: all(map(is_asleep, workers)), "the workers to sleep")
-    before = sleeps(workers)
+    wait_until(lambda: len(threads(running.pid, "axdsp-worker")) == 2, "the workers to start")
+    workers = threads(running.pid, "axdsp-worker")
+    before = settled_sleeps(workers)
     with RawClient(running.url) as client:
         session = Session.open(client)
         session.run(range(20))
@@ -68,9 +70,8 @@ def test_an_idle_lane_stops_spinning_and_sleeps(start_server):
     running = start_server("--lane", ANY_PORT, "--spin", 0.01)
     with RawClient(running.url) as client:
         assert_echoes(client)
-        (lane,) = threads(running, "axdsp-lane")
-        wait_until(lambda: is_asleep(lane), "the lane to sleep")
-        before = sleeps([lane])
+        (lane,) = threads(running.pid, "axdsp-lane")
+        before = settled_sleeps([lane])
         time.sleep(0.5)
         assert sleeps([lane]) <= before + 2
         assert_echoes(client)
@@ -118,7 +119,7 @@ def test_lanes_are_spread_over_their_cpus_and_nothing_else_is_pinned(start_serve
     cpus = CPUS[-2:]
     running = start_server("--lane", ANY_PORT, "--lane-cpus", ",".join(map(str, cpus)))
     with FrameClient(running.url), FrameClient(running.url):
-        pinned = [os.sched_getaffinity(int(lane.name)) for lane in threads(running, "axdsp-lane")]
+        pinned = [os.sched_getaffinity(int(lane.name)) for lane in threads(running.pid, "axdsp-lane")]
     assert sorted(map(sorted, pinned)) == [[cpus[0]], [cpus[-1]]]
     assert os.sched_getaffinity(running.pid) == set(CPUS)
 
@@ -143,7 +144,7 @@ def test_only_lanes_get_the_real_time_priority(start_server):
     running = start_server("--lane", ANY_PORT, "--realtime", 7)
     with FrameClient(running.url) as client:
         assert_echoes(client)
-        (lane,) = (int(task.name) for task in threads(running, "axdsp-lane"))
+        (lane,) = (int(task.name) for task in threads(running.pid, "axdsp-lane"))
         assert (os.sched_getscheduler(lane), os.sched_getparam(lane).sched_priority) == (os.SCHED_FIFO, 7)
     assert os.sched_getscheduler(running.pid) == os.sched_getscheduler(0)
 
