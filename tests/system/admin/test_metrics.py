@@ -1,9 +1,9 @@
 """Health checks, metrics and alert rules."""
 
+import contextlib
 import json
 import re
 import shutil
-import socket
 import subprocess
 from types import SimpleNamespace
 
@@ -59,8 +59,14 @@ def test_an_admin_connection_has_a_deadline_and_counts_in_no_metric(start_server
     with dial(running.admin_url) as connection:
         connection.sendall(sent)
         assert read_to_end(connection) == b""
-    assert metric(running, "axdsp_connections_dropped_total", cause="deadline") == 0
-    assert metric(running, "axdsp_received_bytes_total") == 0
+
+    def scrape():
+        # A scrape has the same deadline, and is dropped if it misses that.
+        with contextlib.suppress(OSError):
+            drops = metric(running, "axdsp_connections_dropped_total", cause="deadline")
+            return drops, metric(running, "axdsp_received_bytes_total")
+
+    assert wait_until(scrape, "a scrape") == (0, 0)
 
 
 @pytest.mark.parametrize(
@@ -156,24 +162,25 @@ def test_a_real_prometheus_scrapes_the_counts(running, tmp_path):
         "static_configs": [{"targets": [running.admin_url[7:]]}],
     }
     (tmp_path / "prometheus.yaml").write_text(json.dumps({"scrape_configs": [job]}))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
     command = [
         "prometheus",
         "--config.file=prometheus.yaml",
         "--storage.tsdb.path=data",
-        f"--web.listen-address={address}",
+        "--web.listen-address=127.0.0.1:0",
     ]
     log = tmp_path / "log"
 
-    def query(expression):
+    def query(address, expression):
+        """Empty before the first scrape, and after one that has timed out."""
         page = get(SimpleNamespace(admin_url=f"http://{address}"), f"/api/v1/query?query={expression}")[2]
         return [float(each["value"][1]) for each in json.loads(page)["data"]["result"]]
 
     with log.open("w") as output, subprocess.Popen(command, cwd=tmp_path, stderr=output) as prometheus:
         try:
             wait_until(lambda: "ready to receive" in log.read_text(), "Prometheus to start")
-            assert wait_until(lambda: query("axdsp_chunks_total"), "a scrape") == [7]
-            assert query("sum(axdsp_resets_total)") == [3]
+            listening = re.compile(r'"Listening on".* address=(\S+)\s')
+            address = wait_until(lambda: listening.search(log.read_text()), "Prometheus's port")[1]
+            assert wait_until(lambda: query(address, "axdsp_chunks_total"), "a scrape") == [7]
+            assert wait_until(lambda: query(address, "sum(axdsp_resets_total)"), "a scrape") == [3]
         finally:
             prometheus.kill()

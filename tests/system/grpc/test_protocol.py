@@ -11,6 +11,7 @@ from support.frames import encode, read_to_end
 from support.http2 import DATA, END_STREAM, Http2Client, frame, message
 from support.metrics import ADMIN, wait_for_drops
 from support.raw import RawClient, header
+from support.server import wait_until
 from support.traffic import assert_echoes, noise, open_session, process
 
 PING = message(encode(ping={}))
@@ -134,7 +135,17 @@ def test_a_call_whose_window_never_opens_is_reset(start_server):
 
 
 def test_an_idle_connection_gets_goaway(start_server):
-    with Http2Client(start_server("--connection-timeout", 0.3).url) as client:
+    running = start_server("--connection-timeout", 0.3)
+    with contextlib.ExitStack() as cleanup:
+
+        def connect():
+            # A connection that times out before its preface is read is not yet HTTP/2, and is only closed.
+            with contextlib.suppress(EOFError, ConnectionError):
+                client = cleanup.enter_context(Http2Client(running.url))
+                assert client.read().kind == http2.SETTINGS
+                return client
+
+        client = wait_until(connect, "the server's SETTINGS")
         assert client.goaway_code() == http2.NO_ERROR
         assert read_to_end(client.socket) == b""
 

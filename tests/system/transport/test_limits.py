@@ -148,7 +148,13 @@ def test_a_deadline_ends_a_connection(start_server, flag, sent):
     with dial(running.url) as connection:
         connection.sendall(sent)
         read_to_end(connection)
-    wait_for_drops(running, "deadline")
+
+    def has_counted_it():
+        # A scrape has the same deadline, and is dropped if it misses that.
+        with contextlib.suppress(OSError):
+            return metric(running, "axdsp_connections_dropped_total", cause="deadline") == 1
+
+    wait_until(has_counted_it, "the drop to be counted")
     assert flag in running.log
 
 
