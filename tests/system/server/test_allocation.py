@@ -68,8 +68,9 @@ def starve_every_call(client, starved):
         if not starved:
             return attempt()
         before = session and session.snapshot()
+        # After a close or a resume whose reply was lost, the snapshot is refused, which counts as a change.
         response, failures[name] = starved.fail_each(
-            attempt, lambda: not session or session.snapshot() == before
+            attempt, lambda: not session or session.ask("snapshot").snapshot.part.data == before
         )
         return response
 
@@ -79,6 +80,7 @@ def starve_every_call(client, starved):
     for name, message in [("first", piece(0, layout_id=1)), ("relabel", piece(1, labels=list("wxyz")))]:
         outputs.append(data_of(starve(name, lambda m=message: session.process(m), session)))
     calls = every_call(session)
+    calls["open"]["open_id"] = os.urandom(16)  # so that the resume can be repeated
     for call in ["load_state", "update", "process", "reset"]:
         starve(call, lambda c=call: session.change(c, **calls[c]), session)
     outputs.append(data_of(starve("wide", lambda: session.process(wide), session)))
