@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from support.frames import FrameClient
 from support.paths import ROOT, SERVER
 from support.raw import RawClient
 from support.server import DEADLINE, clean_environment, wait_until
@@ -66,8 +67,13 @@ def test_a_flag_overrides_its_variable(start_server, dial, tmp_path):
 
 
 def test_workers_follow_the_usable_cpus(start_server, dial):
-    one = {min(os.sched_getaffinity(0))}
-    server = start_server(preexec_fn=lambda: os.sched_setaffinity(0, one))
+    # The server inherits this thread's mask. A preexec_fn would run grpcio's fork handlers, which can abort.
+    usable = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(usable)})
+    try:
+        server = start_server()
+    finally:
+        os.sched_setaffinity(0, usable)
     assert dial(server).ok(get_server_info={}).workers == 1
 
 
@@ -181,7 +187,9 @@ def test_a_draining_server_refuses_changes_and_hands_sessions_over(start_server,
             refused(session.client.call(open=request), "UNAVAILABLE", "draining")
         assert data_of(session.ask("process", 2, chunk=piece(1))) == unbroken[1]
         assert Session.restore(raw, snapshot).run([2]) == unbroken[2:3]
-        Session(session.client, session.resume()).close()
+        # The server stops on this close, and pynng forgets an unread reply when its connection ends.
+        with FrameClient(server.url) as last:
+            Session(last, session.resume()).close()
         assert server.process.wait(DEADLINE) == 0
 
 
