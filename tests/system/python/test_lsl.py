@@ -30,12 +30,14 @@ SessionID = %s
 [log]
 level = -2
 """
+# liblsl reads its configuration once in a process, and a worker may come to this module more than once.
+SESSION_ID = uuid.uuid4()
 
 
 @pytest.fixture(scope="module")
 def pylsl(tmp_path_factory):
     config = tmp_path_factory.mktemp("lsl") / "lsl_api.cfg"
-    config.write_text(LOOPBACK_ONLY % uuid.uuid4())
+    config.write_text(LOOPBACK_ONLY % SESSION_ID)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LSLAPICFG", str(config))
         import pylsl
