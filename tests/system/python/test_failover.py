@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import axdsp
+from support.metrics import ADMIN, wait_for_metric
 from support.relay import Relay
 from support.replicas import Replicas
 from support.samples import LOW_PASS, essence, noise, refused
@@ -286,13 +287,15 @@ def test_an_open_passes_over_a_full_replica_and_does_not_wait_for_room(start_ser
 
 def test_a_replica_whose_lanes_are_taken_is_passed_over(start_server):
     first, free = start_server(), start_server()
-    full = start_server("--lane", "tcp://127.0.0.1:0", "--max-lanes", 1)
+    full = start_server("--lane", "tcp://127.0.0.1:0", "--max-lanes", 1, *ADMIN)
     urls = [first.url, full.url, free.url]
-    with axdsp.connect(full.url) as other, other.open(""), axdsp.connect(urls) as ours:
-        moved, second = ours.open(""), ours.open("")
-        assert (moved.address, second.address) == (first.url, free.url)
-        first.kill()
-        assert moved.process(noise(0)).recoveries[0].address == free.url
+    with axdsp.connect(full.url) as other, axdsp.connect(urls) as ours:
+        wait_for_metric(full, "axdsp_lanes", 0)  # The greeting's lane is freed after connect returns.
+        with other.open(""):
+            moved, second = ours.open(""), ours.open("")
+            assert (moved.address, second.address) == (first.url, free.url)
+            first.kill()
+            assert moved.process(noise(0)).recoveries[0].address == free.url
 
 
 def test_an_expired_session_is_restored_by_a_chunk_or_a_ping(client, start_server):

@@ -85,13 +85,14 @@ def test_a_child_can_use_a_private_server_and_does_not_delay_its_end(monkeypatch
     assert process.returncode == 0, "it must end by itself, and not be killed after a wait"
 
 
-def test_a_child_does_not_keep_a_killed_parents_private_server_alive(tmp_path):
+def test_a_child_does_not_keep_a_killed_parents_private_server_alive(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("t")  # With a long TMPDIR, the socket would go to /tmp instead.
     script = "import axdsp, os; c = axdsp.connect(); os.fork() and os.kill(os.getpid(), 9); input()"
-    environment = os.environ | {"PYTHONPATH": str(paths.PYTHON_SOURCE), "TMPDIR": str(tmp_path)}
+    environment = os.environ | {"PYTHONPATH": str(paths.PYTHON_SOURCE), "TMPDIR": str(directory)}
     environment["AXDSP_SERVER_PROGRAM"] = str(paths.SERVER)
     with subprocess.Popen([sys.executable, "-c", script], env=environment, stdin=subprocess.PIPE) as parent:
         assert parent.wait(60) == -signal.SIGKILL
-        wait_until(lambda: not any(tmp_path.iterdir()), "the server to end and remove its socket")
+        wait_until(lambda: not any(directory.iterdir()), "the server to end and remove its socket")
         parent.stdin.write(b"\n")
 
 
@@ -241,8 +242,10 @@ def test_only_a_session_with_its_own_idle_timeout_expires(start_server):
 @pytest.mark.slow
 def test_held_sessions_that_fill_every_lane_do_not_expire(start_server):
     any_port = "tcp://127.0.0.1:0"
-    server = start_server("--listen", any_port, "--lane", any_port, "--max-lanes", 2, "--max-idle-timeout", 3)
+    limits = "--max-lanes", 2, "--max-idle-timeout", 3
+    server = start_server("--listen", any_port, "--lane", any_port, *limits, *ADMIN)
     with axdsp.connect(server.urls[1]) as client, axdsp.connect(server.url) as ordinary:
+        wait_for_metric(server, "axdsp_lanes", 0)  # The greeting's lane is freed after connect returns.
         held = [client.open("abs"), client.open("abs")]
         timed = ordinary.open("abs", idle_timeout=3)
         wait_until(lambda: "session 3 expired" in server.log, "an expiry")
