@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import pickle
+import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -77,19 +78,18 @@ def test_the_unit_rides_out_a_pause_of_its_source(client, start_server):
 
 
 @pytest.mark.slow
-def test_an_outage_that_the_session_survives_changes_no_bit(client, server, start_server, caplog):
+def test_an_outage_that_the_session_survives_changes_no_bit(client, server, caplog):
     async def story(driven):
         await driven.send(STREAM[0])
-        relay.cut_after(0, "up", then_target=stopped.port)
+        relay.cut_after(0, "up", then_target=refusing.getsockname()[1])
         sending = asyncio.ensure_future(driven.send(STREAM[1]))
         await asyncio.to_thread(wait_until, lambda: "is interrupted" in caplog.text, "the client to give up")
         relay.target = server.port
         await sending
         await driven.send(STREAM[2])
 
-    stopped = start_server()
-    stopped.kill()
-    with Relay(server.port) as relay:
+    with socket.socket() as refusing, Relay(server.port) as relay:
+        refusing.bind(("127.0.0.1", 0))  # Unlike a stopped server's port, no other test can take this one.
         driven = drive(AxdspSettings(LOW_PASS, address=f"tcp://127.0.0.1:{relay.port}"), story)
     np.testing.assert_array_equal(driven.data, unbroken(client, LOW_PASS, STREAM[:3]))
     assert (driven.resets, driven.notices) == ([], ["outage"])
