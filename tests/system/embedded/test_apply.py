@@ -105,9 +105,10 @@ def test_a_mistake_is_named(pipeline, data, rate, cause):
 
 @pytest.mark.slow
 def test_memory_grows_by_the_result_alone():
+    # Not ru_maxrss, which starts at the peak of the parent, and so depends on the tests that ran before.
     program = """
-import resource, numpy, axdsp
-def peak(): return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+import pathlib, numpy, axdsp
+def peak(): return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 before, samples = peak(), numpy.broadcast_to(1.0, (2**21, 64))
 result = axdsp.apply("filtfilt(order=2, cutoff=50) | downsample(factor=4)", samples, 1000)
 print((peak() - before) / result.data.nbytes)

@@ -200,9 +200,10 @@ def test_a_call_that_lacks_the_engines_memory_changes_nothing():
     assert {0, 1, len(expected)} <= steps_done
 
 
-def test_a_call_that_lacks_pythons_memory_changes_nothing():
+def starve_python():
     """Each of Python's allocations fails in turn, until the call gets through."""
-    testcapi = pytest.importorskip("_testcapi")
+    import _testcapi as testcapi
+
     failures = 0
     with axdsp.open(GRAPH) as plain, axdsp.open(GRAPH) as starved:
         for index, (chunk, name) in enumerate(requests()):
@@ -221,3 +222,11 @@ def test_a_call_that_lacks_pythons_memory_changes_nothing():
             assert all_samples(reply) == all_samples(plain.process(chunk, input=name))
             assert reply.sequence == index + 1
     assert failures > 20
+
+
+def test_a_call_that_lacks_pythons_memory_changes_nothing():
+    """In a process of its own, since the failure hits whichever thread allocates next, even pytest's."""
+    pytest.importorskip("_testcapi")
+    code = f"import runpy; runpy.run_path({__file__!r})['starve_python']()"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=120)
