@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -152,7 +153,7 @@ def test_a_ping_moves_an_idle_session_off_a_draining_server(start_server):
 def test_a_frozen_server_is_left_behind(start_server, scheme):
     servers = [start_server(), start_server()]
     urls = [f"{scheme}://{server.address}" for server in servers]
-    with axdsp.connect(urls, timeout=1) as ours, ours.open(LOW_PASS) as session:
+    with axdsp.connect(urls, timeout=3) as ours, ours.open(LOW_PASS) as session:
         session.process(noise(0))
         frozen = servers[urls.index(session.address)]
         frozen.freeze()
@@ -161,6 +162,14 @@ def test_a_frozen_server_is_left_behind(start_server, scheme):
         finally:
             frozen.kill()
     assert (reply.resets, reply.recoveries[0].kind) == ([], "restored")
+
+
+def test_a_server_that_is_slow_to_greet_is_waited_for(start_server, scheme):
+    server = start_server()
+    server.freeze()
+    threading.Timer(2.5, server.thaw).start()
+    with axdsp.connect([f"{scheme}://{server.address}"]) as ours, ours.open(LOW_PASS) as session:
+        assert session.process(noise(0)).sequence == 1
 
 
 def test_the_replay_log_is_bounded_in_bytes(start_server):

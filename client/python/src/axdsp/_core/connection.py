@@ -193,11 +193,7 @@ class Search:
         self, endpoint: Endpoint, attempt: Callable[[Connection], Awaitable[T]]
     ) -> tuple[Connection, T]:
         dialer = self._dialer
-        try:
-            connection = await dialer.dial(endpoint, self._patience)
-        except LinkLost as failure:
-            self._was_hasty |= failure.reason == "timeout" and self._patience < self._timeout
-            raise
+        connection = await dialer.dial(endpoint, self._patience)
         try:
             dialer.attempts.add(connection)
             dialer.check_open()
@@ -213,6 +209,8 @@ class Search:
     def note(self, endpoint: Endpoint, failure: errors.Error) -> None:
         self._failures[endpoint.url] = failure
         if failure.reason == "timeout":
+            # Whether in dialling or later: gRPC connects with the first request.
+            self._was_hasty |= self._patience < self._timeout
             self._dialer.shunned_until[endpoint.url] = time.monotonic() + _SHUNNED_SECONDS
 
     async def _next_endpoint(self) -> Endpoint:
