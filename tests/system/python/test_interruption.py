@@ -3,6 +3,7 @@
 import contextlib
 import dis
 import itertools
+import logging
 import sys
 from dataclasses import replace
 
@@ -21,6 +22,14 @@ BLOCKING_CALLS = ("poll", "connect", "recv_into", "sendall", "sleep")
 FINALIZERS = ("__del__", "<genexpr>", "_remove")  # Python discards what they raise.
 
 pytestmark = pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+
+
+@pytest.fixture(autouse=True)
+def unhandled_log(monkeypatch):
+    """An interrupt inside one of pytest's log handlers would leave it locked for other tests' threads."""
+    log = logging.getLogger("axdsp")
+    monkeypatch.setattr(log, "handlers", [logging.NullHandler()])
+    monkeypatch.setattr(log, "propagate", False)
 
 
 def is_interrupted(call, point):

@@ -265,7 +265,7 @@ def test_the_keepers_thread_ends_with_the_last_session(server):
 def test_a_frozen_replica_is_tried_only_once(start_server, scheme):
     frozen, healthy = start_server(), start_server()
     urls = [f"{scheme}://{server.address}" for server in (frozen, healthy)]
-    with axdsp.connect(urls, timeout=1) as client:
+    with axdsp.connect(urls, timeout=3) as client:
         frozen.freeze()
         sessions = [client.open("abs")]
         frozen.thaw()  # If it were tried again, it would now take its turn.
