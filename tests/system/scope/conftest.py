@@ -46,6 +46,21 @@ class Screen:
 
     def __init__(self, page):
         self.page = page
+        self.questions = []  # each lists the subscriptions that the page wants
+        page.on("websocket", lambda link: link.on("framesent", lambda data: self.questions.append(data)))
+
+    def settle(self, rig):
+        """Streams until the page has the subscription that it now wants, before which chunks can pass it by.
+
+        The page asks again only after an answer, so a question that is repeated has been served."""
+        first = len(self.questions)
+
+        def is_served():
+            if not self.text("#readout") or len(self.questions) < first + 2:
+                return False
+            return self.questions[-1] == self.questions[-2] and b'"signal"' in self.questions[-1]
+
+        rig.run_until(is_served, "the page to subscribe")
 
     def texts(self, selector):
         return self.page.locator(selector).all_text_contents()
@@ -78,8 +93,9 @@ class Screen:
         return (self.pixels() == list(bytes.fromhex(value.strip()[1:]))).all(axis=2)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright keeps an event loop running in this thread, which would fail other modules' asyncio.run."""
     if not CHROMIUM:
         pytest.skip("Chromium is not installed")
     with chromium() as running:
@@ -98,8 +114,9 @@ def look(browser):
             page.set_default_timeout(1000 * DEADLINE)
             page.on("pageerror", problems.append)
             page.on("request", lambda sent: sent.url.startswith(scope.address) or problems.append(sent.url))
+            screen = Screen(page)
             page.goto(scope.address)
-            return Screen(page)
+            return screen
 
         yield start
     assert problems == []
@@ -118,6 +135,7 @@ def watch(look, server):
             rig = Rig(client.open(pipeline, name=name), signal, **options)
             screen = look("watch", name, "--server", server.url)
             rig.run_until(lambda: screen.text("#readout"), "the first rows")
+            screen.settle(rig)
             return rig, screen
 
         yield start

@@ -34,7 +34,8 @@ def test_traces_agree_with_their_scale_bar_and_obey_the_keys(watch):
     rig, screen = watch("", sines(30, 40, 40, 20), labels=["Fz", "Cz", "C3", "Oz"])
 
     def swing_of_lane(lane, lanes):
-        bar = screen.page.locator("#legend .scale").bounding_box()["height"]
+        # In one step, since a redraw replaces the element.
+        bar = screen.page.evaluate("document.querySelector('#legend .scale').getBoundingClientRect().height")
         return height_of(np.array_split(screen.ink(), lanes)[lane]) * float(screen.text("#legend span")) / bar
 
     def cycles():
@@ -52,6 +53,7 @@ def test_traces_agree_with_their_scale_bar_and_obey_the_keys(watch):
     screen.press("z", "Enter")
     wait_until(lambda: abs(cycles() - 25) <= 1, "5 s of one channel")
     screen.press("ArrowLeft")
+    screen.settle(rig)
     rig.run_until(lambda: abs(cycles() - 10) <= 1, "2 s")
     # At a gain of 1 the plot's edge may clip the trace, so 0.5 is compared with 0.2.
     screen.press("ArrowDown", "ArrowDown")
@@ -99,6 +101,7 @@ def test_the_graph_leads_to_a_raster_a_spectrogram_a_path_and_bars(watch):
         screen.choose(stage)
         screen.page.mouse.move(0, 0)
         rig.run_until(lambda: screen.view() == view and screen.ink().any(), view)
+        screen.settle(rig)
         fill(rig, screen)
 
     show("events", "Raster")
@@ -136,6 +139,7 @@ def test_many_fast_channels_are_reduced_by_the_server_and_lose_no_spike(watch):
     rig.run_until(lambda: screen.text("#readout"), "the page to load")
     screen.press("1", *["PageDown"] * 4)
     rig.run_until(lambda: screen.texts("#labels span")[:1] == ["ch128"], "the fifth page of channels")
+    screen.settle(rig)
     fill(rig, screen, 0.25)
     sizes.clear()
     for _ in range(9):  # chunk by chunk, so that the page cannot fall behind
@@ -172,7 +176,7 @@ def test_marks_stand_at_their_times_and_text_stays_text(watch):
     sentences = screen.texts("#log span")
     assert {MARKUP, "The signal jumped ahead by 500 ms"} <= set(sentences)
     assert f'smooth and 1 more started afresh: ch[2] "c" became "{MARKUP}"' in sentences
-    wait_until(lambda: screen.texts("#labels span") == ["a", "b", MARKUP], "the new label")
+    rig.run_until(lambda: screen.texts("#labels span") == ["a", "b", MARKUP], "the new label")
     assert screen.page.locator("img").count() == 0
 
 
@@ -204,10 +208,11 @@ def test_it_picks_up_after_the_session_ends_and_the_server_dies(look, start_serv
     def stream(client, pipeline, labels):
         rig = make_rig(client.open(pipeline, name=MARKUP), sines(1, 1, 1), labels)
         rig.run_until(lambda: screen.texts("#labels span") == labels, "the new session's channels")
-        fill(rig, screen, 1)
         rig.run_until(
             lambda: (screen.text("#state"), screen.text("#banner")) == ("Live", ""), "it to be live"
         )
+        screen.settle(rig)
+        fill(rig, screen, 1)
         assert screen.texts("#graph span") == ["input", pipeline]
         return rig.session
 

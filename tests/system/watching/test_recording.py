@@ -1,8 +1,10 @@
 """axdsp record and replay, and their files as the stock mcap package reads them."""
 
 import json
+import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import threading
@@ -63,6 +65,15 @@ def messages(path):
 
 def sequences(path):
     return [item.sequence for topic, item in messages(path) if topic == "request"]
+
+
+def so_far(recorder, path):
+    """A copy of a running recorder's file as of one moment. Read while it grows, its trailer may be gone."""
+    recorder.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    copy = shutil.copyfile(path, path.with_suffix(".copy"))
+    recorder.send_signal(signal.SIGCONT)
+    return copy
 
 
 def test_a_recording_begun_midway_replays_and_names_a_damaged_request(start_server, record, tmp_path):
@@ -136,7 +147,7 @@ def test_updates_a_fit_a_swap_and_a_killed_server_replay_bit_for_bit(start_serve
         assert session.fit("ridge").rows == 50
         session.update("low", cutoff=40)
         assert session.process(chunk(5, "badc"), input="a").outputs["output"][0].data.any()
-        wait_until(lambda: len(sequences(path)) == 13, "the recorder to catch up")
+        wait_until(lambda: len(sequences(so_far(recorder, path))) == 13, "the recorder to catch up")
         servers[session.address].kill()
         session.process(chunk(6, "badc"), input="a")
         wait_until(lambda: client.sessions("rig")[0].subscribers, "the recorder to follow")
@@ -156,7 +167,7 @@ def test_a_new_session_in_place_of_a_lost_one_is_marked(start_server, record, tm
     with axdsp.connect(first.url) as client, client.open("abs", name="rig") as session:
         recorder = record(path, f"{first.url},{second.url}")
         session.process(chunk(0))
-        wait_until(lambda: sequences(path), "the recorder to catch up")
+        wait_until(lambda: sequences(so_far(recorder, path)), "the recorder to catch up")
         assert "verified 1 requests" in run("replay", path, "--verify").stdout
         first.kill()
     with axdsp.connect(second.url) as client, client.open("abs", name="rig") as session:
@@ -176,7 +187,8 @@ def test_a_recorder_that_falls_behind_marks_the_hole_and_starts_again(start_serv
         recorder.send_signal(signal.SIGCONT)
         wait_until(
             lambda: (
-                session.process(chunk(session.sequence)) and [t for t, _ in messages(path)].count("state") > 1
+                session.process(chunk(session.sequence))
+                and [t for t, _ in messages(so_far(recorder, path))].count("state") > 1
             ),
             "a new state",
         )

@@ -14,6 +14,7 @@ import scipy.signal
 import axdsp
 from axdsp.v1 import service_pb2
 from support import raw
+from support.metrics import ADMIN, metric
 from support.paths import CLI
 from support.raw import RawClient
 from support.server import wait_until
@@ -241,14 +242,20 @@ def test_only_the_subject_sees_its_sessions_within_its_limit(start_server, tmp_p
 
 
 def test_a_subscriber_follows_a_failover_and_sees_each_request_once(start_server):
-    servers = {each.url: each for each in (start_server(), start_server())}
+    servers = {each.url: each for each in (start_server(*ADMIN), start_server(*ADMIN))}
     with axdsp.connect(list(servers), failover=True) as client, client.open("abs", name="rig") as session:
         reader = client.subscribe("rig", "input")
         for index in range(5):
             session.process(chunk(index))
         items = [reader.receive() for _ in range(5)]
-        servers[session.address].kill()
-        assert reader.receive(0.01) is None
+        servers.pop(session.address).kill()
+        (survivor,) = servers.values()
+
+        def has_moved():
+            assert reader.receive(0.01) is None
+            return metric(survivor, "axdsp_subscriptions")
+
+        wait_until(has_moved, "the reader to reach the other server")
         for index in range(5, 8):
             session.process(chunk(index))
         items += [reader.receive() for _ in range(3)]
