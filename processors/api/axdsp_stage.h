@@ -189,6 +189,9 @@ typedef struct {
     void (*expect_blocks)(axdsp_stage_call *call, size_t rows);
     /* Adds to the scratch that `run` may take: so many bytes, and so many more for each row of input. */
     void (*expect_scratch)(axdsp_stage_call *call, size_t bytes, size_t bytes_per_row);
+    /* `run` calls `spend` with this many operations each time that `rows` rows have come.
+     * A stream whose later chunks would pass the work limit is then refused with its first. */
+    void (*expect_work)(axdsp_stage_call *call, double operations, size_t rows);
 } axdsp_stage_api;
 
 /* ---- What a plug-in declares ---- */

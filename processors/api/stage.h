@@ -136,6 +136,16 @@ void ax_expect_scratch(ax_stage *stage, size_t bytes, size_t bytes_per_row);
 /* It emits only views, which take no memory. */
 void ax_expect_views(ax_stage *stage);
 
+/* A stream whose later chunks would pass the work limit is refused with its first. So a stage states what
+ * `run` is sure to cost beyond a pass over its input, with these two. Rows are those of the first input. */
+
+/* The engine spends this many more operations for each row, before it calls `run`. */
+void ax_spend_per_row(ax_stage *stage, double operations);
+
+/* `run` itself spends this many more, each time that `rows` rows have come. With INFINITY, it does so once
+ * in a request. */
+void ax_expect_work(ax_stage *stage, double operations, double rows);
+
 /* The stage holds output back in its histories, so a reset that empties them needs a notice too. */
 void ax_mark_holding_back(ax_stage *stage);
 

@@ -7,6 +7,7 @@ ax_context ax_engine_begin(const ax_engine *engine, ax_transaction *transaction,
 {
     ax_context context = ax_context_start(&engine->host, transaction, report);
     context.remaps = engine->options.remap_layout_change;
+    context.has_work_margin = engine->chains != NULL;
     return context;
 }
 

@@ -274,7 +274,7 @@ ax_status ax_engine_restore(const ax_engine_host *host, const ax_saved_engine *s
     ax_transaction own = {.arena = transaction->arena, .error = transaction->error};
     ax_report unused;
     ax_context context = ax_context_start(host, &own, &unused);
-    context.is_restoring = true;
+    context.is_restoring = context.has_work_margin = true;
     ax_engine *fresh;
     if (ax_engine_new(host, &saved->pipeline, &saved->options, &own, &fresh) != AX_OK)
         return recast_error(context.error);

@@ -86,6 +86,16 @@ typedef struct {
     double *spare; /* two vectors */
 } cholesky;
 
+double ax_solve_operations(size_t size, size_t count)
+{
+    return (SCALAR_STEP * (double)size / 6 + 4 * (double)count) * (double)size * (double)size;
+}
+
+double ax_eigen_operations(size_t size)
+{
+    return 2 * SCALAR_STEP * pow((double)size, 3) + 1000 * (double)size;
+}
+
 static ax_status factor(ax_stage *stage, cholesky *self)
 {
     size_t size = self->size;
@@ -93,7 +103,7 @@ static ax_status factor(ax_stage *stage, cholesky *self)
     self->scales = ax_zeros(stage, 1, size);
     self->spare = ax_zeros(stage, 2, size);
     self->pivots = ax_scratch(stage, size, sizeof *self->pivots);
-    AX_TRY(ax_spend(stage, SCALAR_STEP * pow((double)size, 3) / 6));
+    AX_TRY(ax_spend(stage, ax_solve_operations(size, 0)));
     for (size_t i = 0; i < size; i++) {
         self->scales[i] = matrix[i * size + i] > 0 ? 1 / sqrt(matrix[i * size + i]) : 0;
         self->pivots[i] = (int)i + 1;
@@ -219,7 +229,7 @@ ax_status ax_eigen_decompose(ax_stage *stage, const ax_eigen *eigen, const doubl
 {
     size_t size = eigen->size;
     int order = (int)size, info = 1;
-    AX_TRY(ax_spend(stage, 2 * SCALAR_STEP * pow((double)size, 3) + 1000 * (double)size));
+    AX_TRY(ax_spend(stage, ax_eigen_operations(size)));
     memcpy(eigen->vectors, matrix, size * size * sizeof *matrix);
     if (ax_are_finite(matrix, size * size))
         dsyev_("V", "L", &order, eigen->vectors, &order, eigen->values, eigen->spare,

@@ -75,4 +75,8 @@ size_t ax_eigen_rank(const ax_eigen *eigen);
 /* The matrix that has these vectors and values. Change the values first, to apply a function to a matrix. */
 void ax_eigen_compose(ax_stage *stage, const ax_eigen *eigen, double *matrix);
 
+/* What ax_solve_symmetric spends on a matrix of full rank, and what ax_eigen_decompose spends. */
+double ax_solve_operations(size_t size, size_t count);
+double ax_eigen_operations(size_t size);
+
 #endif

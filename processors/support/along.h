@@ -23,6 +23,13 @@ static inline size_t ax_along_blocks(const ax_along *along, const ax_chunk *chun
     return along->is_chunk_dim ? 1 : chunk->rows * along->blocks_per_row;
 }
 
+/* How many vectors along the dimension a row has, or its share of them. A complex one counts as two. */
+static inline double ax_along_vectors(const ax_along *along, const ax_layout *layout)
+{
+    double blocks = along->is_chunk_dim ? 1 / (double)along->length : (double)along->blocks_per_row;
+    return blocks * (double)along->inner * (ax_dtype_is_complex(layout->dtype) ? 2 : 1);
+}
+
 /* Transposes each of `blocks` matrices of `rows` x `columns` cells. */
 void ax_transpose_blocks(void *out, const void *in, size_t blocks, size_t rows, size_t columns,
                          size_t cell_bytes);

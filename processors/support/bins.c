@@ -48,6 +48,9 @@ ax_status ax_bins_configure(ax_stage *stage, ax_bins *bins, const ax_bin_plan *p
     for (size_t i = 0; i < plan->operation_count; i++) {
         ax_operation operation = plan->operations[i];
         AX_TRY(ax_operation_check(stage, operation, in->dtype));
+        ax_spend_per_row(stage, 100 / bins->rows_per_bin);
+        ax_expect_work(stage, ax_reduction_operations(operation, bins->rows_per_bin * (double)in->width),
+                       bins->rows_per_bin);
         streams &= ax_operation_streams(operation);
         only_counts &= operation == AX_SUM || operation == AX_MEAN || operation == AX_NON_ZERO;
         skips_nan |= operation == AX_NAN_SUM || operation == AX_NAN_MEAN;
@@ -264,8 +267,6 @@ ax_status ax_bins_run(ax_stage *stage, const void *instance, unsigned port, cons
 {
     (void)port;
     const ax_bins *bins = instance;
-    AX_TRY(
-        ax_spend(stage, 100.0 * (double)bins->plan.operation_count * (double)in->rows / bins->rows_per_bin));
     piece rest = {samples_of(stage, bins, in), in->rows};
     AX_TRY(ax_status_of(stage));
     notice_lost_rows(stage, bins, in);

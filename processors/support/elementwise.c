@@ -20,6 +20,8 @@ ax_status ax_elementwise_configure(ax_stage *stage, void *instance, const ax_lay
 {
     plan.kernel = ax_pointwise_kernels_for(ax_simd_of(stage), in->dtype)->functions[plan.function];
     *(ax_elementwise *)instance = plan;
+    if (plan.of_complex && ax_dtype_is_complex(in->dtype))
+        ax_spend_per_row(stage, 100 * (double)in->width);
     bool turns_real = plan.function == AX_MAGNITUDE;
     return ax_set_output_dtype(stage, in, turns_real ? ax_dtype_of_part(in->dtype) : in->dtype);
 }
@@ -34,10 +36,9 @@ ax_status ax_elementwise_linear(ax_stage *stage, void *instance, const ax_layout
     return ax_elementwise_configure(stage, instance, in, (ax_elementwise){AX_LINEAR, a, b, linear});
 }
 
-static ax_status run_complex(ax_stage *stage, const ax_elementwise *self, void *out, const ax_chunk *in)
+static void run_complex(const ax_elementwise *self, void *out, const ax_chunk *in)
 {
     size_t count = ax_chunk_elements(in);
-    AX_TRY(ax_spend(stage, 100.0 * (double)count));
     const float complex *singles = in->data;
     const double complex *doubles = in->data;
     for (size_t i = 0; i < count; i++) {
@@ -46,7 +47,6 @@ static ax_status run_complex(ax_stage *stage, const ax_elementwise *self, void *
         else
             ((double complex *)out)[i] = self->of_complex(doubles[i], self->a, self->b);
     }
-    return AX_OK;
 }
 
 ax_status ax_elementwise_run(ax_stage *stage, const void *instance, unsigned port, const ax_chunk *in)
@@ -57,7 +57,8 @@ ax_status ax_elementwise_run(ax_stage *stage, const void *instance, unsigned por
     if (!out)
         return ax_status_of(stage);
     if (self->of_complex && ax_dtype_is_complex(in->layout->dtype))
-        return run_complex(stage, self, out, in);
-    self->kernel(out, in->data, ax_chunk_elements(in), self->a, self->b);
+        run_complex(self, out, in);
+    else
+        self->kernel(out, in->data, ax_chunk_elements(in), self->a, self->b);
     return AX_OK;
 }

@@ -53,7 +53,6 @@ void ax_channel_learner_key(const void *settings, unsigned port, const ax_layout
 static ax_status count_targets(ax_stage *stage, ax_learner *self, const char *block)
 {
     const ax_layout *layout = self->target_layout;
-    const ax_stage_state *model = ax_model(stage);
     bool takes_classes = self->method->targets == AX_LEARNS_CLASSES;
     if (layout && (layout->rank - (layout->chunk_dim != AX_NO_DIM) > 1 || layout->width == 0 ||
                    (takes_classes && layout->width != 1)))
@@ -62,10 +61,8 @@ static ax_status count_targets(ax_stage *stage, ax_learner *self, const char *bl
                           takes_classes ? "one channel, with a number for each class"
                                         : "a channel for each target, and no other dimension but time");
     self->target_width = layout ? layout->width : takes_classes ? 1 : ax_model_outputs(stage).count;
-    for (size_t i = 0; !self->target_width && self->width && block && model && i < model->block_count; i++) {
-        if (strcmp(model->blocks[i].name, block) == 0)
-            self->target_width = ax_tensor_count(&model->blocks[i].value) / self->width;
-    }
+    if (!self->target_width && self->width && block)
+        self->target_width = ax_model_values(stage, block) / self->width;
     if (self->target_width > AX_MOST_FEATURES)
         return ax_fail(stage, "takes up to %d targets, not %zu", AX_MOST_FEATURES, self->target_width);
     return AX_OK;
@@ -98,9 +95,34 @@ ax_status ax_learner_open(ax_stage *stage, ax_learner *self, const ax_learning_m
     return ax_status_of(stage);
 }
 
+static bool refits(const ax_learner *self)
+{
+    return self->given->learn && !isnan(self->given->refit_every);
+}
+
+/* What `emit` spends on a row, beside what the method does. */
+static double weighing_operations(const ax_learner *self, size_t outputs)
+{
+    return (double)outputs * (double)(self->method->keeps_channels ? 1 : self->width);
+}
+
+void ax_learner_expect_refitting(ax_stage *stage, const ax_learner *self, double operations)
+{
+    double gain = ax_layout_gain(self->layout);
+    if (refits(self))
+        ax_expect_work(stage, operations,
+                       gain > 0 ? fmax(ceil(ax_snap_count(self->given->refit_every / gain)), 1) : INFINITY);
+}
+
+void ax_learner_expect_predicting(ax_stage *stage, const ax_learner *self, size_t outputs, double operations)
+{
+    if (refits(self) || ax_model(stage))
+        ax_expect_work(stage, weighing_operations(self, outputs) + operations, 1);
+}
+
 void ax_learner_expect_solving(ax_stage *stage, const ax_learner *self, size_t values)
 {
-    if (self->given->learn && !isnan(self->given->refit_every))
+    if (refits(self))
         ax_expect_scratch(stage, ax_size_multiply(values, sizeof(double)), 0);
 }
 
@@ -118,7 +140,10 @@ ax_status ax_learner_gather(ax_stage *stage, ax_learner *self)
     }
     self->scatter.width = self->width + self->target_width;
     self->scatter.half_life = given->half_life;
-    return ax_scatter_open(stage, &self->scatter, AX_SCATTER_NAMES("gathered"));
+    AX_TRY(ax_scatter_open(stage, &self->scatter, AX_SCATTER_NAMES("gathered")));
+    if (given->learn && (self->method->targets == AX_LEARNS_ALONE || self->target_layout))
+        ax_scatter_expect_rows(stage, &self->scatter);
+    return ax_status_of(stage);
 }
 
 /* ---- Fitting ---- */
@@ -341,7 +366,7 @@ static ax_status emit(ax_stage *stage, const ax_learner *self, const ax_chunk *i
     AX_TRY(place_rows(stage, self, out, in, first));
     const void *mark = ax_scratch_mark(stage);
     double *values = dtype == AX_F64 ? out->data : ax_scratch(stage, count, sizeof *values);
-    AX_TRY(ax_spend(stage, (double)count * (double)(self->method->keeps_channels ? 1 : self->width)));
+    AX_TRY(ax_spend(stage, weighing_operations(self, count)));
     if (is_fitted)
         AX_TRY(self->method->predict(stage, self, rows, values));
     else

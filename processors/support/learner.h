@@ -118,6 +118,11 @@ static inline bool ax_learner_has_sizes(const ax_learner *self)
 /* Optional: `solve` takes so many float64 values of scratch, beside its method's `matrices`. */
 void ax_learner_expect_solving(ax_stage *stage, const ax_learner *self, size_t values);
 
+/* The operations that `solve` spends at least, and that `predict` spends on a row with so many outputs. Each
+ * counts only if the stream will come to it without a call of `fit`. */
+void ax_learner_expect_refitting(ax_stage *stage, const ax_learner *self, double operations);
+void ax_learner_expect_predicting(ax_stage *stage, const ax_learner *self, size_t outputs, double operations);
+
 /* Declares what it gathers into. */
 AX_MUST_CHECK ax_status ax_learner_gather(ax_stage *stage, ax_learner *self);
 

@@ -40,6 +40,16 @@ ax_history *ax_model_rows(ax_stage *stage, const char *name, size_t columns)
     return ax_queue_new(stage, name, AX_F64, columns, MOST_MODEL_ROWS);
 }
 
+size_t ax_model_values(const ax_stage *stage, const char *block)
+{
+    const ax_stage_state *model = ax_model(stage);
+    for (size_t i = 0; model && i < model->block_count; i++) {
+        if (strcmp(model->blocks[i].name, block) == 0)
+            return ax_tensor_count(&model->blocks[i].value);
+    }
+    return 0;
+}
+
 ax_status ax_set_prediction_output(ax_stage *stage, const ax_layout *in, const char *dim, size_t length,
                                    ax_names labels)
 {

@@ -18,6 +18,9 @@ AX_MUST_CHECK double *ax_model_array(ax_stage *stage, const char *name, size_t r
 /* For an array with a row for each class, of which there may be any number. */
 AX_MUST_CHECK ax_history *ax_model_rows(ax_stage *stage, const char *name, size_t columns);
 
+/* How many values a block has in the model that the stage will be filled with; 0 if there is none. */
+size_t ax_model_values(const ax_stage *stage, const char *block);
+
 /* The output has the chunk dimension of `in`, and `dim`. `labels` may be empty. */
 AX_MUST_CHECK ax_status ax_set_prediction_output(ax_stage *stage, const ax_layout *in, const char *dim,
                                                  size_t length, ax_names labels);

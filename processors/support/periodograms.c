@@ -4,6 +4,7 @@
 ax_status ax_periodograms_open(ax_stage *stage, ax_periodograms *self, const ax_layout *in, ax_window window,
                                size_t length)
 {
+    const size_t widest_vector = 8;
     AX_TRY(ax_spend(stage, (ax_fft_next_fast(length) == length ? 700 : 4000) * (double)length));
     const ax_fft_plan *plan = ax_fft_plan_new(ax_derived_arena(stage), length, AX_F64, ax_error_of(stage));
     if (!plan)
@@ -30,6 +31,7 @@ ax_status ax_periodograms_open(ax_stage *stage, ax_periodograms *self, const ax_
                 .width = in->width},
         .length = length,
         .bins = length / 2 + 1,
+        .operations = (double)(in->width + widest_vector) * plan->operations,
         .scale = ax_layout_gain(in) / energy,
     };
     ax_expect_scratch(stage, ax_size_min(in->width, AX_POWER_VECTORS) * ax_power_scratch_part(plan), 0);
@@ -39,13 +41,12 @@ ax_status ax_periodograms_open(ax_stage *stage, ax_periodograms *self, const ax_
 ax_status ax_periodograms_add(ax_stage *stage, const ax_periodograms *self, double *sums, const void *rows,
                               size_t count, size_t step)
 {
-    const size_t widest_vector = 8;
     ax_power_job job = self->job;
     size_t row_bytes = job.width * (job.is_narrow ? sizeof(float) : sizeof(double));
     const void *mark = ax_scratch_mark(stage);
     void *scratch =
         ax_scratch(stage, ax_size_min(job.width, AX_POWER_VECTORS), ax_power_scratch_part(job.plan));
-    AX_TRY(ax_spend(stage, (double)count * (double)(job.width + widest_vector) * job.plan->operations));
+    AX_TRY(ax_spend(stage, (double)count * self->operations));
     job.sums = sums;
     for (size_t i = 0; i < count; i++) {
         job.in = (const char *)rows + i * step * row_bytes;

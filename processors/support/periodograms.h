@@ -10,7 +10,8 @@ typedef struct {
     const ax_power_sum_kernels *kernels;
     ax_power_job job;
     size_t length, bins;
-    double scale; /* from a squared size to a two-sided density */
+    double scale;      /* from a squared size to a two-sided density */
+    double operations; /* for one window */
 } ax_periodograms;
 
 /* For `configure`, with windows of `length` rows, from 2 to AX_FFT_MAX_LENGTH. */

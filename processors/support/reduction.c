@@ -186,9 +186,15 @@ static void fold_all(const reduction *work, ax_fold fold, const ax_fold_state *s
     }
 }
 
+double ax_reduction_operations(ax_operation operation, double elements)
+{
+    return is_median(operation) ? 128 * elements : 0;
+}
+
 static ax_status find_medians(const reduction *work, bool skips_nan, double *medians)
 {
-    AX_TRY(ax_spend(work->stage, 128.0 * (double)(work->blocks * work->rows * work->width)));
+    AX_TRY(ax_spend(work->stage,
+                    ax_reduction_operations(AX_MEDIAN, (double)(work->blocks * work->rows * work->width))));
     void *workspace = ax_scratch(work->stage, ax_column_median_workspace(work->rows), 1);
     if (!workspace)
         return ax_status_of(work->stage);

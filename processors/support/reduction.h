@@ -64,6 +64,9 @@ ax_reduced_span ax_stretch_of(const ax_chunk *chunk, int dim);
 /* In `configure`: declares the scratch for reducing `dim` of each chunk, which grows with the results. */
 void ax_expect_reduction(ax_stage *stage, const ax_layout *layout, int dim);
 
+/* What ax_reduce spends on so many elements. */
+double ax_reduction_operations(ax_operation operation, double elements);
+
 /* Writes outer x inner results as `dtype`, or as its parts. Their bits do not depend on `outer`. */
 AX_MUST_CHECK ax_status ax_reduce(ax_stage *stage, ax_operation operation, ax_reduced_span stretch,
                                   ax_dtype dtype, void *out);

@@ -34,6 +34,16 @@ ax_status ax_scatter_open(ax_stage *stage, ax_scatter *self, ax_scatter_names na
     return ax_status_of(stage);
 }
 
+static double fold_operations(const ax_scatter *self, size_t rows)
+{
+    return (double)(rows + 8) * ((double)self->sum_count / 2 + 8 * (double)self->width);
+}
+
+void ax_scatter_expect_rows(ax_stage *stage, const ax_scatter *self)
+{
+    ax_expect_work(stage, fold_operations(self, BATCH_ROWS), BATCH_ROWS);
+}
+
 static ax_status modify_all(ax_stage *stage, const ax_scatter *self)
 {
     AX_TRY(ax_modify(stage, self->mean, self->width * sizeof(double)));
@@ -87,7 +97,7 @@ static ax_status fold(ax_stage *stage, const ax_scatter *self, size_t rows)
     const ax_matrix_kernels *kernels = ax_algebra_kernels(stage);
     size_t width = self->width, step = width + 1;
     double *shift = ax_zeros(stage, 1, width), now = self->batch[rows * step - 1];
-    AX_TRY(ax_spend(stage, (double)(rows + 8) * ((double)self->sum_count / 2 + 8 * (double)width)));
+    AX_TRY(ax_spend(stage, fold_operations(self, rows)));
     AX_TRY(modify_all(stage, self));
     double fade = faded(self, fmax(now - self->totals[1], 0));
     scale_values(self->sums, self->sum_count, fade);
@@ -155,7 +165,7 @@ double *ax_scatter_block(ax_stage *stage, const ax_scatter *self, size_t first_r
                          size_t first_column, size_t columns, ax_centring centring)
 {
     double *block = ax_scratch(stage, rows, columns * sizeof *block);
-    if (ax_spend(stage, 50 * (double)rows * (double)columns) != AX_OK)
+    if (ax_spend(stage, AX_SCATTER_CELL_OPERATIONS * (double)rows * (double)columns) != AX_OK)
         return NULL;
     for (size_t row = 0; row < rows; row++) {
         for (size_t column = 0; column < columns; column++)

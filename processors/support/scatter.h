@@ -31,6 +31,13 @@ typedef struct {
 /* For `configure`: declares the state, given the first three members. */
 AX_MUST_CHECK ax_status ax_scatter_open(ax_stage *stage, ax_scatter *self, ax_scatter_names names);
 
+/* For `configure`: each row of the stage's input will be added. */
+void ax_scatter_expect_rows(ax_stage *stage, const ax_scatter *self);
+
+enum {
+    AX_SCATTER_CELL_OPERATIONS = 50 /* that ax_scatter_block spends on each value */
+};
+
 /* Adds a row that is `head_width` values of `head`, and the rest from `tail`. */
 AX_MUST_CHECK ax_status ax_scatter_add(ax_stage *stage, const ax_scatter *self, const double *head,
                                        size_t head_width, const double *tail, double time);

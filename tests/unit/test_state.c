@@ -196,7 +196,7 @@ static void a_design_is_made_once_and_paid_for_once_a_request(void **state)
         rig *subject = rig_open_with((ax_catalog){1, with_large}, "large | large");
         rig_feed(subject, NULL, noise(layout, 0, 1));
         assert_int_equal(rig_reload(subject, NULL), AX_OK);
-        subject->host.max_work = 5e10;
+        subject->host.max_work = 4e10;
         assert_int_equal(rig_reload(subject, NULL), AX_RESOURCE_EXHAUSTED);
         assert_contains(subject->error.message, "lighter settings, or raise --max-work");
         rig_close(subject);

@@ -14,9 +14,10 @@ ax_context ax_context_start(const ax_engine_host *host, ax_transaction *transact
 
 ax_status ax_spend_work(ax_context *context, double operations)
 {
+    const double margin = 1.25;
     double limit = context->host->max_work;
     context->work += operations;
-    if (limit == 0 || context->work <= limit)
+    if (limit == 0 || context->work <= (context->has_work_margin ? margin * limit : limit))
         return AX_OK;
     return ax_error_set(context->error, AX_RESOURCE_EXHAUSTED, "work_limit",
                         "the request needs at least %.3g operations, and the work limit is %.3g; %s, or "

@@ -21,6 +21,7 @@ typedef struct {
     bool has_grown_history;
 
     double work;                    /* spent so far */
+    bool has_work_margin;           /* the session was admitted on a forecast, which may be a little short */
     bool is_designing;              /* the work is of settings, not of samples */
     struct ax_paid_design *designs; /* a list of those that this request has paid for */
 

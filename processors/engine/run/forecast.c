@@ -1,6 +1,6 @@
-/* Follows the longest chunk that each signal can carry through the plan, and counts the buffers that a sweep
- * would take for it. A stage that waits to learn the length of its chunks is built in a rehearsal, with those
- * behind it. */
+/* Follows the longest chunk that each signal can carry through the plan, and counts the buffers and the work
+ * that a sweep would take for it. A stage that waits to learn the length of its chunks is built in a
+ * rehearsal, with those behind it. */
 #include "engine/run/forecast.h"
 
 #include <math.h>
@@ -11,7 +11,7 @@
 typedef struct {
     const ax_layout *layout; /* NULL while unknown */
     size_t rows;
-    bool is_sure;     /* it will carry that much, however the pipeline's inputs take turns */
+    size_t sure_rows; /* that it will carry, however the pipeline's inputs take turns */
     bool is_steady;   /* it carries about that much in every request, as it did in this one */
     bool may_reshape; /* its layout follows the length of chunks that are not steady */
 } load;
@@ -33,7 +33,8 @@ typedef struct {
     loan *loans;
     size_t loan_count, step;
     ax_forecast total;
-    size_t reshaping_bytes; /* of the stages whose outputs may reshape; not in the total */
+    double work[AX_MAX_INPUTS]; /* of the costliest request to each input of the pipeline */
+    size_t reshaping_bytes;     /* of the stages whose outputs may reshape; not in the total */
     bool has_guessed; /* some stage so far is not steady, so this request is no proof that later ones fit */
 } forecaster;
 
@@ -89,28 +90,40 @@ static size_t whole_rows(forecaster *self, double rows)
 static size_t paced_rows(forecaster *self, load in, const ax_layout *out)
 {
     double seconds = seconds_of(in), gain = ax_layout_gain(out);
+    if (!in.layout)
+        return 1;
     if (seconds > 0 && gain > 0)
         return whole_rows(self, seconds / gain);
     return seconds > 0 || out->chunk_dim == AX_NO_DIM ? 1 : in.rows;
 }
 
+static size_t whole_blocks(size_t rows, size_t block)
+{
+    return ax_size_multiply((rows - 1) / block + 1, block);
+}
+
 static load output_load(forecaster *self, const ax_node *node, const ax_instance *instance, unsigned output)
 {
     const ax_signal *given = &self->sweep->signals[node->first_output + output];
-    load out = {instance->outputs[output], 1, .is_sure = true};
+    load out = {instance->outputs[output], 1, 1};
     out.is_steady = given->first && instance->needs.block_rows <= 1;
     bool is_triggered = node->settings->processor->takes[1] == AX_TAKES_TRIGGERS;
-    unsigned sources = node->fed_by[0] | node->fed_by[1];
+    unsigned sources = 0;
     for (unsigned port = 0; out.layout && !is_triggered && port < node->input_count; port++) {
         load in = self->loads[node->inputs[port]];
-        if (in.layout && !(instance->excluded_ports[output] >> port & 1))
+        if (!(instance->excluded_ports[output] >> port & 1)) {
+            sources |= node->fed_by[port];
             out.rows = ax_size_max(out.rows, paced_rows(self, in, out.layout));
-        out.is_sure &= in.is_sure && (sources & (sources - 1)) == 0;
+            out.sure_rows =
+                ax_size_max(out.sure_rows, paced_rows(self, (load){in.layout, in.sure_rows}, out.layout));
+        }
         out.is_steady &= in.is_steady && seconds_of(in) >= ax_layout_gain(out.layout) * (1 - 1e-6);
     }
     out.is_steady &= !is_triggered;
     size_t block = whole_rows(self, instance->needs.block_rows);
-    out.rows = ax_size_multiply((out.rows - 1) / block + 1, block);
+    out.rows = whole_blocks(out.rows, block);
+    /* The rows of two sources may be paired a few at a time, however long their chunks are. */
+    out.sure_rows = whole_blocks(sources & (sources - 1) ? 1 : out.sure_rows, block);
     return out;
 }
 
@@ -171,13 +184,47 @@ static ax_status count_node(forecaster *self, const ax_node *node, const ax_inst
     return is_steady ? AX_OK : borrow(self, largest, self->step);
 }
 
-static ax_status check_limits(const forecaster *self, const ax_node *node)
+static double work_on(const ax_instance *instance, unsigned port, size_t rows)
+{
+    const ax_needs *needs = &instance->needs;
+    double work = ax_instance_row_work(instance, port, rows);
+    for (size_t i = 0; port == 0 && i < needs->work_count; i++) {
+        double times = (double)rows / needs->work[i].rows;
+        work += needs->work[i].operations * fmax(ceil(ax_snap_count(times)), 1);
+    }
+    return work;
+}
+
+/* A rehearsal has spent what it takes to build the stages so far, which falls in the same request. */
+static ax_status check_work(forecaster *self, const ax_node *node, const ax_instance *instance)
+{
+    double limit = self->context->host->max_work, most = 0;
+    for (unsigned port = 0; port < node->input_count; port++) {
+        size_t rows = self->loads[node->inputs[port]].sure_rows;
+        if (!rows || !instance->ports[port].given || !instance->is_configured || instance->passes_through)
+            continue;
+        for (unsigned input = 0; input < AX_MAX_INPUTS; input++) {
+            if (node->fed_by[port] >> input & 1)
+                most = fmax(most, self->work[input] += work_on(instance, port, rows));
+        }
+    }
+    most += self->rehearsal ? self->rehearsal->context.work : 0;
+    if (limit == 0 || most <= limit)
+        return AX_OK;
+    return ax_error_set(self->context->error, AX_RESOURCE_EXHAUSTED, "work_limit",
+                        "a later chunk will need at least %.3g operations, and the work limit is %.3g; use "
+                        "lighter settings, or raise --max-work",
+                        most, limit);
+}
+
+static ax_status check_memory(const forecaster *self, const ax_node *node)
 {
     const ax_engine_host *host = self->context->host;
     for (unsigned output = 0; output < ax_processor_outputs(node->settings->processor); output++) {
         size_t signal = node->first_output + output;
         load out = self->loads[signal];
-        if (host->max_output_bytes && bytes_of(out) > host->max_output_bytes && out.is_sure &&
+        out.rows = out.sure_rows;
+        if (host->max_output_bytes && bytes_of(out) > host->max_output_bytes &&
             out.layout->form == AX_FORM_DENSE && self->plan->last_readers[signal] == AX_ALL_STEPS &&
             !self->sweep->signals[signal].first)
             return ax_error_set(
@@ -242,7 +289,10 @@ static ax_status follow_node(forecaster *self, const ax_node *node, ax_instance 
     if (!has_input)
         return AX_OK;
     AX_TRY(count_node(self, node, instance));
-    return self->is_admitted ? AX_OK : check_limits(self, node);
+    if (self->is_admitted)
+        return AX_OK;
+    AX_TRY(check_work(self, node, instance));
+    return check_memory(self, node);
 }
 
 /* Chunks that are not sent by rows are copied on their way in and out. */
@@ -271,8 +321,10 @@ static ax_status follow_chain(forecaster *self, const ax_chain *chain)
     if (!(self->loads =
               ax_arena_zeroed(context->arena, self->plan->signal_count, sizeof(load), context->error)))
         return AX_RESOURCE_EXHAUSTED;
-    for (size_t i = 0; i < chain->inlet_count; i++)
-        self->loads[i] = (load){chain->inlets[i].layout, chain->inlets[i].clock.foreseen_rows, true, true};
+    for (size_t i = 0; i < chain->inlet_count; i++) {
+        size_t rows = chain->inlets[i].clock.foreseen_rows;
+        self->loads[i] = (load){chain->inlets[i].layout, rows, rows, .is_steady = true};
+    }
     for (; self->step < self->plan->node_count; self->step++) {
         const ax_node *node = &self->plan->nodes[self->step];
         if (follow_node(self, node, chain->instances[self->step]) != AX_OK)

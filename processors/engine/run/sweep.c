@@ -275,8 +275,6 @@ static ax_status start_newcomers(ax_context *context, const ax_instance *instanc
 
 static ax_status run_message(visit *self, unsigned port, ax_message *message, bool other_input_follows)
 {
-    /* Any stage costs about this much for each element; it spends any more itself. */
-    const double element_operations = 4;
     const ax_sweep *sweep = self->sweep;
     ax_instance *instance = *self->slot;
     ax_chunk chunk = message->emission.chunk;
@@ -288,8 +286,7 @@ static ax_status run_message(visit *self, unsigned port, ax_message *message, bo
     call.run.other_input_follows = other_input_follows;
     if (sweep->message && (self->node->fed_by[0] & self->node->fed_by[1] & sweep->inputs))
         call.run.source_attrs = sweep->message->emission.chunk.attrs;
-    AX_TRY(ax_spend_work(self->context,
-                         element_operations * (double)ax_size_max(ax_chunk_elements(&chunk), chunk.rows)));
+    AX_TRY(ax_spend_work(self->context, ax_instance_row_work(instance, port, chunk.rows)));
     if (chunk.layout != instance->ports[port].seen)
         AX_TRY(present(self, port, message, &chunk));
     if (!instance->progress.is_protected)

@@ -137,6 +137,24 @@ void ax_expect_views(ax_stage *stage)
     instance_of(stage)->needs.emits_views = true;
 }
 
+void ax_spend_per_row(ax_stage *stage, double operations)
+{
+    instance_of(stage)->needs.row_operations += operations;
+}
+
+void ax_expect_work(ax_stage *stage, double operations, double rows)
+{
+    ax_needs *needs = &instance_of(stage)->needs;
+    ax_recurring_work *work = ax_status_of(stage) != AX_OK
+                                  ? NULL
+                                  : ax_arena_grow(ax_derived_arena(stage), needs->work, needs->work_count,
+                                                  sizeof *work, ax_error_of(stage));
+    if (!work)
+        return;
+    work[needs->work_count++] = (ax_recurring_work){operations, rows};
+    needs->work = work;
+}
+
 void ax_accept_int16(ax_stage *stage)
 {
     instance_of(stage)->accepts_int16 = true;

@@ -21,11 +21,18 @@ typedef enum {
     AX_CALIBRATION_NO_MODEL,
 } ax_calibration_finding;
 
+typedef struct {
+    double operations, rows;
+} ax_recurring_work;
+
 /* What the stage has said of later chunks, with ax_expect_blocks and its like. */
 typedef struct {
     double block_rows;
     size_t scratch_bytes, scratch_bytes_per_row;
     bool emits_views;
+    double row_operations;
+    size_t work_count;
+    ax_recurring_work *work;
 } ax_needs;
 
 /* What configuring an instance took, and so what another like it will take. */
@@ -120,6 +127,13 @@ AX_MUST_CHECK ax_status ax_instance_labels(const ax_instance *instance, unsigned
 /* Its blocks, which are not copied, with the labels that they belong to. */
 AX_MUST_CHECK ax_status ax_instance_read(const ax_instance *instance, ax_arena *arena, ax_stage_state *state,
                                          ax_error *error);
+
+/* What the engine spends on rows of an input. Any stage costs about 4 operations for each element. */
+static inline double ax_instance_row_work(const ax_instance *instance, unsigned port, size_t rows)
+{
+    double elements = (double)ax_size_max(instance->ports[port].given->width, 1);
+    return (double)rows * (4 * elements + (port == 0 ? instance->needs.row_operations : 0));
+}
 
 /* The bytes that it holds. */
 size_t ax_instance_size(const ax_instance *instance);

@@ -367,6 +367,12 @@ static void expect_scratch(axdsp_stage_call *call, size_t bytes, size_t bytes_pe
         ax_expect_scratch(call->stage, bytes, bytes_per_row);
 }
 
+static void expect_work(axdsp_stage_call *call, double operations, size_t rows)
+{
+    if (MAY_CALL(AX_IN_CONFIGURE))
+        ax_expect_work(call->stage, fmax(operations, 0), (double)ax_size_max(rows, 1));
+}
+
 /* ---- In `run` and `finish` ---- */
 
 static void *emit_like(axdsp_stage_call *call)
@@ -454,4 +460,5 @@ const axdsp_stage_api ax_plugin_api = {
     .newcomers = newcomers,
     .expect_blocks = expect_blocks,
     .expect_scratch = expect_scratch,
+    .expect_work = expect_work,
 };

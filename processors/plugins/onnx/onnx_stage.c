@@ -89,6 +89,7 @@ static void configure(const axdsp_stage_api *api, axdsp_stage_call *call, void *
         api->expect_scratch(call, network->inputs[i].bytes, 0);
     for (size_t i = 0; i < network->output_count; i++)
         api->expect_scratch(call, network->outputs[i].bytes, 0);
+    api->expect_work(call, cost_of_step(network), 1);
     set_output(api, call, self);
 }
 

@@ -64,6 +64,12 @@ static ax_status check(ax_stage *stage, const void *options)
     return AX_OK;
 }
 
+/* For a row of output. */
+static double row_operations(const instance *self)
+{
+    return (double)self->signal.layout->width + 64;
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     const settings *given = options;
@@ -93,6 +99,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         /* Each row of output has a time, a source and a weight. */
         double rows = ax_layout_gain(&draft) > 0 ? ceil(ax_layout_gain(in[0]) / ax_layout_gain(&draft)) : 1;
         ax_expect_scratch(stage, 0, 3 * sizeof(double) * (size_t)fmin(fmax(rows, 1), 0x1p40));
+        if (self->step > 0 && self->signal.gain > 0)
+            ax_expect_work(stage, row_operations(self), self->step / self->signal.gain);
     }
     return ax_status_of(stage);
 }
@@ -224,7 +232,7 @@ static ax_status emit_at_rate(ax_stage *stage, const instance *self, ax_rows *si
     double start = self->clock[TIME], done = self->clock[ROWS_DONE];
     double due = floor((reach_of(signal) - start) / self->step) + 1 - done;
     if (due >= 1) {
-        AX_TRY(ax_spend(stage, due * (double)(self->signal.layout->width + 64)));
+        AX_TRY(ax_spend(stage, due * row_operations(self)));
         size_t count = (size_t)fmin(due, 0x1p50);
         double *times = ax_scratch(stage, count, sizeof *times);
         ax_emission *out = ax_emit(stage, 0, in, count);
@@ -261,7 +269,7 @@ static ax_status emit_at_reference(ax_stage *stage, const instance *self, ax_row
     for (size_t due = count_until(reference->stamps, reference->count, reach_of(signal)); due > 0;) {
         size_t count = ax_rows_contiguous(reference, due);
         ax_map attrs;
-        AX_TRY(ax_spend(stage, (double)count * (double)(self->signal.layout->width + 64)));
+        AX_TRY(ax_spend(stage, (double)count * row_operations(self)));
         AX_TRY(ax_rows_attrs(stage, signal, &attrs));
         ax_emission *out = ax_emit_at(stage, 0, reference, count, attrs);
         if (!out || (self->given->output_reference && !ax_emit_rows(stage, 1, reference, count)))

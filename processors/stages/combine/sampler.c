@@ -3,6 +3,7 @@
 #include "support/packed_value.h"
 
 enum {
+    SEARCH_OPERATIONS = 8, /* for each row that is held, to find an epoch */
     MOST_WAITING = 1024
 };
 
@@ -59,8 +60,10 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     ax_backlog_reserve(stage, &self->signal);
     const double *period = self->given->period.values;
     if (period && self->signal.gain > 0) {
-        double rows = (period[1] - period[0]) / self->signal.gain;
-        ax_expect_blocks(stage, fmin(rows, (double)self->signal.capacity));
+        double rows = fmin((period[1] - period[0]) / self->signal.gain, (double)self->signal.capacity);
+        ax_expect_blocks(stage, rows);
+        ax_expect_work(stage, rows * (double)in[0]->width + SEARCH_OPERATIONS * (double)self->signal.capacity,
+                       INFINITY);
     }
     /* Triggers outlast the signal's layout, so that each still gets its epoch or its rejection. */
     ax_scope_state(stage, AX_KEEP_WITH_INPUT_1);
@@ -174,7 +177,7 @@ static ax_status resolve(ax_stage *stage, const instance *self, const waiting_tr
                          const char *value, size_t value_bytes)
 {
     const char *why = "the signal ends before it does";
-    AX_TRY(ax_spend(stage, 8.0 * (double)epoch.count));
+    AX_TRY(ax_spend(stage, SEARCH_OPERATIONS * (double)epoch.count));
     size_t count = has_reached(self, trigger, &epoch, 0) ? find_epoch(self, trigger, &epoch, &why) : 0;
     if (count)
         return emit_epoch(stage, &epoch, count, trigger, value, value_bytes);

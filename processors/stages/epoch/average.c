@@ -62,6 +62,12 @@ static const ax_setting table[] = {
     {0},
 };
 
+/* For one label. */
+static double report_operations(const instance *self)
+{
+    return 30 * (double)self->layout->width;
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     instance *self = memory;
@@ -80,6 +86,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     ax_layout_set_chunk_dim(&out, 0);
     /* A spare row, and a label's two moments while they are rewritten. */
     ax_expect_scratch(stage, ax_size_multiply(in[0]->width, 3 * sizeof(double)), 0);
+    if (self->given->running)
+        ax_expect_work(stage, report_operations(self), INFINITY);
     ax_set_output(stage, 0, &out);
     ax_set_output(stage, 1, &out);
     return ax_status_of(stage);
@@ -185,7 +193,7 @@ static ax_status begin_report(ax_stage *stage, const instance *self, ax_map attr
     out->labels = ax_scratch(stage, rows, sizeof *out->labels);
     out->counts = ax_scratch(stage, rows, sizeof *out->counts);
     out->spare = ax_scratch(stage, self->layout->width, sizeof *out->spare);
-    AX_TRY(ax_spend(stage, 30 * (double)rows * (double)self->layout->width));
+    AX_TRY(ax_spend(stage, (double)rows * report_operations(self)));
     for (size_t port = 0; port < 2; port++) {
         AX_TRY(ax_add_row_axis(stage, port ? out->errors : out->means, "label", "", AX_TEXT, out->labels));
         AX_TRY(ax_add_row_axis(stage, port ? out->errors : out->means, "count", "", AX_I64, out->counts));

@@ -106,6 +106,11 @@ static ax_status set_output(ax_stage *stage, const instance *self)
     return ax_status_of(stage);
 }
 
+static double epoch_operations(const instance *self)
+{
+    return 4 * (double)self->stretch.rows * (double)self->layout->width;
+}
+
 static ax_status open_signal(ax_stage *stage, instance *self, const ax_layout *in)
 {
     const settings *given = self->given;
@@ -117,6 +122,7 @@ static ax_status open_signal(ax_stage *stage, instance *self, const ax_layout *i
     ax_scope_state(stage, AX_KEEP_WITH_INPUT_0);
     AX_TRY(ax_timeline_open(stage, &self->signal, in, reach + 1));
     ax_reserve(stage, self->signal.rows);
+    ax_expect_work(stage, epoch_operations(self), INFINITY);
     return set_output(stage, self);
 }
 
@@ -235,7 +241,7 @@ static ax_status cut_epochs(ax_stage *stage, const instance *self, const ax_chun
     ax_emission *out = ax_emit(stage, 0, &(ax_chunk){.attrs = in->attrs}, due);
     double *times = ax_scratch(stage, due, sizeof *times);
     const char **labels = ax_scratch(stage, due, sizeof *labels);
-    AX_TRY(ax_spend(stage, 4 * (double)due * (double)rows * (double)width));
+    AX_TRY(ax_spend(stage, (double)due * epoch_operations(self)));
     for (size_t i = 0; i < due; i++) {
         double time = times[kept] = *(const double *)ax_history_data(self->times);
         const char *label = labels[kept] = ax_label_queue_pop(stage, self->labels);

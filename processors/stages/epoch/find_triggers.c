@@ -95,6 +95,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->started = ax_channel_counter(stage, "started", 0, 1);
     self->deaf = ax_channel_counter(stage, "deaf", 0, self->deaf_rows);
     AX_TRY(narrow_lineage(stage, self, in[0]));
+    ax_spend_per_row(stage, 100);
     ax_set_trigger_output(stage, 0);
     return ax_status_of(stage);
 }
@@ -129,7 +130,6 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     const instance *self = memory;
     double *before = &self->level[self->channel];
     int64_t *started = &self->started[self->channel], *deaf = &self->deaf[self->channel];
-    AX_TRY(ax_spend(stage, 100 * (double)in->rows));
     for (size_t row = 0; row < in->rows; row++) {
         double sample = ax_dtype_read(in->layout->dtype, in->data, row * in->layout->width + self->channel);
         double level = level_of(self->given, sample);

@@ -78,6 +78,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     const ax_adaptive_kernels *kernels = ax_adaptive_kernels_for(ax_simd_of(stage), in[0]->dtype);
     self->loop = given->chunkwise ? kernels->lattice_by_chunk : kernels->lattice_by_sample;
     self->frequencies = describe_frequencies(in[0]);
+    ax_spend_per_row(stage, 80 * (double)in[0]->width);
     if (given->chunkwise)
         ax_mark_chunk_sensitive(stage);
     return ax_filter_output(stage, in[0]);
@@ -87,7 +88,6 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
 {
     (void)port;
     const instance *self = memory;
-    AX_TRY(ax_spend(stage, 80.0 * (double)ax_chunk_elements(in)));
     ax_coords *coords = ax_scratch(stage, 1, sizeof *coords);
     ax_column *column = ax_scratch(stage, 1, sizeof *column);
     void *frequencies = ax_scratch(stage, 1, ax_chunk_bytes(in));

@@ -131,6 +131,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
                   "harmonic %zu is not below the Nyquist frequency, %.10g Hz, so its alias is cancelled",
                   self->harmonics, rate / 2);
     ax_fact_integer(stage, "block_rows", (int64_t)self->block_rows);
+    ax_spend_per_row(stage, (double)self->harmonics * ((8 + 200 / block_rows) * (double)self->width + 250));
     declare_state(stage, self);
     ax_mark_mixing(stage);
     return ax_filter_output(stage, in[0]);
@@ -247,9 +248,6 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
 {
     (void)port;
     const instance *self = memory;
-    double blocks = (double)in->rows / (double)self->block_rows, width = (double)self->width;
-    AX_TRY(ax_spend(stage,
-                    (double)self->harmonics * ((double)in->rows * (8 * width + 250) + blocks * 200 * width)));
     char *out = ax_emit_like(stage, in);
     ax_section *sections = ax_scratch(stage, self->harmonics, sizeof *sections);
     double *waves = ax_scratch(stage, 3 * SEGMENT_ROWS * self->measured, sizeof *waves);

@@ -90,6 +90,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->warned = ax_counter(stage, "warned", 1, 0, 1);
     ax_fact_integer(stage, "held_rows", (int64_t)self->pad);
     ax_fact_integer(stage, "passes", 2);
+    ax_expect_work(stage, ax_cascade_operations(&self->cascade, 1), 1);
+    ax_expect_work(stage, ax_cascade_operations(&self->cascade, self->pad), INFINITY);
     ax_mark_holding_back(stage);
     ax_set_delay(stage, (double)self->pad / rate);
     ax_mark_chunk_sensitive(stage);

@@ -40,6 +40,7 @@ ax_status ax_cascade_configure(ax_stage *stage, ax_cascade *cascade, const ax_la
     cascade->memory = ax_recursive_memory(stage, "memory", in, 2 * count);
     cascade->started = ax_counter(stage, "started", 1, 0, 1);
     state_sections(stage, sections, count);
+    ax_expect_work(stage, ax_cascade_operations(cascade, 1), 1);
     ax_accept_int16(stage);
     return ax_filter_output(stage, in);
 }
@@ -168,7 +169,7 @@ static void filter_channels(const void *job, size_t first, size_t end, void *scr
 static ax_status share_job(ax_stage *stage, const cascade_job *job)
 {
     size_t sections = job->cascade->count, rows = job->rows.rows, width = job->rows.width;
-    ax_work work = ax_work_on_channels(width, 5.0 * (double)sections * (double)(rows * width));
+    ax_work work = ax_work_on_channels(width, ax_cascade_operations(job->cascade, rows));
     if (2 * sections >= STRIP_VALUES)
         work.step = width; /* not even one channel's memory fits in a strip */
     if (job->entry)

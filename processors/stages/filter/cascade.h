@@ -35,6 +35,12 @@ AX_MUST_CHECK ax_status ax_cascade_apply(ax_stage *stage, const ax_cascade *casc
 AX_MUST_CHECK ax_status ax_cascade_take(ax_stage *stage, const ax_cascade *cascade, void *out,
                                         const ax_chunk *in);
 
+/* The cost of one pass over so many rows. */
+static inline double ax_cascade_operations(const ax_cascade *cascade, size_t rows)
+{
+    return 5 * (double)cascade->count * (double)rows * (double)cascade->width;
+}
+
 /* Filters rows with any `memory`. If the filter `starts`, that is first filled with the steady state for the
  * first row. An `out_step` of 0 means that the output is not wanted. */
 AX_MUST_CHECK ax_status ax_cascade_filter(ax_stage *stage, const ax_cascade *cascade, double *memory,

@@ -5,6 +5,11 @@
 
 #include "numerics/design/frequency_response.h"
 
+static double row_operations(const ax_convolver *convolver)
+{
+    return (double)convolver->total_taps * (double)convolver->width;
+}
+
 ax_status ax_convolver_declare(ax_stage *stage, ax_convolver *convolver, const ax_layout *in,
                                const ax_taps *filters, size_t filter_count)
 {
@@ -17,6 +22,7 @@ ax_status ax_convolver_declare(ax_stage *stage, ax_convolver *convolver, const a
             convolver->longest = filters[i].count;
     }
     convolver->width = ax_real_width(in);
+    ax_expect_work(stage, row_operations(convolver), 1);
     convolver->row_bytes = ax_size_multiply(in->width, ax_dtype_size(in->dtype));
     convolver->past = ax_channel_history(stage, "past", in->dtype,
                                          (ax_per_channel){.starts_as_first_row = !convolver->starts_at_zero},
@@ -90,9 +96,8 @@ const void *ax_convolver_apply(ax_stage *stage, const ax_convolver *convolver, v
         return NULL;
     size_t panel_rows = convolver->longest + AX_FIR_TILE_ROWS;
     convolver_job job = {convolver, out, ax_history_data(convolver->past)};
-    ax_work work = {in->rows, (double)convolver->total_taps * (double)(in->rows * convolver->width),
-                    .step = least_rows, .ample = panel_rows,
-                    .scratch_bytes = panel_rows * AX_FIR_PANEL_ROW_BYTES};
+    ax_work work = {in->rows, row_operations(convolver) * (double)in->rows, .step = least_rows,
+                    .ample = panel_rows, .scratch_bytes = panel_rows * AX_FIR_PANEL_ROW_BYTES};
     return ax_share(stage, convolve_rows, &job, work) == AX_OK ? job.in : NULL;
 }
 

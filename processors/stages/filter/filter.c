@@ -238,6 +238,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->direct.kernels = ax_iir_kernels_for(level, in[0]->dtype);
     self->direct.memory = ax_recursive_memory(stage, "direct_memory", in[0], order);
     self->direct.started = ax_counter(stage, "direct_started", 1, 0, 1);
+    ax_spend_per_row(stage, 8 * (double)order * (double)ax_real_width(in[0]));
     ax_fact_numbers(stage, "b", coefs.function.b, 1, order + 1);
     ax_fact_numbers(stage, "a", coefs.function.a, 1, order + 1);
     return ax_filter_output(stage, in[0]);
@@ -258,7 +259,6 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     void *scratch = ax_scratch(stage, order + 1, AX_ALIGNMENT);
     if (!scratch || width == 0)
         return ax_status_of(stage);
-    AX_TRY(ax_spend(stage, 8.0 * (double)order * (double)(in->rows * width)));
     for (size_t i = 0; !*self->direct.started && i < width; i++)
         self->direct.memory[i] = NAN;
     *self->direct.started = 1;

@@ -140,6 +140,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     ax_fact_number(stage, "settling_time", (double)self->settle / rate);
     ax_mark_holding_back(stage);
     ax_expect_blocks(stage, (double)self->block);
+    ax_expect_work(stage, ax_cascade_operations(&self->cascade, self->settle + self->block),
+                   (double)self->block);
     ax_set_delay(stage, (double)most_held / rate);
     return ax_status_of(stage);
 }

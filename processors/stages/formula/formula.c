@@ -183,6 +183,9 @@ ax_status ax_formula_configure(ax_stage *stage, const char *text, const ax_formu
     /* Each row has a time, and a value for each part of the formula that follows it. */
     if (graph.reads_time)
         ax_expect_scratch(stage, 0, (1 + self->by_element.source_count) * sizeof(double));
+    double row_cost =
+        ax_formula_row_cost(&self->by_element, self->out->width, graph.depths[AX_SERIES_OUT] > 0);
+    ax_expect_work(stage, row_cost + self->by_time.cost, 1);
     ax_fact_integer(stage, "steps", (int64_t)self->by_element.step_count);
     ax_fact_number(stage, "work_per_element", self->by_element.cost);
     return declare_state(stage, self, &graph, in, reads_y);

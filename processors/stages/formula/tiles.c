@@ -127,9 +127,8 @@ static bool needs_own_memory(const ax_formula_program *program, const ax_formula
 ax_status ax_formula_run_tiles(ax_stage *stage, const ax_formula_program *program,
                                const ax_formula_work *work)
 {
-    /* However narrow, a row that is a tile of its own costs a few vectors. */
-    size_t charged = work->series[AX_SERIES_OUT].depth ? ax_size_max(work->width, 32) : work->width;
-    AX_TRY(ax_spend(stage, program->cost * (double)work->rows * (double)charged));
+    bool recurs = work->series[AX_SERIES_OUT].depth > 0;
+    AX_TRY(ax_spend(stage, (double)work->rows * ax_formula_row_cost(program, work->width, recurs)));
     formula_tile tile = {program, work, ax_scratch(stage, program->place_count, PLACE_BYTES),
                          ax_scratch(stage, program->place_count, sizeof *tile.places)};
     AX_TRY(ax_status_of(stage));

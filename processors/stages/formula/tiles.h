@@ -31,6 +31,12 @@ typedef struct {
     const ax_formula_target *targets;
 } ax_formula_work;
 
+/* If the formula reads its own output, each row is a tile, and costs a few vectors however narrow. */
+static inline double ax_formula_row_cost(const ax_formula_program *program, size_t width, bool recurs)
+{
+    return program->cost * (double)(recurs ? ax_size_max(width, 32) : width);
+}
+
 AX_MUST_CHECK ax_status ax_formula_run_tiles(ax_stage *stage, const ax_formula_program *program,
                                              const ax_formula_work *work);
 

@@ -40,6 +40,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     AX_TRY(ax_status_of(stage));
     AX_TRY(ax_append_dim(stage, &out, in[0], self->shape.channel_dim, "the new dimension", name));
     ax_mark_mixing(stage);
+    ax_spend_per_row(stage, (double)channels->length * (double)(in[0]->width + 40 * channels->length));
     ax_expect_scratch(stage, ax_size_multiply(in[0]->width, 2 * sizeof(double)), 0);
     ax_set_output(stage, 0, &out);
     return ax_status_of(stage);
@@ -69,7 +70,7 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     ax_emission *out = ax_emit(stage, 0, in, in->rows);
     double *samples = ax_scratch(stage, 2 * width, sizeof *samples),
            *spare = samples ? samples + width : NULL;
-    AX_TRY(ax_spend(stage, (double)in->rows * (double)channels * (double)(width + 40 * channels)));
+    AX_TRY(ax_status_of(stage));
     for (size_t row = 0; row < in->rows; row++) {
         double *covariance = (double *)out->data + row * channels * channels;
         ax_dtype dtype = in->layout->dtype;

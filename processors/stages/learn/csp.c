@@ -46,7 +46,7 @@ static ax_status summarise(ax_stage *stage, const void *memory, ax_features *row
     const instance *self = memory;
     size_t channels = self->shape.channels, samples = self->shape.samples, width = self->learner.width;
     double *features = ax_zeros(stage, rows->count, width), *epoch = ax_zeros(stage, 2, rows->step);
-    AX_TRY(ax_spend(stage, (double)rows->count * (double)(rows->step + 20 * channels) * (double)channels));
+    AX_TRY(ax_status_of(stage));
     for (size_t row = 0; row < rows->count; row++) {
         double *products = features + row * width, *means = epoch + rows->step;
         ax_read_epoch(stage, &self->shape, AX_F64, rows->values + row * rows->step, epoch, means);
@@ -270,6 +270,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     if (count > channels)
         return ax_fail_to_fit(stage, "components=%zu, but its input has only %zu channels", count, channels);
     self->filters = ax_model_array(stage, "filters", count, channels);
+    ax_spend_per_row(stage, (double)channels * (double)(in[0]->width + 20 * channels));
+    ax_learner_expect_predicting(stage, &self->learner, count, 0);
     AX_TRY(ax_learner_gather(stage, &self->learner));
     return ax_set_prediction_output(stage, in[0], "ch", count, ax_numbered_names(stage, "csp", count));
 }

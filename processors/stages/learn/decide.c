@@ -46,6 +46,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->leader = ax_counter(stage, "leader", 1, 0, (int64_t)count);
     self->has_decided = ax_counter(stage, "decided", 1, 0, 1);
     self->held = ax_state(stage, "held", AX_F64, 2);
+    ax_spend_per_row(stage, 16 * (double)count);
     ax_set_trigger_output(stage, 0);
     ax_set_delay(stage, self->given->dwell);
     return ax_status_of(stage);
@@ -78,7 +79,7 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     (void)port;
     const instance *self = memory;
     const double *values = ax_widen_chunk(stage, in), *times = ax_row_times(stage, in);
-    AX_TRY(ax_spend(stage, 16 * (double)ax_chunk_elements(in)));
+    AX_TRY(ax_status_of(stage));
     if (isnan(times[0]) && self->given->dwell > 0)
         return ax_fail(stage, "dwell=%g counts seconds, and its input's rows have no times",
                        self->given->dwell);

@@ -93,12 +93,17 @@ static double *steady_covariance(ax_stage *stage, const instance *self, const ka
     return covariance;
 }
 
+static double step_operations(size_t states)
+{
+    return 1000 + 40 * pow((double)states, 3);
+}
+
 static ax_status predict(ax_stage *stage, const void *memory, ax_features rows, double *out)
 {
     const instance *self = memory;
     size_t states = self->learner.target_width;
     const double *steady = self->given->steady_state ? steady_covariance(stage, self, &self->model) : NULL;
-    AX_TRY(ax_spend(stage, (double)rows.count * (1000 + 40 * (double)(states * states * states))));
+    AX_TRY(ax_spend(stage, (double)rows.count * step_operations(states)));
     for (size_t row = 0; row < rows.count; row++) {
         /* A long run of NaN can carry unstable dynamics past all bounds. */
         if (!*self->has_started || !ax_are_finite(self->state, states)) {
@@ -123,6 +128,11 @@ static int64_t hash_of(const instance *self, const kalman_model *model)
     return (int64_t)(XXH3_64bits_withSeed(model->process_noise, states * states * sizeof(double), hash) >> 1);
 }
 
+static double riccati_operations(size_t states)
+{
+    return 5000 * pow((double)states, 3);
+}
+
 static ax_status derive(ax_stage *stage, const instance *self, kalman_model *model)
 {
     size_t width = self->learner.width, states = self->learner.target_width;
@@ -130,7 +140,7 @@ static ax_status derive(ax_stage *stage, const instance *self, kalman_model *mod
     model->projection = ax_zeros(stage, states, width);
     model->information = ax_zeros(stage, states, states);
     model->riccati = ax_zeros(stage, states, states);
-    AX_TRY(ax_spend(stage, 5000 * (double)(states * states * states)));
+    AX_TRY(ax_spend(stage, riccati_operations(states)));
     memcpy(noise, model->observation_noise, width * width * sizeof *noise);
     ax_transpose(model->projection, model->observation, width, states, sizeof(double));
     AX_TRY(ax_solve_symmetric(stage, noise, width, model->projection, states, NULL));
@@ -287,6 +297,14 @@ static ax_status solve(ax_stage *stage, const void *memory, const ax_training_se
     return write_derived(stage, self, &model);
 }
 
+/* The largest parts of what `solve` spends. */
+static double fit_operations(size_t width, size_t states)
+{
+    double regressing =
+        (AX_SCATTER_CELL_OPERATIONS + (double)states) * (double)width * (double)(width + states);
+    return regressing + ax_solve_operations(width, states) + riccati_operations(states);
+}
+
 static ax_status declare_model(ax_stage *stage, instance *self)
 {
     size_t width = self->learner.width, states = self->learner.target_width;
@@ -323,6 +341,9 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     if (!ax_learner_has_sizes(learner))
         return ax_status_of(stage);
     AX_TRY(declare_model(stage, self));
+    ax_learner_expect_refitting(stage, learner, fit_operations(learner->width, learner->target_width));
+    ax_learner_expect_predicting(stage, learner, learner->target_width,
+                                 step_operations(learner->target_width));
     AX_TRY(ax_learner_gather(stage, learner));
     return ax_set_prediction_output(stage, in[0], "ch", learner->target_width, ax_model_outputs(stage));
 }

@@ -4,6 +4,10 @@
 #include "stages/learn/classifier.h"
 #include "stages/learn/estimators.h"
 
+enum {
+    ODDS_OPERATIONS = 100 /* for each class of a row */
+};
+
 typedef struct {
     ax_learning learning;
     ax_value shrinkage;
@@ -50,7 +54,7 @@ static ax_status predict(ax_stage *stage, const void *memory, ax_features rows, 
     const instance *self = memory;
     const double *intercept = ax_history_data(self->intercept);
     size_t count = ax_history_rows(self->weights), classes = ax_size_max(count, 2);
-    AX_TRY(ax_spend(stage, 100 * (double)rows.count * (double)classes));
+    AX_TRY(ax_spend(stage, ODDS_OPERATIONS * (double)rows.count * (double)classes));
     for (size_t row = 0; row < rows.count; row++, out += classes) {
         double *odds = out + classes - count;
         out[0] = 0;
@@ -203,6 +207,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->learner.least_rows = 3;
     self->weights = ax_model_rows(stage, "weights", width);
     self->intercept = ax_model_rows(stage, "intercept", 1);
+    size_t classes = ax_size_max(ax_model_values(stage, "intercept"), 2);
+    ax_learner_expect_predicting(stage, &self->learner, classes, ODDS_OPERATIONS * (double)classes);
     return ax_learner_gather(stage, &self->learner);
 }
 

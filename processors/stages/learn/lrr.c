@@ -3,6 +3,7 @@
 #include "support/learner.h"
 
 enum {
+    CELL_OPERATIONS = 100, /* to fill a value of a group's matrix, and to take a weight from its inverse */
     LEAST_MEMBERS = 3
 };
 
@@ -61,7 +62,7 @@ static ax_status solve_group(ax_stage *stage, const instance *self, const size_t
     const ax_scatter *sums = &self->learner.scatter;
     double *gram = ax_zeros(stage, count, count), *inverse = ax_zeros(stage, count, count);
     size_t rank = 0;
-    AX_TRY(ax_spend(stage, 100 * (double)count * (double)count));
+    AX_TRY(ax_spend(stage, CELL_OPERATIONS * (double)count * (double)count));
     for (size_t i = 0; i < count; i++) {
         for (size_t j = i; j < count; j++)
             gram[i * count + j] = ax_scatter_at(sums, members[i], members[j], AX_ABOUT_ZERO);
@@ -81,6 +82,12 @@ static ax_status solve_group(ax_stage *stage, const instance *self, const size_t
     return AX_OK;
 }
 
+/* To list the members of every group. */
+static double listing_operations(const instance *self)
+{
+    return 8 * (double)self->learner.width * (double)self->groups.count;
+}
+
 static ax_status solve(ax_stage *stage, const void *memory, const ax_training_set *set, ax_fit_result *result)
 {
     (void)set;
@@ -89,7 +96,7 @@ static ax_status solve(ax_stage *stage, const void *memory, const ax_training_se
     size_t *members = ax_scratch(stage, width, sizeof *members);
     double *weights = ax_zeros(stage, width, width);
     power left = {0};
-    AX_TRY(ax_spend(stage, 8 * (double)width * (double)self->groups.count));
+    AX_TRY(ax_spend(stage, listing_operations(self)));
     for (size_t group = 0; group < self->groups.count; group++) {
         size_t count = 0;
         for (size_t i = 0; i < width; i++) {
@@ -162,6 +169,20 @@ static const size_t *find_spans(ax_stage *stage, const ax_channel_groups *groups
     return ends;
 }
 
+static ax_status expect_refitting(ax_stage *stage, const instance *self)
+{
+    double *members = ax_zeros(stage, 1, self->groups.count), operations = listing_operations(self);
+    AX_TRY(ax_status_of(stage));
+    for (size_t i = 0; i < self->learner.width; i++) {
+        if (self->groups.group_of[i] != AX_NO_GROUP)
+            members[self->groups.group_of[i]]++;
+    }
+    for (const double *count = members; count < members + self->groups.count; count++)
+        operations += CELL_OPERATIONS * *count * *count + ax_solve_operations((size_t)*count, (size_t)*count);
+    ax_learner_expect_refitting(stage, &self->learner, operations);
+    return AX_OK;
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     static const ax_learning_method method = {
@@ -173,9 +194,14 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     AX_TRY(find_groups(stage, self, &in[0]->dims[1 - in[0]->chunk_dim]));
     const size_t *span_ends = self->learner.scatter.span_ends = find_spans(stage, &self->groups, width);
     /* Each group is solved with four squares. */
-    for (size_t first = 0; span_ends && first < width; first = span_ends[first])
-        ax_learner_expect_solving(stage, &self->learner,
-                                  4 * (span_ends[first] - first) * (span_ends[first] - first));
+    double cells = 0;
+    for (size_t first = 0; span_ends && first < width; first = span_ends[first]) {
+        size_t size = span_ends[first] - first;
+        ax_learner_expect_solving(stage, &self->learner, 4 * size * size);
+        cells += (double)(size * size);
+    }
+    ax_learner_expect_predicting(stage, &self->learner, width, cells);
+    AX_TRY(expect_refitting(stage, self));
     self->weights = ax_model_array(stage, "weights", width, width);
     ax_set_output(stage, 0, in[0]);
     return ax_learner_gather(stage, &self->learner);

@@ -74,6 +74,12 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         return AX_OK;
     self->size = in[0]->dims[self->dim].length;
     self->means = ax_model_rows(stage, "means", in[0]->width);
+    size_t classes = ax_size_max(ax_model_values(stage, "means") / in[0]->width, 2);
+    double each_class = (double)classes * ax_logarithm_operations(self->size);
+    ax_learner_expect_predicting(stage, &self->learner, classes, each_class);
+    /* The chart at each mean costs as much as a logarithm. */
+    if (ax_model(stage))
+        ax_expect_work(stage, each_class, INFINITY);
     return ax_learner_gather(stage, &self->learner);
 }
 

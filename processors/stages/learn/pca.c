@@ -89,6 +89,10 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->components = ax_model_array(stage, "components", self->count, width);
     self->mean = ax_model_array(stage, "mean", 1, width);
     self->variances = ax_model_array(stage, "variances", 1, self->count);
+    ax_learner_expect_refitting(stage, &self->learner,
+                                AX_SCATTER_CELL_OPERATIONS * pow((double)width, 2) +
+                                    ax_eigen_operations(width));
+    ax_learner_expect_predicting(stage, &self->learner, self->count, 0);
     AX_TRY(ax_learner_gather(stage, &self->learner));
     return ax_set_prediction_output(stage, in[0], "ch", self->count,
                                     ax_numbered_names(stage, "pca", self->count));

@@ -97,6 +97,11 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         return ax_status_of(stage);
     self->weights = ax_model_array(stage, "weights", learner->target_width, learner->width);
     self->intercept = ax_model_array(stage, "intercept", 1, learner->target_width);
+    double cells = (double)learner->width * (double)(learner->width + 2 * learner->target_width);
+    ax_learner_expect_refitting(stage, learner,
+                                AX_SCATTER_CELL_OPERATIONS * cells +
+                                    ax_solve_operations(learner->width, learner->target_width));
+    ax_learner_expect_predicting(stage, learner, learner->target_width, 0);
     AX_TRY(ax_learner_gather(stage, learner));
     return ax_set_prediction_output(stage, in[0], "ch", learner->target_width, ax_model_outputs(stage));
 }

@@ -30,6 +30,12 @@ enum {
 AX_MUST_CHECK ax_status ax_chart_at(ax_stage *stage, const ax_manifold *manifold, const double *reference,
                                     double *chart);
 
+/* What ax_logarithm_at spends: two products and a decomposition. */
+static inline double ax_logarithm_operations(size_t size)
+{
+    return 2 * pow((double)size, 3) + ax_eigen_operations(size);
+}
+
 /* Leaves in the manifold's `eigen` the logarithm of a matrix as seen from the chart's reference, or NaN if it
  * has too low a rank. A channel that is flat in it counts as uncorrelated, with the reference's variance,
  * unless `reference` is NULL. */

@@ -92,6 +92,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->size = in[0]->dims[self->dim].length;
     self->reference = ax_model_array(stage, "reference", self->size, self->size);
     self->chart = ax_model_array(stage, "chart", AX_CHART_MATRICES, in[0]->width);
+    ax_learner_expect_predicting(stage, &self->learner, self->size * (self->size + 1) / 2,
+                                 ax_logarithm_operations(self->size) + pow((double)self->size, 3));
     AX_TRY(ax_learner_gather(stage, &self->learner));
     return set_output(stage, self);
 }

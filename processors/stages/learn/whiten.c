@@ -71,6 +71,11 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->weights = ax_model_array(stage, "weights", width, width);
     self->mean = ax_model_array(stage, "mean", 1, width);
     ax_set_output(stage, 0, in[0]);
+    double cells = pow((double)width, 2);
+    ax_learner_expect_refitting(stage, &self->learner,
+                                (AX_SCATTER_CELL_OPERATIONS + (double)width) * cells +
+                                    ax_eigen_operations(width));
+    ax_learner_expect_predicting(stage, &self->learner, width, cells);
     return ax_learner_gather(stage, &self->learner);
 }
 

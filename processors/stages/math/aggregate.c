@@ -34,6 +34,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         AX_TRY(ax_positions_along(stage, in[0], NULL, self->dim, &positions));
 
     ax_expect_reduction(stage, in[0], self->dim);
+    ax_expect_work(stage, ax_reduction_operations(self->operation, (double)in[0]->width), 1);
     ax_layout draft = *in[0];
     ax_layout_remove_dim(&draft, self->dim);
     draft.dtype = self->dtype = ax_operation_locates(self->operation) ? AX_F64 : draft.dtype;

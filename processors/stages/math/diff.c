@@ -38,15 +38,16 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->irregular = set->scale_by_fs && !regular;
     self->last =
         ax_channel_history(stage, "last", layout->dtype, (ax_per_channel){.starts_as_first_row = true}, 1);
-    if (self->irregular)
+    if (self->irregular) {
         self->last_time = ax_state(stage, "last_time", AX_F64, 1);
+        ax_spend_per_row(stage, 100);
+    }
     return ax_set_output_dtype(stage, layout, layout->dtype);
 }
 
 static ax_status run_irregular(ax_stage *stage, const instance *self, char *out, const ax_chunk *in)
 {
     ax_positions times;
-    AX_TRY(ax_spend(stage, 100.0 * (double)in->rows));
     AX_TRY(ax_positions_along(stage, in->layout, in, in->layout->chunk_dim, &times));
     const char *before = ax_history_rows(self->last) ? ax_history_data(self->last) : NULL;
     for (size_t row = 0; row < in->rows; row++) {

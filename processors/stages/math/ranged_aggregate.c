@@ -173,6 +173,15 @@ static int choose_dim(ax_stage *stage, const ax_layout *layout, const char *axis
     return layout->chunk_dim == 0 && layout->rank > 1 ? 1 : 0;
 }
 
+static void expect_bands(ax_stage *stage, const instance *self, const ax_layout *in)
+{
+    ax_split split = ax_layout_split(in, self->dim);
+    double elements = 0;
+    for (size_t i = 0; i < self->band_count; i++)
+        elements += (double)(split.outer * self->placed.bands[i].count * split.inner);
+    ax_expect_work(stage, elements + ax_reduction_operations(self->operation, elements), 1);
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     const settings *set = options;
@@ -200,6 +209,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         /* The results lie band by band at first, beside a turned copy of the input. */
         size_t cells = in[0]->width / ax_size_max(in[0]->dims[self->dim].length, 1) * self->band_count;
         ax_expect_scratch(stage, 0, ax_size_multiply(cells + in[0]->width, ax_dtype_size(self->dtype)));
+        expect_bands(stage, self, in[0]);
         self->placed.coords = NULL;
     }
     ax_set_output(stage, 0, &draft);

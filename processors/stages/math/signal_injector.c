@@ -41,6 +41,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         self->shares[i] = (2 * ax_random_uniform(&random) - 1) * set->amplitude;
     self->angular_frequency = 2 * M_PI * set->frequency;
     self->kernels = ax_pointwise_kernels_for(ax_simd_of(stage), in[0]->dtype);
+    ax_spend_per_row(stage, 100);
     ax_mark_chunk_sensitive(stage);
     return ax_set_output_dtype(stage, in[0], in[0]->dtype);
 }
@@ -50,7 +51,6 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     (void)port;
     const instance *self = memory;
     ax_positions times;
-    AX_TRY(ax_spend(stage, 100.0 * (double)in->rows));
     AX_TRY(ax_positions_along(stage, in->layout, in, in->layout->chunk_dim, &times));
     double *wave = ax_scratch(stage, in->rows, sizeof *wave);
     void *out = ax_emit_like(stage, in);

@@ -17,7 +17,8 @@ enum {
 
 enum {
     MOST_HELD_ROWS = 1 << 24,
-    PIECE_ROWS = 1024, /* after each of which the work is counted */
+    NOISE_OPERATIONS = 40, /* for each sample */
+    PIECE_ROWS = 1024,     /* after each of which the work is counted */
 };
 
 typedef struct {
@@ -82,6 +83,12 @@ static ax_status find_neighbours(ax_stage *stage, instance *self, const ax_dim *
     return AX_OK;
 }
 
+/* For a piece of so many rows, but for comparing the peaks that it has. */
+static double search_operations(const instance *self, size_t rows)
+{
+    return (9 * (double)rows + 2 * (double)(self->line.lag - 1)) * (double)self->layout->width;
+}
+
 static ax_status declare_noise(ax_stage *stage, instance *self, double rate)
 {
     const size_t least_rows = 8;
@@ -93,6 +100,9 @@ static ax_status declare_noise(ax_stage *stage, instance *self, double rate)
     self->unjudged =
         ax_channel_queue(stage, "unjudged", self->layout->dtype, (ax_per_channel){0}, self->noise_rows - 1);
     ax_reserve(stage, self->unjudged);
+    double measuring = NOISE_OPERATIONS * rows * (double)self->layout->width;
+    if (!ax_model(stage))
+        ax_expect_work(stage, measuring + search_operations(self, self->noise_rows), INFINITY);
     self->present = ax_channel_counter(stage, "present", 0, (int64_t)self->noise_rows);
     ax_scope_state(stage, AX_KEEP_AS_CALIBRATION);
     self->noise = ax_channel_state(stage, "noise", AX_F64, (ax_per_channel){0});
@@ -156,8 +166,8 @@ static ax_status find_spikes(ax_stage *stage, const void *memory, void *out, con
         size_t marked = job.rows + 2 * job.reach;
         atomic_size_t comparisons = 0;
         AX_TRY(ax_share(stage, search_rows, &(spike_search){self, job, &comparisons},
-                        (ax_work){job.rows, (8 * (double)job.rows + (double)marked) * (double)job.width,
-                                  .ample = 8 * job.reach, .scratch_bytes = marked * sizeof(uint64_t)}));
+                        (ax_work){job.rows, search_operations(self, job.rows), .ample = 8 * job.reach,
+                                  .scratch_bytes = marked * sizeof(uint64_t)}));
         AX_TRY(ax_spend(stage, 8 * (double)comparisons));
     }
     return AX_OK;
@@ -192,6 +202,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     /* A rival at the edge of the reach needs one more row to show that it is a peak. */
     self->line = (ax_delay_line){find_spikes, .past = 2 * (size_t)reach + 2, .lag = (size_t)reach + 1};
     AX_TRY(ax_delay_line_open(stage, &self->line, &out));
+    ax_expect_work(stage, search_operations(self, PIECE_ROWS) / PIECE_ROWS, 1);
     if (!given->noise.values)
         return declare_noise(stage, self, rate);
     self->noise = ax_channel_numbers(stage, "noise", &given->noise, in[0]);
@@ -231,9 +242,9 @@ static ax_status measure_noise(ax_stage *stage, const instance *self, size_t row
     size_t due = 0, flat = 0, first_flat = 0;
     for (size_t i = 0; i < layout->width; i++)
         due += is_due(self, i);
-    AX_TRY(ax_share(
-        stage, measure_channels, self,
-        (ax_work){layout->width, 40 * (double)(rows * due), .scratch_bytes = ax_noise_scratch(rows)}));
+    AX_TRY(ax_share(stage, measure_channels, self,
+                    (ax_work){layout->width, NOISE_OPERATIONS * (double)(rows * due),
+                              .scratch_bytes = ax_noise_scratch(rows)}));
     /* Only the channels that were measured just now still count as present. */
     for (size_t i = 0; i < layout->width; i++) {
         if (self->present[i] > 0 && isinf(self->noise[i]) && flat++ == 0)

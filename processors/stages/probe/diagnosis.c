@@ -33,6 +33,24 @@ ax_status ax_diagnosis_open(ax_stage *stage, ax_diagnosis *self)
     return AX_OK;
 }
 
+/* They overlap by half. */
+static size_t count_windows(const ax_diagnosis *self)
+{
+    size_t length = self->periodograms.length;
+    return (self->rows - length) / (length - length / 2) + 1;
+}
+
+static double coherence_operations(const ax_diagnosis *self, size_t channels)
+{
+    return 60 * (double)self->rows * (double)(channels + 8);
+}
+
+double ax_diagnosis_operations(const ax_diagnosis *self)
+{
+    return (double)count_windows(self) * self->periodograms.operations +
+           coherence_operations(self, self->layout->width);
+}
+
 static double *zeros(ax_stage *stage, size_t count)
 {
     double *values = ax_scratch(stage, count, sizeof *values);
@@ -43,7 +61,7 @@ static const double *high_band_powers(ax_stage *stage, const ax_diagnosis *self,
 {
     const ax_periodograms *periodograms = &self->periodograms;
     size_t width = self->layout->width, length = periodograms->length, step = length - length / 2;
-    size_t windows = (self->rows - length) / step + 1;
+    size_t windows = count_windows(self);
     size_t first =
         ax_size_min((size_t)ax_snap_count(HIGH_BAND * (double)length / 2) + 1, periodograms->bins - 1);
     double *sums = zeros(stage, periodograms->bins * width), *powers = zeros(stage, width);
@@ -86,7 +104,7 @@ static const double *find_coherences(ax_stage *stage, const ax_diagnosis *self, 
     double *means = zeros(stage, count), *slopes = zeros(stage, count),
            *tile = zeros(stage, TILE_ROWS * count);
     double *scratch = zeros(stage, 3 * count + AX_MEDIAN_SLACK), medians[TILE_ROWS], sum = 0, squares = 0;
-    if (ax_spend(stage, 60 * (double)self->rows * (double)(count + 8)) != AX_OK)
+    if (ax_spend(stage, coherence_operations(self, count)) != AX_OK)
         return NULL;
     for (size_t row = 0; row < self->rows; row++) {
         read_rows(self, part, row, 1, slopes, tile);

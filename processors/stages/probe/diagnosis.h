@@ -35,6 +35,9 @@ typedef struct {
 /* For `configure`. */
 AX_MUST_CHECK ax_status ax_diagnosis_open(ax_stage *stage, ax_diagnosis *self);
 
+/* About what ax_diagnose spends. */
+double ax_diagnosis_operations(const ax_diagnosis *self);
+
 /* A verdict on each channel. It is unknown on a shank whose median is flat. */
 AX_MUST_CHECK ax_status ax_diagnose(ax_stage *stage, const ax_diagnosis *self, const void *block,
                                     ax_channel_verdict *verdicts);

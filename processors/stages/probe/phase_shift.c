@@ -93,11 +93,16 @@ static void shift_part(const void *shared, size_t first, size_t end, void *scrat
     all->self->kernels->convolve(&job);
 }
 
+static double row_operations(const instance *self)
+{
+    return (double)self->job.tap_count * (double)self->job.width;
+}
+
 static ax_status shift_rows(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
 {
     const size_t tile_rows = 10; /* that the kernel sums at once */
     const instance *self = memory;
-    double operations = (double)self->job.tap_count * (double)(rows * self->job.width);
+    double operations = (double)rows * row_operations(self);
     return ax_share(stage, shift_part, &(shifting){self, out, in},
                     (ax_work){rows, operations, .step = tile_rows});
 }
@@ -132,6 +137,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->line = (ax_delay_line){shift_rows, .past = self->job.tap_count - 1,
                                  .lag = (size_t)given->taps / 2 - 1 + (size_t)-least};
     AX_TRY(design(stage, self, shifts, (double)given->taps / 2, in[0]->dtype));
+    ax_expect_work(stage, row_operations(self), 1);
     ax_set_output(stage, 0, in[0]);
     return ax_delay_line_open(stage, &self->line, in[0]);
 }

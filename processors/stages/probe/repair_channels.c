@@ -131,6 +131,8 @@ static ax_status prepare_to_learn(ax_stage *stage, instance *self)
     self->block =
         ax_queue_new(stage, "block", self->layout->dtype, self->layout->width, self->diagnosis.rows - 1);
     ax_reserve(stage, self->block);
+    if (given->learn)
+        ax_expect_work(stage, ax_diagnosis_operations(&self->diagnosis), (double)self->diagnosis.rows);
     ax_mark_bookkeeping(stage, self->block);
     ax_scope_state(stage, AX_KEEP_AS_CALIBRATION);
     self->verdicts = ax_channel_state(stage, "verdicts", AX_U8, (ax_per_channel){0});

@@ -8,6 +8,7 @@
 
 enum {
     MOST_ORDER = 16,
+    GAIN_OPERATIONS = 20, /* for each sample */
     MOST_AGC_ROWS = 1 << 24,
     PIECE_ROWS = 8 * AX_DESTRIPE_TILE_ROWS, /* whose gains stay in the cache until they are used */
 };
@@ -97,6 +98,7 @@ static ax_status plan_gains(ax_stage *stage, instance *self, size_t period, size
         circle[2 * i + 1] = sin(2 * M_PI * (double)i / (double)period);
     }
     self->gains = (ax_gain_job){.width = width, .period = period, .circle = circle};
+    ax_expect_work(stage, GAIN_OPERATIONS * (double)width, 1);
     self->gains.sums = ax_channel_state(stage, "sums", AX_F64, (ax_per_channel){AX_GAIN_SUMS});
     self->phase = ax_counter(stage, "phase", 1, 0, (int64_t)period - 1);
     return ax_status_of(stage);
@@ -155,7 +157,8 @@ static ax_status destripe(ax_stage *stage, const void *memory, void *out, const 
         const void *mark = ax_scratch_mark(stage);
         if (gains->period) {
             gains->phase = (size_t)*self->phase;
-            ax_work work = ax_work_on_channels(gains->width, 20 * (double)(gains->rows * gains->width));
+            ax_work work =
+                ax_work_on_channels(gains->width, GAIN_OPERATIONS * (double)(gains->rows * gains->width));
             work.scratch_bytes = AX_GAIN_SUMS * gains->width * sizeof *gains->sums;
             AX_TRY(ax_share(stage, follow_gains, &piece, work));
             *self->phase = (int64_t)((gains->phase + gains->rows) % gains->period);
@@ -186,6 +189,8 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     self->line = (ax_delay_line){destripe, .past = 2 * (size_t)reach, .lag = (size_t)reach};
     if (reach > 0)
         AX_TRY(plan_gains(stage, self, self->line.past, probe.channels));
+    ax_expect_work(stage, self->operations, 1);
+    ax_expect_work(stage, self->operations * AX_DESTRIPE_TILE_ROWS, INFINITY);
     ax_mark_mixing(stage);
     ax_set_output(stage, 0, in[0]);
     return ax_delay_line_open(stage, &self->line, in[0]);

@@ -93,6 +93,11 @@ static ax_status set_windowed_output(ax_stage *stage, const instance *self, cons
     return ax_set_moved_output(stage, &out);
 }
 
+static double window_operations(const instance *self, const ax_layout *in)
+{
+    return 4 * (double)self->length * (double)in->width;
+}
+
 static ax_status configure(ax_stage *stage, const void *values, void *memory, const ax_layout *const in[])
 {
     const settings *options = values;
@@ -117,6 +122,7 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     self->warned = ax_counter(stage, "warned", 1, 0, 1);
     if (!self->shift || options->zero_pad_until <= PAD_INPUT)
         ax_mark_chunk_sensitive(stage);
+    ax_expect_work(stage, window_operations(self, in[0]), self->shift ? (double)self->shift : INFINITY);
     if (options->batch_windows)
         ax_expect_blocks(stage, (double)self->length);
     if (self->outer == 1 && (!self->shift || self->shift == self->length))
@@ -148,7 +154,7 @@ static ax_status pad_start(ax_stage *stage, const instance *self, size_t rows)
 static ax_status emit_windows(ax_stage *stage, const instance *self, const ax_chunk *in, size_t count,
                               double start)
 {
-    AX_TRY(ax_spend(stage, 4 * (double)count * (double)self->length * (double)in->layout->width));
+    AX_TRY(ax_spend(stage, (double)count * window_operations(self, in->layout)));
     const char *past = ax_history_data(self->past);
     ax_chunk windows = {.rows = self->options->batch_windows ? count * self->length : count,
                         .offset = start + self->anchor_seconds,

@@ -281,6 +281,11 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
         AX_TRY(configure_average(stage, options, self, &in[0]->dims[self->along.dim]));
     else if (!weights_are(options, "identity"))
         AX_TRY(configure_matrix(stage, options, self, in[0], &out));
+    double vectors = ax_along_vectors(&self->along, in[0]);
+    if (self->matrix)
+        ax_expect_work(stage, self->matrix->operations * vectors, 1);
+    else if (self->groups.group_of)
+        ax_spend_per_row(stage, 32 * (double)self->along.length * vectors);
     if (!weights_are(options, "identity"))
         ax_mark_mixing(stage);
     if (options->labels.count)
@@ -297,7 +302,7 @@ static ax_status subtract_averages(ax_stage *stage, const void *memory, void *ou
     size_t channels = self->along.length, groups = self->groups.count,
            row_bytes = channels * ax_dtype_size(self->part);
     double *values = ax_scratch(stage, channels + 2 * groups, sizeof *values);
-    AX_TRY(ax_spend(stage, 32 * (double)rows * (double)channels));
+    AX_TRY(ax_status_of(stage));
     double *sums = values + channels, *members = sums + groups;
     for (size_t row = 0; row < rows; row++) {
         ax_dtype_convert(AX_F64, values, self->part, (const char *)in + row * row_bytes, channels);

@@ -151,6 +151,14 @@ static bool has_indices(const ax_value *setting)
     return has;
 }
 
+static double vector_operations(const instance *self)
+{
+    bool by_median = self->options->mode == MODE_MEDIAN;
+    double each = self->options->radius.values ? (by_median ? 10 : 2) * (double)(self->neighbours.most + 8)
+                                               : (by_median ? 40 : 4);
+    return each * (double)self->along.length;
+}
+
 static ax_status configure(ax_stage *stage, const void *values, void *memory, const ax_layout *const in[])
 {
     const settings *options = values;
@@ -174,6 +182,7 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
         ax_notice_positions(stage, "bad_channels", in[0], self->along.dim);
     if (has_indices(&options->channel_groups))
         ax_notice_positions(stage, "channel_groups", in[0], self->along.dim);
+    ax_expect_work(stage, vector_operations(self) * ax_along_vectors(&self->along, in[0]), 1);
     ax_mark_mixing(stage);
     ax_set_output(stage, 0, in[0]);
     return ax_status_of(stage);
@@ -214,7 +223,7 @@ static ax_status rereference(ax_stage *stage, const void *memory, void *out, con
     const instance *self = memory;
     size_t width = self->along.length;
     bool by_median = self->options->mode == MODE_MEDIAN;
-    ax_work work = {rows, (by_median ? 40 : 4) * (double)(rows * width),
+    ax_work work = {rows, (double)rows * vector_operations(self),
                     .scratch_bytes = by_median ? (3 * width + AX_MEDIAN_SLACK) * self->sample_bytes : 0};
     return ax_share(stage, subtract_groups, &(referencing){self, out, in}, work);
 }
@@ -232,8 +241,7 @@ static ax_status rereference_locally(ax_stage *stage, const void *memory, void *
 {
     const instance *self = memory;
     size_t width = self->along.length;
-    double each = (self->options->mode == MODE_MEDIAN ? 10 : 2) * (double)(self->neighbours.most + 8);
-    ax_work work = {rows, each * (double)(rows * width), .step = AX_MONTAGE_TILE_ROWS,
+    ax_work work = {rows, (double)rows * vector_operations(self), .step = AX_MONTAGE_TILE_ROWS,
                     .scratch_bytes = ax_montage_scratch(width, &self->neighbours) * self->sample_bytes};
     return ax_share(stage, subtract_neighbours, &(referencing){self, out, in}, work);
 }

@@ -46,13 +46,14 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     if (dim->axis.kind == AX_AXIS_COORDINATE)
         dim->axis.coords = ax_coords_list(ax_arena_of(stage), dim->name, dim->axis.coords->unit, AX_TEXT,
                                           labels[options->mode], 2, ax_error_of(stage));
+    ax_spend_per_row(stage, 50 * ax_along_vectors(&self->along, in[0]));
     ax_set_output(stage, 0, &out);
     return ax_status_of(stage);
 }
 
 static ax_status convert(ax_stage *stage, const void *memory, void *out, const void *in, size_t pairs)
 {
-    AX_TRY(ax_spend(stage, 50 * (double)pairs));
+    (void)stage;
     ((const instance *)memory)->kernel(out, in, pairs);
     return AX_OK;
 }

@@ -103,15 +103,17 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
         AX_TRY(find_reference(stage, self, as_list(&given->to), &in[0]->dims[self->along.dim]));
     else
         AX_TRY(find_pairs(stage, self, &given->pairs, &out));
+    size_t terms = self->pairs ? self->outputs : self->reference.count;
+    ax_spend_per_row(stage, 8 * (double)terms * ax_along_vectors(&self->along, in[0]));
     ax_set_output(stage, 0, &out);
     return ax_status_of(stage);
 }
 
 static ax_status subtract(ax_stage *stage, const void *memory, void *out, const void *in, size_t rows)
 {
+    (void)stage;
     const instance *self = memory;
     ax_montage_rows job = {out, in, rows, self->along.length};
-    AX_TRY(ax_spend(stage, 8 * (double)rows * (double)(self->pairs ? self->outputs : self->reference.count)));
     if (self->pairs)
         self->kernels->subtract_pairs(&job, self->pairs, self->outputs);
     else

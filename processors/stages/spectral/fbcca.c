@@ -146,6 +146,14 @@ static ax_status build_references(ax_stage *stage, instance *self, const ax_dim 
     return AX_OK;
 }
 
+static double trial_operations(const instance *self)
+{
+    double channels = (double)self->channels + 1, length = (double)self->used + 200;
+    double sinusoids = 2 * (double)self->options->harmonics * (double)self->options->freqs.count;
+    return (double)ax_size_max(self->bands, 1) *
+           (channels * length * (4 * channels + 50) + sinusoids * (channels * length + 20000));
+}
+
 static ax_status configure(ax_stage *stage, const void *values, void *memory, const ax_layout *const in[])
 {
     const settings *options = values;
@@ -166,6 +174,8 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
     ax_dim targets = {
         .name = options->target_freq_dim, .length = options->freqs.count, .axis = ax_coordinate_axis(freqs)};
     AX_TRY(ax_add_dim(stage, &out, out.rank, "target_freq_dim", targets));
+    ax_spend_per_row(stage, (double)self->trials * trial_operations(self) /
+                                (self->takes_whole_chunk ? (double)self->samples : 1));
     ax_fact_integer(stage, "samples_used", (int64_t)self->used);
     ax_set_output(stage, 0, &out);
     return ax_status_of(stage);
@@ -223,10 +233,6 @@ static ax_status run(ax_stage *stage, const void *memory, unsigned port, const a
     const instance *self = memory;
     size_t rows = self->takes_whole_chunk ? 1 : in->rows, targets = self->options->freqs.count;
     size_t sinusoids = 2 * (size_t)self->options->harmonics;
-    double channels = (double)self->channels + 1, length = (double)self->used + 200;
-    AX_TRY(ax_spend(stage, (double)rows * (double)self->trials * (double)ax_size_max(self->bands, 1) *
-                               (channels * length * (4 * channels + 50) +
-                                (double)targets * (double)sinusoids * (channels * length + 20000))));
     ax_emission *out = ax_emit(stage, 0, in, rows);
     double *scores = ax_scratch(stage, targets, sizeof *scores);
     double *scratch = ax_scratch(

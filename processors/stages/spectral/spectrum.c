@@ -189,6 +189,31 @@ static ax_status set_output(ax_stage *stage, const settings *options, instance *
     return ax_status_of(stage);
 }
 
+/* Blocks of few channels are transformed side by side. */
+static size_t most_joined(const instance *self)
+{
+    return self->along.inner < ENOUGH_CHANNELS ? JOINED_CHANNELS / self->along.inner : 1;
+}
+
+/* Each transform costs as if it had some more channels. */
+static double transform_operations(const instance *self, size_t blocks)
+{
+    double transforms = fmax((double)blocks / (double)most_joined(self), 1);
+    return ((double)(blocks * self->along.inner) + transforms * ENOUGH_CHANNELS) * self->job.plan->operations;
+}
+
+static void expect_transforms(ax_stage *stage, const instance *self)
+{
+    if (self->along.is_chunk_dim) {
+        ax_expect_work(stage, transform_operations(self, 1), INFINITY);
+        return;
+    }
+    size_t blocks = self->along.blocks_per_row, rows = ax_size_max(most_joined(self) / blocks, 1);
+    double own = (double)(blocks * self->along.inner) * self->job.plan->operations;
+    ax_expect_work(stage, own, 1);
+    ax_expect_work(stage, transform_operations(self, rows * blocks) - (double)rows * own, (double)rows);
+}
+
 static ax_status configure(ax_stage *stage, const void *values, void *memory, const ax_layout *const in[])
 {
     const settings *options = values;
@@ -205,7 +230,9 @@ static ax_status configure(ax_stage *stage, const void *values, void *memory, co
                        options->nfft == AX_UNSET ? self->along.length : (size_t)options->nfft));
     AX_TRY(set_output(stage, options, self, in[0]));
     ax_expect_scratch(stage, self->job.plan->scratch_bytes, 0);
-    return AX_OK;
+    if (in[0]->width)
+        expect_transforms(stage, self);
+    return ax_status_of(stage);
 }
 
 /* Negates the imaginary parts among `bytes` of output. */
@@ -240,10 +267,9 @@ static ax_status transform_blocks(ax_stage *stage, const instance *self, char *o
 {
     size_t inner = self->along.inner, length = self->along.length;
     size_t in_cell = inner * self->in_size, out_cell = inner * self->out_size;
-    size_t joined = inner < ENOUGH_CHANNELS ? ax_size_min(blocks, JOINED_CHANNELS / inner) : 1;
+    size_t joined = ax_size_min(blocks, most_joined(self));
     bool rearranges = self->negative_bins || self->bins != self->computed;
-    double lanes = (double)blocks / (double)joined * (double)(joined * inner + ENOUGH_CHANNELS);
-    AX_TRY(ax_spend(stage, lanes * self->job.plan->operations));
+    AX_TRY(ax_spend(stage, transform_operations(self, blocks)));
     void *scratch = ax_scratch(stage, 1, self->job.plan->scratch_bytes);
     char *spare = rearranges ? ax_scratch(stage, self->computed, joined * out_cell) : NULL;
     char *samples = joined > 1 ? ax_scratch(stage, length, joined * in_cell) : NULL;

@@ -71,6 +71,11 @@ static ax_status set_output(ax_stage *stage, const instance *self, double rate)
     return ax_status_of(stage);
 }
 
+static double density_operations(const instance *self)
+{
+    return 8 * (double)self->periodograms.bins * (double)self->layout->width;
+}
+
 static ax_status configure(ax_stage *stage, const void *options, void *memory, const ax_layout *const in[])
 {
     const settings *given = options;
@@ -94,6 +99,10 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     ax_copy_on_modify(stage);
     self->sums =
         ax_channel_state(stage, "sums", AX_F64, (ax_per_channel){self->periodograms.bins, .start = NAN});
+    size_t windows = (self->stretch - (size_t)length) / self->step + 1;
+    ax_expect_work(stage, self->periodograms.operations, (double)self->stretch / (double)windows);
+    if (!self->is_endless)
+        ax_expect_work(stage, density_operations(self), (double)self->stretch);
     return set_output(stage, self, rate);
 }
 
@@ -136,7 +145,7 @@ static ax_status write_density(ax_stage *stage, const instance *self, char *out)
 {
     size_t width = self->layout->width;
     double *row = ax_scratch(stage, width, sizeof *row);
-    AX_TRY(ax_spend(stage, 8 * (double)self->periodograms.bins * (double)width));
+    AX_TRY(ax_spend(stage, density_operations(self)));
     for (size_t bin = 0; bin < self->periodograms.bins; bin++) {
         double scale = ax_periodograms_density(&self->periodograms, bin) / (double)*self->averaged;
         for (size_t i = 0; i < width; i++) {

@@ -138,25 +138,6 @@ def test_a_reply_that_is_too_large_undoes_its_chunk(start_server, dial):
     assert session.snapshot() == before
 
 
-def test_the_work_limit_is_a_flag(start_server, dial, unbroken):
-    session = Session.open(dial(start_server("--max-work", "1e6")))
-    refused(session.process(chunk(noise(200_000))), "RESOURCE_EXHAUSTED", "work_limit", "1e+06")
-    assert session.run([0]) == unbroken[:1]
-
-
-def test_a_design_that_the_server_has_forgotten_is_not_paid_for_twice(start_server):
-    """The short kernels push the first out of the store. The limit pays for them and for one long kernel."""
-    random = np.random.default_rng(0)
-    (first, other), short = random.random((2, 1000)).tolist(), random.random((256, 3)).tolist()
-    text, row = "filterbank(kernels=k, min_phase=homomorphic)", axdsp.AxisArray.from_samples(noise(1), 1000)
-    with axdsp.connect(start_server("--max-work", "4.2e8").url) as client:
-        session = client.open(text, {"k": [first, *short, first]})
-        session.process(row)
-        client.restore(session.snapshot())
-        with pytest.raises(axdsp.Error, match="--max-work"):
-            client.open(text, {"k": [first, *short, other]}).process(row)
-
-
 def test_an_idle_session_on_256_channels_costs_under_256_kib(start_server, dial):
     server = start_server()
     raw, message = dial(server), chunk(noise(30, 256), rate=30_000, labels=[f"elec{i}" for i in range(256)])

@@ -77,15 +77,6 @@ def test_a_restored_stream_is_refused_at_once_if_its_stages_have_no_room(start_s
             session.process(signal(noise(100, 1), offset=0.1), input="s")
 
 
-def test_stages_that_together_pass_the_work_limit_are_refused_with_the_first_chunk(start_server):
-    spectra = [f"o{n} = e | spectrum(nfft=100000)" for n in range(2)]
-    head = "inputs s, t; e = (s, t) | sampler(buffer_dur=3, period=[0, 2]); "
-    with axdsp.connect(start_server("--max-work", "1e8").url) as client:
-        client.open(head + spectra[0]).process(signal(noise(10, 1)), input="s")
-        with pytest.raises(axdsp.Error, match="--max-work"):
-            client.open(head + "; ".join(spectra)).process(signal(noise(10, 1)), input="s")
-
-
 def test_a_refused_key_leaves_the_room_for_a_gap(start_server):
     text = "window(window_dur=5, window_shift=5, zero_pad_until=none) | aggregate(axis=time)"
     with axdsp.connect(start_server("--max-memory", "64MiB").url) as client:

@@ -73,6 +73,7 @@ static void configure_batches(const axdsp_stage_api *api, axdsp_stage_call *call
     self->rows = api->history(call, "rows", in->dtype, 1, self->length - 1, AXDSP_STAGE_PER_CHANNEL);
     api->expect_blocks(call, self->length);
     api->expect_scratch(call, (size_t)api->number(call, "scratch"), 0);
+    api->expect_work(call, api->number(call, "work"), self->length);
 }
 
 /* Passes its input on in whole batches. */
@@ -85,6 +86,8 @@ static void run_batches(const axdsp_stage_api *api, axdsp_stage_call *call, cons
     const float *rows = api->history_rows(self->rows, &held);
     size_t count = held - held % self->length;
     if (count == 0 || !api->scratch(call, (size_t)api->number(call, "scratch"), 1))
+        return;
+    if (!api->spend(call, api->number(call, "work") * (double)count / (double)self->length))
         return;
     float *out = api->emit(call, count, in->offset + ((double)in->count - (double)held) * self->gain);
     if (out)
@@ -238,8 +241,10 @@ static void *load(const axdsp_stage_api *api, axdsp_stage_call *call)
     }
 
 static const axdsp_stage_setting block_settings[] = {{"length", AXDSP_STAGE_INTEGER, "7", 1, 1000}, {0}};
-static const axdsp_stage_setting batch_settings[] = {
-    {"length", AXDSP_STAGE_INTEGER, "7", 1, 1e6}, {"scratch", AXDSP_STAGE_INTEGER, "0", 0, 1e9}, {0}};
+static const axdsp_stage_setting batch_settings[] = {{"length", AXDSP_STAGE_INTEGER, "7", 1, 1e6},
+                                                     {"scratch", AXDSP_STAGE_INTEGER, "0", 0, 1e9},
+                                                     {"work", AXDSP_STAGE_NUMBER, "0", 0, 1e15},
+                                                     {0}};
 static const axdsp_stage_setting weigh_settings[] = {{"weights", AXDSP_STAGE_NUMBERS}, {0}};
 static const axdsp_stage_setting recite_settings[] = {
     {"flag", AXDSP_STAGE_BOOLEAN, "false"},
