@@ -139,6 +139,11 @@ static ax_status look_ahead(ax_context *context, ax_engine *engine, ax_chain *ch
     bool is_first = rows && (!*foreseen || has_new_layout);
     if (is_first && inlet->layout->form != AX_FORM_TRIGGER)
         AX_TRY(ax_chain_forget_rehearsals(context, chain));
+    if (rows && inlet->clock.awaits_rows) {
+        AX_TRY(ax_transaction_save(context->transaction, &chain->foresight, sizeof chain->foresight));
+        chain->foresight.is_admitted = false;
+    }
+    inlet->clock.awaits_rows = !rows && (has_new_layout || inlet->clock.awaits_rows);
     bool is_new = !chain->foresight.is_current || is_first;
     bool has_new_length = is_new || rows > *foreseen || (rows && rows < *foreseen / 2);
     if (has_new_length)

@@ -141,7 +141,9 @@ ax_status ax_learner_gather(ax_stage *stage, ax_learner *self)
     self->scatter.width = self->width + self->target_width;
     self->scatter.half_life = given->half_life;
     AX_TRY(ax_scatter_open(stage, &self->scatter, AX_SCATTER_NAMES("gathered")));
-    if (given->learn && (self->method->targets == AX_LEARNS_ALONE || self->target_layout))
+    /* Targets without a rate may cover few of the rows. */
+    bool has_targets = self->target_layout && ax_layout_gain(self->target_layout) > 0;
+    if (given->learn && (self->method->targets == AX_LEARNS_ALONE || has_targets))
         ax_scatter_expect_rows(stage, &self->scatter);
     return ax_status_of(stage);
 }

@@ -11,7 +11,7 @@
 typedef struct {
     const ax_layout *layout; /* NULL while unknown */
     size_t rows;
-    size_t sure_rows; /* that it will carry, however the pipeline's inputs take turns */
+    size_t sure_rows; /* that it will carry, if the pipeline's inputs keep in step */
     bool is_steady;   /* it carries about that much in every request, as it did in this one */
     bool may_reshape; /* its layout follows the length of chunks that are not steady */
 } load;
@@ -90,8 +90,6 @@ static size_t whole_rows(forecaster *self, double rows)
 static size_t paced_rows(forecaster *self, load in, const ax_layout *out)
 {
     double seconds = seconds_of(in), gain = ax_layout_gain(out);
-    if (!in.layout)
-        return 1;
     if (seconds > 0 && gain > 0)
         return whole_rows(self, seconds / gain);
     return seconds > 0 || out->chunk_dim == AX_NO_DIM ? 1 : in.rows;
@@ -102,6 +100,17 @@ static size_t whole_blocks(size_t rows, size_t block)
     return ax_size_multiply((rows - 1) / block + 1, block);
 }
 
+/* The rows of an output that an input is sure to bring. Without a rate to go by, no more than have just come.
+ */
+static size_t sure_paced_rows(forecaster *self, load in, const ax_layout *out, const ax_signal *given)
+{
+    if (!in.layout || !in.sure_rows)
+        return 1;
+    if (seconds_of(in) > 0)
+        return paced_rows(self, (load){in.layout, in.sure_rows}, out);
+    return given->first ? ax_size_min(in.sure_rows, given->first->emission.chunk.rows) : 1;
+}
+
 static load output_load(forecaster *self, const ax_node *node, const ax_instance *instance, unsigned output)
 {
     const ax_signal *given = &self->sweep->signals[node->first_output + output];
@@ -109,21 +118,23 @@ static load output_load(forecaster *self, const ax_node *node, const ax_instance
     out.is_steady = given->first && instance->needs.block_rows <= 1;
     bool is_triggered = node->settings->processor->takes[1] == AX_TAKES_TRIGGERS;
     unsigned sources = 0;
+    size_t fewest = SIZE_MAX;
     for (unsigned port = 0; out.layout && !is_triggered && port < node->input_count; port++) {
         load in = self->loads[node->inputs[port]];
         if (!(instance->excluded_ports[output] >> port & 1)) {
             sources |= node->fed_by[port];
-            out.rows = ax_size_max(out.rows, paced_rows(self, in, out.layout));
-            out.sure_rows =
-                ax_size_max(out.sure_rows, paced_rows(self, (load){in.layout, in.sure_rows}, out.layout));
+            out.rows = ax_size_max(out.rows, in.layout ? paced_rows(self, in, out.layout) : 1);
+            size_t sure = sure_paced_rows(self, in, out.layout, given);
+            out.sure_rows = ax_size_max(out.sure_rows, sure);
+            fewest = ax_size_min(fewest, sure);
         }
         out.is_steady &= in.is_steady && seconds_of(in) >= ax_layout_gain(out.layout) * (1 - 1e-6);
     }
     out.is_steady &= !is_triggered;
     size_t block = whole_rows(self, instance->needs.block_rows);
     out.rows = whole_blocks(out.rows, block);
-    /* The rows of two sources may be paired a few at a time, however long their chunks are. */
-    out.sure_rows = whole_blocks(sources & (sources - 1) ? 1 : out.sure_rows, block);
+    /* The rows of two sources may be paired as the shorter chunks come. */
+    out.sure_rows = whole_blocks(sources & (sources - 1) ? fewest : out.sure_rows, block);
     return out;
 }
 
@@ -195,12 +206,21 @@ static double work_on(const ax_instance *instance, unsigned port, size_t rows)
     return work;
 }
 
+/* Rows that wait for a block on the other input are worked on when that comes. */
+static size_t worked_rows(const forecaster *self, const ax_node *node, unsigned port)
+{
+    load in = self->loads[node->inputs[port]], out = self->loads[node->first_output];
+    bool is_paired = node->input_count > 1 && seconds_of(in) > 0 && seconds_of(out) > 0 &&
+                     ax_layout_gain(in.layout) == ax_layout_gain(out.layout);
+    return is_paired && port == 0 ? ax_size_max(in.sure_rows, out.sure_rows) : in.sure_rows;
+}
+
 /* A rehearsal has spent what it takes to build the stages so far, which falls in the same request. */
 static ax_status check_work(forecaster *self, const ax_node *node, const ax_instance *instance)
 {
     double limit = self->context->host->max_work, most = 0;
     for (unsigned port = 0; port < node->input_count; port++) {
-        size_t rows = self->loads[node->inputs[port]].sure_rows;
+        size_t rows = worked_rows(self, node, port);
         if (!rows || !instance->ports[port].given || !instance->is_configured || instance->passes_through)
             continue;
         for (unsigned input = 0; input < AX_MAX_INPUTS; input++) {
@@ -212,7 +232,8 @@ static ax_status check_work(forecaster *self, const ax_node *node, const ax_inst
     if (limit == 0 || most <= limit)
         return AX_OK;
     return ax_error_set(self->context->error, AX_RESOURCE_EXHAUSTED, "work_limit",
-                        "a later chunk will need at least %.3g operations, and the work limit is %.3g; use "
+                        "a later chunk of this length will need at least %.3g operations, and the work limit "
+                        "is %.3g; send shorter chunks, use "
                         "lighter settings, or raise --max-work",
                         most, limit);
 }

@@ -9,6 +9,7 @@ typedef struct {
     double *held;            /* under the policy "hold": the last finite value of each real part of a row */
     struct {
         bool has_next_offset;
+        bool awaits_rows; /* its layout came with an empty chunk, and no rows have come since */
         double next_offset, last_offset;
         uint64_t reset_run, stall_run;
         size_t foreseen_rows; /* of the chunks that the chain's forecast is for */

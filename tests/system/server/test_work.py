@@ -111,6 +111,8 @@ def judge_forecast(text):
         "inputs s, t; (s, t) | epochs(start=0, end=1) | average(running=true)",
         "inputs a, b; "
         + "; ".join(f"{n}_out = {n} | {BATCH} | common_rereference(mode=median)" for n in "ab"),
+        "inputs a, b; (a, b) | merge | window(window_dur=1, window_shift=0.002, zero_pad_until=none) | covariance",
+        f'late = input | {BATCH}; (input, late) | expr(formula="exp(sin(x)) * log(cos(y) + 2)")',
         "batches(length=1000, work=1e7)",
     ],
 )
@@ -145,6 +147,40 @@ def test_a_server_names_the_flag_and_the_stage_with_the_first_chunk(start_server
     session = Session.open(dial(start_server("--max-work", "1e7")), f"{WINDOW} | covariance")
     response = session.process(chunk(noise(10, 256)))
     refused(response, "RESOURCE_EXHAUSTED", "work_limit", "covariance", "a later chunk", "--max-work")
+
+
+def test_an_empty_chunk_does_not_spare_an_input_the_forecast():
+    with (
+        limited(1e7) as client,
+        client.open(f"inputs a, b; x = a | abs; y = b | {WINDOW} | covariance") as session,
+    ):
+        session.process(signal(noise(0, 256)), input="b")
+        session.process(signal(noise(10, 256)), input="a")
+        for _ in range(2):
+            with pytest.raises(axdsp.Error, match="a later chunk"):
+                session.process(signal(noise(10, 256)), input="b")
+
+
+def stamped(data, times):
+    return axdsp.AxisArray(
+        data, dims=["time", "ch"], axes={"time": axdsp.CoordinateAxis(times, dims=["time"], unit="s")}
+    )
+
+
+def test_rows_with_timestamps_are_not_taken_to_pass_one_for_one():
+    text = "resample(resample_rate=250) | window(window_dur=2, window_shift=0.02) | covariance"
+    with limited(1e8) as client, client.open(text) as session:
+        for n in range(25):
+            reply = session.process(stamped(noise(3000, 64), n / 10 + np.arange(3000) / 30_000))
+        assert reply.outputs["output"][0].data.shape == (5, 64, 64)
+
+
+def test_a_learner_with_few_targets_is_not_taken_to_gather_every_row():
+    with limited(1e7) as client, client.open("inputs a, b; (a, b) | ridge") as session:
+        for n in range(40):
+            session.process(signal(noise(1000, 256), offset=n), input="a")
+            session.process(stamped(noise(1, 1, seed=n), np.array([n + 0.5])), input="b")
+        assert session.sequence == 80
 
 
 def test_a_running_stream_may_pass_the_limit_by_a_quarter():
