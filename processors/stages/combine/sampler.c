@@ -59,7 +59,7 @@ static ax_status configure(ax_stage *stage, const void *options, void *memory, c
     AX_TRY(ax_backlog_open(stage, &self->signal, 0, in[0], self->given->buffer_dur, false));
     ax_backlog_reserve(stage, &self->signal);
     const double *period = self->given->period.values;
-    if (period && self->signal.gain > 0) {
+    if (in[0] && period && self->signal.gain > 0) {
         double rows = fmin((period[1] - period[0]) / self->signal.gain, (double)self->signal.capacity);
         ax_expect_blocks(stage, rows);
         ax_expect_work(stage, rows * (double)in[0]->width + SEARCH_OPERATIONS * (double)self->signal.capacity,

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import axdsp
 from axdsp.v1 import array_pb2
 from support.paths import SERVER
 from support.raw import chunk

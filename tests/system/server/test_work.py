@@ -111,7 +111,8 @@ def judge_forecast(text):
         "inputs s, t; (s, t) | epochs(start=0, end=1) | average(running=true)",
         "inputs a, b; "
         + "; ".join(f"{n}_out = {n} | {BATCH} | common_rereference(mode=median)" for n in "ab"),
-        "inputs a, b; (a, b) | merge | window(window_dur=1, window_shift=0.002, zero_pad_until=none) | covariance",
+        "inputs a, b; (a, b) | merge | window(window_dur=1, window_shift=0.002, zero_pad_until=none)"
+        " | covariance",
         f'late = input | {BATCH}; (input, late) | expr(formula="exp(sin(x)) * log(cos(y) + 2)")',
         "batches(length=1000, work=1e7)",
     ],
