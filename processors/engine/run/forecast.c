@@ -215,7 +215,6 @@ static size_t worked_rows(const forecaster *self, const ax_node *node, unsigned 
     return is_paired && port == 0 ? ax_size_max(in.sure_rows, out.sure_rows) : in.sure_rows;
 }
 
-/* A rehearsal has spent what it takes to build the stages so far, which falls in the same request. */
 static ax_status check_work(forecaster *self, const ax_node *node, const ax_instance *instance)
 {
     double limit = self->context->host->max_work, most = 0;
@@ -223,18 +222,21 @@ static ax_status check_work(forecaster *self, const ax_node *node, const ax_inst
         size_t rows = worked_rows(self, node, port);
         if (!rows || !instance->ports[port].given || !instance->is_configured || instance->passes_through)
             continue;
+        double work = work_on(instance, port, rows);
         for (unsigned input = 0; input < AX_MAX_INPUTS; input++) {
-            if (node->fed_by[port] >> input & 1)
-                most = fmax(most, self->work[input] += work_on(instance, port, rows));
+            if (node->fed_by[port] >> input & 1) {
+                self->work[input] += work;
+                most = fmax(most, self->work[input]);
+            }
         }
     }
+    /* A rehearsal has spent what it takes to build the stages so far, which falls in the same request. */
     most += self->rehearsal ? self->rehearsal->context.work : 0;
     if (limit == 0 || most <= limit)
         return AX_OK;
     return ax_error_set(self->context->error, AX_RESOURCE_EXHAUSTED, "work_limit",
                         "a later chunk of this length will need at least %.3g operations, and the work limit "
-                        "is %.3g; send shorter chunks, use "
-                        "lighter settings, or raise --max-work",
+                        "is %.3g; send shorter chunks, use lighter settings, or raise --max-work",
                         most, limit);
 }
 

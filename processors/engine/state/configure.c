@@ -145,10 +145,10 @@ void ax_spend_per_row(ax_stage *stage, double operations)
 void ax_expect_work(ax_stage *stage, double operations, double rows)
 {
     ax_needs *needs = &instance_of(stage)->needs;
-    ax_recurring_work *work = ax_status_of(stage) != AX_OK
-                                  ? NULL
-                                  : ax_arena_grow(ax_derived_arena(stage), needs->work, needs->work_count,
-                                                  sizeof *work, ax_error_of(stage));
+    if (ax_status_of(stage) != AX_OK)
+        return;
+    ax_recurring_work *work = ax_arena_grow(ax_derived_arena(stage), needs->work, needs->work_count,
+                                            sizeof *work, ax_error_of(stage));
     if (!work)
         return;
     work[needs->work_count++] = (ax_recurring_work){operations, rows};

@@ -95,7 +95,7 @@ static double *steady_covariance(ax_stage *stage, const instance *self, const ka
 
 static double step_operations(size_t states)
 {
-    return 1000 + 40 * pow((double)states, 3);
+    return 1000 + 40 * (double)(states * states * states);
 }
 
 static ax_status predict(ax_stage *stage, const void *memory, ax_features rows, double *out)

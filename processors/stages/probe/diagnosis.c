@@ -33,11 +33,15 @@ ax_status ax_diagnosis_open(ax_stage *stage, ax_diagnosis *self)
     return AX_OK;
 }
 
-/* They overlap by half. */
+/* Windows overlap by half. */
+static size_t window_step(const ax_diagnosis *self)
+{
+    return self->periodograms.length - self->periodograms.length / 2;
+}
+
 static size_t count_windows(const ax_diagnosis *self)
 {
-    size_t length = self->periodograms.length;
-    return (self->rows - length) / (length - length / 2) + 1;
+    return (self->rows - self->periodograms.length) / window_step(self) + 1;
 }
 
 static double coherence_operations(const ax_diagnosis *self, size_t channels)
@@ -60,7 +64,7 @@ static double *zeros(ax_stage *stage, size_t count)
 static const double *high_band_powers(ax_stage *stage, const ax_diagnosis *self, const void *block)
 {
     const ax_periodograms *periodograms = &self->periodograms;
-    size_t width = self->layout->width, length = periodograms->length, step = length - length / 2;
+    size_t width = self->layout->width, length = periodograms->length, step = window_step(self);
     size_t windows = count_windows(self);
     size_t first =
         ax_size_min((size_t)ax_snap_count(HIGH_BAND * (double)length / 2) + 1, periodograms->bins - 1);
