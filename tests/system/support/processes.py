@@ -1,6 +1,14 @@
-"""Finds processes and threads in /proc, where any of them may end between being listed and being read."""
+"""Processes and their threads, any of which may end between being found and being read or stopped."""
 
+import os
+import signal
 from pathlib import Path
+
+
+def freeze(process):
+    """Sends SIGSTOP to a child and waits for it to take hold, before which some threads would still run."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
 
 def read_unless_ended(path):

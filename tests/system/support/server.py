@@ -9,6 +9,7 @@ import time
 import pytest
 
 from support.paths import SERVER
+from support.processes import freeze
 
 DEADLINE = 60
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
@@ -104,9 +105,7 @@ class Server:
         self.process.wait()
 
     def freeze(self):
-        """Sends SIGSTOP and waits for it to take hold, before which some threads would still answer."""
-        self.process.send_signal(signal.SIGSTOP)
-        os.waitpid(self.pid, os.WUNTRACED)
+        freeze(self.process)
 
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)

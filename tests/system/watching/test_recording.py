@@ -1,7 +1,6 @@
 """axdsp record and replay, and their files as the stock mcap package reads them."""
 
 import json
-import os
 import random
 import resource
 import shutil
@@ -17,6 +16,7 @@ from mcap.reader import NonSeekingReader, make_reader
 
 import axdsp
 from support.paths import CLI
+from support.processes import freeze
 from support.server import wait_until
 
 
@@ -69,8 +69,7 @@ def sequences(path):
 
 def so_far(recorder, path):
     """A copy of a running recorder's file as of one moment. Read while it grows, its trailer may be gone."""
-    recorder.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    freeze(recorder)
     copy = shutil.copyfile(path, path.with_suffix(".copy"))
     recorder.send_signal(signal.SIGCONT)
     return copy
@@ -181,7 +180,7 @@ def test_a_recorder_that_falls_behind_marks_the_hole_and_starts_again(start_serv
     server, path = start_server(), tmp_path / "day.mcap"
     recorder = record(path, server.url, "--queue-bytes", "16KiB")
     with axdsp.connect(server.url) as client, client.open("ewma", name="rig") as session:
-        recorder.send_signal(signal.SIGSTOP)
+        freeze(recorder)
         for index in range(100):
             session.process(chunk(index))
         recorder.send_signal(signal.SIGCONT)
